@@ -1,0 +1,1 @@
+"""Finding runs under the log roots, listing their files and naming them."""

@@ -1,0 +1,25 @@
+"""How bad input and bad usage are reported."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["info", "warning", "error", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("info", "warning", "error", "critical")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Input that could not be used as it stands. `file` is relative to the run's folder."""
+
+    file: str | None
+    message: str
+    severity: Severity = "warning"
+    line: int | None = None
+
+
+class InputError(Exception):
+    """A log file cannot be read at all. The message is the cause; the caller adds the file's name."""
+
+
+class UsageError(Exception):
+    """Something only the user can put right. The message is shown as it is, without a traceback."""

@@ -1,0 +1,11 @@
+"""What every group of settings has in common."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Section(BaseModel):
+    """Frozen and closed to unknown keys. A field's `description` is its entry in the reference."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True, allow_inf_nan=False
+    )

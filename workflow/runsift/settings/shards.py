@@ -1,0 +1,7 @@
+"""Settings for merging per-rank shards and naming their channels."""
+
+from runsift.settings.base import Section
+
+
+class ShardSettings(Section):
+    pass

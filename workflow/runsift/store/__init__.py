@@ -1,0 +1,1 @@
+"""The results folder: where things are, how they are written, and their columns."""

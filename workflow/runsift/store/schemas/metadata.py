@@ -1,0 +1,22 @@
+"""Tables of what surrounds a run's numbers."""
+
+import polars as pl
+
+from runsift.store.schemas.columns import BOOL, EVALUATION, INT, TEXT, Columns
+
+TABLES: dict[str, Columns] = {
+    "params": {"run": TEXT, "key": TEXT, "value": TEXT},
+    # `path` is relative to the run's folder, and `exists` is false once the file is gone.
+    "checkpoint_files": {"run": TEXT, "step": INT, "epoch": INT, "path": TEXT, "exists": BOOL},
+    "batch_shapes": {
+        "run": TEXT,
+        "split": TEXT,
+        "dataset": TEXT,
+        "field": TEXT,
+        "shape": pl.List(INT),
+        "dtype": TEXT,
+    },
+    # `path` is relative to the run's folder, and `thumbnail` to its folder in the store.
+    "images": {**EVALUATION, "kind": TEXT, "batch": INT, "rank": INT, "path": TEXT, "thumbnail": TEXT},
+}
+GATHERED = ("params", "batch_shapes", "images")
