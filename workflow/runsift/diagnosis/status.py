@@ -1,0 +1,50 @@
+"""A run's status at a given time. Light enough for the Snakefile to import."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from runsift.settings import Settings
+
+# A run is silent once it has written nothing for this many of its longest usual pauses.
+PAUSES_OF_GRACE = 3
+SHORTEST_LIMIT = 30 * 60.0
+LIMIT_WITHOUT_RHYTHM = 3 * 3600.0
+
+
+class Status(NamedTuple):
+    status: str
+    cause: str | None
+    early_terminated: bool
+    last_step: int | None
+    last_activity: float | None
+    # When the answer changes although no file does.
+    valid_until: float | None
+
+
+def status_at(outcome: Mapping[str, Any] | None, now: float, settings: "Settings") -> Status:
+    """`outcome` is what `diagnosis.update` saved; times are seconds since 1970."""
+    outcome = outcome or {}
+    step, activity = outcome.get("last_step"), outcome.get("last_activity")
+    if outcome.get("ended"):
+        return Status(outcome["status"], outcome["cause"], outcome["early_terminated"], step, activity, None)
+    limit = _silence_limit(outcome.get("pause"), settings)
+    if activity is not None and now < activity + limit:
+        return Status("running", None, False, step, activity, activity + limit)
+    if not outcome.get("expects_end"):
+        return Status("inactive", None, False, step, activity, None)
+    silence = f"No end mark, and nothing written for over {_duration(limit)}"
+    cause = f"{silence}; last sign: {outcome['cause']}" if outcome.get("cause") else silence
+    return Status("stalled", cause, not outcome.get("reached_target"), step, activity, None)
+
+
+def _silence_limit(pause: float | None, settings: "Settings") -> float:
+    if settings.diagnosis.stalled_after_minutes is not None:
+        return settings.diagnosis.stalled_after_minutes * 60
+    return LIMIT_WITHOUT_RHYTHM if pause is None else max(SHORTEST_LIMIT, PAUSES_OF_GRACE * pause)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.3g} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.0f} h"

@@ -1,0 +1,139 @@
+"""What a metric or curve measures, told from its name and the settings."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from runsift.settings.metrics import MetricSettings
+
+Kind = Literal["loss", "score", "gradient", "neutral"]
+Split = Literal["train", "valid", "test"]
+
+
+class Role(NamedTuple):
+    """Lower is better for a `loss` and higher for a `score`."""
+
+    kind: Kind
+    split: Split | None
+    # Its target moves while it trains (GAN, reinforcement learning), so its level says little.
+    moving_target: bool = False
+
+
+def role(name: str, settings: "MetricSettings") -> Role:
+    """The role of a curve. One with an unknown name is neutral."""
+    return _role(name, settings, "neutral")
+
+
+def metric_role(name: str, settings: "MetricSettings") -> Role:
+    """The role of a per-sample metric. One with an unknown name is a loss."""
+    return _role(name, settings, "loss")
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    """A name also matches itself, although it may hold brackets."""
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+
+
+@lru_cache(maxsize=2**16)
+def words(name: str) -> tuple[str, ...]:
+    """`metrics/mAP50-95(B)` gives metrics, map, 50, 95, b; `ValLoss` gives val, loss."""
+    lowered = _MIXED_CASE_TERMS.sub(lambda term: f"_{term[0].lower()}_", name)
+    found = (word.lower() for word in _WORD.findall(lowered))
+    return tuple(part for word in found for part in _unjoin(word))
+
+
+def without_split(name: str) -> tuple[str, ...]:
+    """The words that a training curve and its validation twin have in common."""
+    return tuple(word for word in words(name) if word not in _SPLITS and word not in ("epoch", "step"))
+
+
+def _role(name: str, settings: "MetricSettings", default: Kind) -> Role:
+    kind, split, moving_target = _guess(name)
+    if matches(name, settings.neutral):
+        return Role("neutral", split)
+    if matches(name, settings.lower_is_better):
+        return Role("loss", split)
+    if matches(name, settings.higher_is_better):
+        return Role("score", split)
+    return Role(kind or default, split, moving_target)
+
+
+@lru_cache(maxsize=2**16)
+def _guess(name: str) -> tuple[Kind | None, Split | None, bool]:
+    parts = words(name)
+    splits = [_SPLITS[word] for word in parts if word in _SPLITS]
+    # Hugging Face's `train/eval_loss` is a validation loss.
+    split = next((split for split in splits if split != "train"), splits[0] if splits else None)
+    text = " ".join(parts)
+    kind = _kind(text)
+    return kind, split, kind in ("loss", "score") and bool(_MOVING_TARGET.search(text))
+
+
+def _kind(text: str) -> Kind | None:
+    if _NEVER_JUDGED.search(text):
+        return "neutral"
+    if _GRADIENT.search(text):
+        return "gradient"
+    losses, scores = list(_LOSS.finditer(text)), list(_SCORE.finditer(text))
+    if not losses and not scores:
+        return "neutral" if _BOOKKEEPING.search(text) else None
+    last = max(losses + scores, key=lambda found: found.end())
+    if _ABOUT_A_METRIC.search(text, last.end()) or _SETTING_OF_A_METRIC.search(text):
+        return "neutral"
+    if re.search(r"\bloss(es)?\b", text):
+        # `dice_loss` and `loss_iou` are losses, and so is WeatherGenerator's `loss.<stream>.<fn>.<channel>`.
+        return "score" if re.search(r"\bloss\b.*\baccuracy\b", text) else "loss"
+    is_loss = bool(losses) and not (scores and last is scores[-1] and last[0] != "score")
+    return "loss" if is_loss != bool(_NEGATED.search(text)) else "score"
+
+
+def _unjoin(word: str) -> tuple[str, ...]:
+    joined = _JOINED.fullmatch(word)
+    return (joined[1], joined[2]) if joined else (word,)
+
+
+def _any_of(phrases: str) -> re.Pattern[str]:
+    """Match whole words. Phrases are separated by spaces, and `_` stands for the space within one."""
+    return re.compile(r"\b(?:" + "|".join(phrases.split()).replace("_", " ") + r")\b")
+
+
+_MIXED_CASE_TERMS = re.compile(r"(?<![a-z])(?:mAP|mAR|mAcc|aAcc|m?IoU|mDice|nDCG|nRMSE|sMAPE)")
+_WORD = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
+_JOINED = re.compile(r"(train|val|valid|test|eval|[a-z]+(?=loss$))(loss|acc|accuracy|error)")
+_SPLITS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training", "trn"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "eval", "evaluation", "dev"), "valid"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_NEVER_JUDGED = _any_of(
+    r"""^system ^sys hp_metric best runtime per_sec(ond)? lr learning_rate std stddev stdev
+    loss_scaler? grad_scaler? clip(ping)?_(coef|frac|fraction|range|threshold|value)"""
+)
+_GRADIENT = _any_of(r"grad(ient)?s?_(\w+_){0,3}norms? norm_grad(ient)?s? g_?norm gradnorm")
+_LOSS = _any_of(
+    r"""loss(es)? err(ors?)? [nw]?r?mse [nw]?mae rmsle msle s?mape mase nll ce bce xent cross_?entropy
+    perplexity ppl bp[bcd] [wcpe]er fid kid fvd fad lpips crps brier ece epe [am]de fde mpjpe chamfer
+    hausdorff hd_95 l_[12](?!_norm) huber hinge cost regret residual abs_rel sq_rel"""
+)
+_SCORE = _any_of(
+    r"""[abm]?acc accuracy top_?[15k] f_1 f_?score f_?beta precision recall sensitivity specificity
+    (roc|pr)?auc auroc auprc? m?ap m?ar m?iou m?dice jaccard psnr (ms)?ssim (si)?s[dn]r pesq stoi
+    (sacre)?bleu rouge(l|lsum)? meteor cider chrf exact_match r_2 mcc kappa pearsonr? spearmanr? corr
+    correlation ndcg mrr hit_rate hits rewards? rew returns? success win_rate score fitness
+    (log_?)?likelihood elbo"""
+)
+_NEGATED = _any_of(r"neg(ative)?")
+_ABOUT_A_METRIC = _any_of(r"scale weights? coef(ficient)?$ lambda count num time variance min$ max$")
+_SETTING_OF_A_METRIC = _any_of(r"^(num|n|lambda|weight|count) mixed_precision")
+_BOOKKEEPING = _any_of(
+    r"""steps?$ epochs?$ iter(ation)?s?$ samples tokens count num time timestamp seconds duration memory mem
+    throughput fps flos flops momentum weight_decay batch_size effective_rank index"""
+)
+_MOVING_TARGET = _any_of(
+    r"""[dg]_loss loss_[dg] err_[dg] gan adv adversarial gen generator disc? discriminator fake real critic
+    actor policy pg ppo value_loss vf qf? td entropy_loss(?<!cross_entropy_loss) ent_coef alpha_loss
+    surrogate rewards? rew returns? success win_rate"""
+)
