@@ -1,6 +1,133 @@
-"""Tables that set runs and checkpoints against each other."""
+"""Tables that set runs and checkpoints against each other.
 
-from runsift.store.schemas.columns import Columns
+A score is the value of a task's primary metric. Differences are run minus baseline, and relative
+changes and shares are fractions: -0.03 is 3% lower.
+"""
 
-TABLES: dict[str, Columns] = {}
+import polars as pl
+
+from runsift.store.schemas.columns import BOOL, FLOAT, INT, TEXT, Columns
+
+_PAIR: Columns = {"comparison": TEXT, "baseline": TEXT, "run": TEXT}
+# Intervals are 95% and hold for one row; `verdict` is corrected for all rows of the pair.
+_CHANGE: Columns = dict.fromkeys(
+    ("baseline_mean", "mean", "diff", "ci_low", "ci_high", "relative", "relative_low", "relative_high"), FLOAT
+)
+
+TABLES: dict[str, Columns] = {
+    # One row for every run: the largest task first, then by rank. What cannot be known is null.
+    "ranking": {
+        "run": TEXT,
+        "task": TEXT,  # Runs that share validation data and metrics; a readable name.
+        "label": TEXT,  # Short and unique.
+        "group": TEXT,  # Runs whose configs differ only in seed; a readable name.
+        "rank": INT,
+        "primary_metric": TEXT,  # In words; the same for all runs of a task.
+        "direction": TEXT,  # `lower` or `higher` is better.
+        "key": TEXT,  # The curve that is the score, for a run ranked by a curve.
+        "step_unit": TEXT,
+        "best_step": INT,
+        "best_score": FLOAT,
+        "tied_steps": pl.List(INT),  # Other steps that a paired test cannot tell from the best.
+        "last_step": INT,  # Of the last complete evaluation.
+        "last_score": FLOAT,  # NaN if that evaluation has non-finite values.
+        "checkpoint": TEXT,  # Absolute path of the recommended checkpoint.
+        "diverged": BOOL,  # Ranked after all the others, whatever its best score.
+        "baseline": TEXT,  # The baseline names itself.
+        "baseline_reason": TEXT,
+        "gap": FLOAT,  # Relative change of `best_score` from the baseline's.
+        "note": TEXT,  # Why there is no score or checkpoint, or what to know about them.
+        "differing_keys": pl.List(TEXT),  # Keys of `params` that differ within the task.
+    },
+    # The score at each complete validation; NaN where values are non-finite. Long curves are thinned.
+    "scores": {"run": TEXT, "step": INT, "score": FLOAT},
+    # Over the best scores of a group's runs that reached `step`, up to that step; `std` needs two.
+    "groups": {
+        "task": TEXT,
+        "group": TEXT,
+        "runs": pl.List(TEXT),
+        "step": INT,
+        "n": INT,
+        **dict.fromkeys(("mean", "std", "min", "max"), FLOAT),
+    },
+    # `path` is absolute. `tied` is true for the best checkpoint too.
+    "checkpoints": {
+        "run": TEXT,
+        "step": INT,
+        "path": TEXT,
+        "best": BOOL,
+        "tied": BOOL,
+        "score": FLOAT,
+        "exists": BOOL,
+        "note": TEXT,  # Why it cannot be recommended.
+    },
+    # One row for a run and its baseline. The numbers and the verdict are about the score.
+    "pairs": {
+        **_PAIR,
+        "at": TEXT,  # `common_step`, `best` or `samples_seen`.
+        "baseline_step": INT,
+        "step": INT,
+        **_CHANGE,
+        "verdict": TEXT,
+        **dict.fromkeys(("n_better", "n_worse", "n_unclear", "n_not_comparable"), INT),
+        "seed_noise": FLOAT,  # The largest `diff` that seeds alone explain (95%); null with one seed.
+        "within_seed_noise": BOOL,
+        "same_group": BOOL,
+        "conclusion": TEXT,  # One sentence: what can be concluded, and what cannot.
+        "baseline_reason": TEXT,
+        "notes": pl.List(TEXT),  # Sentences on optimism, batch sizes, pairing and clustering.
+        "differing_keys": pl.List(TEXT),  # Their values are in `params`.
+    },
+    # A run with only curves has a row for each `key`, without `dataset`, `channel` or an interval.
+    "comparisons": {
+        **_PAIR,
+        "split": TEXT,
+        "dataset": TEXT,
+        "metric": TEXT,
+        "channel": TEXT,
+        "channel_index": INT,
+        "key": TEXT,
+        "direction": TEXT,  # Null for a metric that is neither loss nor score: it is never judged.
+        "baseline_step": INT,
+        "step": INT,
+        "n": INT,
+        "n_clusters": INT,  # The independent units behind the interval.
+        "paired": BOOL,
+        **_CHANGE,
+        "share_won": FLOAT,  # Of paired samples; a tie counts half.
+        "p_adjusted": FLOAT,
+        "verdict": TEXT,
+        "reason": TEXT,  # Why it is unpaired, not comparable or not tested.
+        "seed_noise": FLOAT,
+        "within_seed_noise": BOOL,
+        "optimistic": BOOL,  # This split chose the steps.
+    },
+    # The paired samples of each data set that moved most. `change` is the sample's mean difference over
+    # the score's channels, each relative to the baseline's mean; infinite if it turned non-finite.
+    # The two values are those of the channel that moved most.
+    "movers": {
+        **_PAIR,
+        "split": TEXT,
+        "dataset": TEXT,
+        "moved": TEXT,  # `better` or `worse`.
+        "place": INT,
+        "sample": INT,
+        "description": TEXT,
+        "change": FLOAT,
+        "metric": TEXT,
+        "channel": TEXT,
+        "baseline_value": FLOAT,
+        "value": FLOAT,
+    },
+    # Mean `change`, as in `movers`, by a field of the descriptions. Exploratory: there is no verdict.
+    "slices": {
+        **_PAIR,
+        "split": TEXT,
+        "dataset": TEXT,
+        "field": TEXT,
+        "value": TEXT,  # A value of the field, or a range of its numbers.
+        "n": INT,
+        **dict.fromkeys(("change", "ci_low", "ci_high", "share_won"), FLOAT),
+    },
+}
 GATHERED: tuple[str, ...] = ()
