@@ -1,0 +1,29 @@
+"""Example logs, written by really training a tiny weather model in ten different ways."""
+
+import time
+from pathlib import Path
+
+from runsift.demo.story import STORY
+from runsift.demo.trainer import Trainer, Truth
+
+
+def write_demo(folder: Path) -> dict[str, Truth]:
+    """Write the runs below `folder`, and return each one's true mean errors by its folder's name."""
+    now = _first_written(folder)
+    truths = {}
+    for experiment in STORY:
+        trainer = Trainer(experiment, folder.absolute() / "forecast" / "runs" / experiment.name, now)
+        truths[experiment.name] = trainer.run()
+    return truths
+
+
+def _first_written(folder: Path) -> int:
+    """The runs are dated back from this time, which is kept so that writing them again changes nothing."""
+    stamp = folder / ".demo-time"
+    try:
+        return int(stamp.read_text())
+    except (FileNotFoundError, ValueError):
+        now = int(time.time())
+        folder.mkdir(parents=True, exist_ok=True)
+        stamp.write_text(f"{now}\n")
+        return now
