@@ -1,7 +1,73 @@
-"""Settings for reading and reducing training curves."""
+"""Settings for naming, ordering, joining and reducing training curves."""
+
+import re
+from typing import Literal
+
+from pydantic import Field, field_validator
 
 from runsift.settings.base import Section
 
 
+class Reduction(Section):
+    method: Literal["extremes", "every_nth", "windows", "histograms"] = Field(
+        "extremes",
+        description="How a long curve is shortened for pages and publishing. `extremes` keeps each window's "
+        "lowest, highest and non-finite points; `every_nth` can miss spikes; `windows` gives mean, median "
+        "and a min-max envelope; `histograms` adds each window's distribution.",
+    )
+    points: int = Field(2000, ge=10, le=10_000, description="The most rows that a reduced curve has.")
+    bins: int = Field(24, ge=2, le=256, description="The number of bins in a window's histogram.")
+
+
+class Parent(Section):
+    run: str = Field(description="The run that was resumed: its id or its folder's name.")
+    step: int | None = Field(None, ge=0, description="The last step taken from it. Default: from the curves.")
+
+
 class CurveSettings(Section):
-    pass
+    patterns: list[str] = Field(
+        [],
+        description="Regular expressions that split a whole key, with the named groups `stream` and "
+        "`channel`. They are tried in order, before the built-in ones.",
+    )
+    aliases: dict[str, str] = Field({}, description="Renamed keys, as `old: new`. Both become one curve.")
+    ambiguous: Literal["keep", "restart", "turns"] = Field(
+        "keep",
+        description="What to do when steps go back and the logs do not say why. `keep` uses both stretches "
+        "and reports it, `turns` uses both silently, and `restart` lets the later one supersede the earlier.",
+    )
+    join_resumed: bool = Field(
+        True, description="Whether a run that resumed from another run's checkpoint is joined to that run."
+    )
+    parents: dict[str, str | Parent | None] = Field(
+        {},
+        description="Runs that continue another, as `child: parent` or `child: {run: parent, step: 800}`, "
+        "by id or folder name. `child: null` keeps a run apart.",
+    )
+    reduction: Reduction = Field(default_factory=Reduction)
+
+    @field_validator("patterns")
+    @classmethod
+    def _name_their_groups(cls, patterns: list[str]) -> list[str]:
+        for pattern in patterns:
+            try:
+                groups = set(re.compile(pattern).groupindex)
+            except re.error as error:
+                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+            if not groups or groups - {"stream", "channel"}:
+                raise ValueError(f"{pattern!r} must name the groups (?P<stream>...) or (?P<channel>...) only")
+        return patterns
+
+    @field_validator("aliases")
+    @classmethod
+    def _end_somewhere(cls, aliases: dict[str, str]) -> dict[str, str]:
+        """Follow chains, so that a key renamed twice is looked up once."""
+        final = {}
+        for old in aliases:
+            chain = [old]
+            while chain[-1] in aliases:
+                chain.append(aliases[chain[-1]])
+                if chain[-1] in chain[:-1]:
+                    raise ValueError(f"the aliases go in a circle: {' -> '.join(chain)}")
+            final[old] = chain[-1]
+        return final
