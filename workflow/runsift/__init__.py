@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from runsift.bundle import SNAKEFILE
+
 if TYPE_CHECKING:
     import os
 
     from runsift.api import Results
 
 __version__ = "0.1.0"
-__all__ = ["__version__", "open"]
+__all__ = ["SNAKEFILE", "__version__", "open"]
 
 
 def open(results: str | os.PathLike[str]) -> Results:

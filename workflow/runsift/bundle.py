@@ -4,6 +4,6 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
-SNAKEFILE = ROOT / "Snakefile"
+SNAKEFILE = str(ROOT / "Snakefile")
 PROFILES = ROOT / "workflow" / "profiles"
 REPORTS = ROOT / "reports"

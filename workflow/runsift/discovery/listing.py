@@ -9,6 +9,21 @@ from typing import NamedTuple
 
 from runsift.problems import Problem
 
+NEVER_LOGS = frozenset(
+    {
+        ".git",
+        ".snakemake",
+        ".venv",
+        ".ipynb_checkpoints",
+        ".trash",
+        "__pycache__",
+        "node_modules",
+        "site-packages",
+    }
+)
+# A run often links to its inputs, which can be millions of files.
+_LINKED_INPUTS = frozenset({"data", "dataset", "datasets", "code", "src", "venv"})
+
 
 class FileState(NamedTuple):
     size: int
@@ -72,10 +87,13 @@ def list_run(folder: Path, skip: Collection[str] = ()) -> Listing:
         except OSError:
             return
         parent, base = os.path.split(target)
+        owner = next((str(p) for p in (Path(target), *Path(target).parents) if str(p) in owners), root)
+        if owner != root:
+            return
         if target in seen:
             listing.links[name] = seen[target]
         elif stat.S_ISDIR(mode):
-            if not Path(root).is_relative_to(target):
+            if not Path(root).is_relative_to(target) and name.lower() not in _LINKED_INPUTS:
                 add_tree(target, name)
         elif parent in seen and (twin := f"{seen[parent]}/{base}".lstrip("/")) in listing.files:
             listing.links[name] = twin
@@ -84,6 +102,7 @@ def list_run(folder: Path, skip: Collection[str] = ()) -> Listing:
             add_file(Path(target), name)
 
     root = os.path.realpath(folder)
+    owners = {root, *skip}
     seen.pop(root, None)
     add_tree(root, "")
     # Links come last, so that whatever has a real place in the run is listed under that name.
@@ -92,18 +111,14 @@ def list_run(folder: Path, skip: Collection[str] = ()) -> Listing:
         links.clear()
         for name, path in batch:
             add_link(name, path)
+    for name in [name for name in listing.files if not name.isascii() and printable(name) != name]:
+        del listing.files[name]
+        listing.problems.append(
+            Problem(printable(name), "Its name is not UTF-8, so it was not read.", "info")
+        )
     return listing
 
 
-NEVER_LOGS = frozenset(
-    {
-        ".git",
-        ".snakemake",
-        ".venv",
-        ".ipynb_checkpoints",
-        ".trash",
-        "__pycache__",
-        "node_modules",
-        "site-packages",
-    }
-)
+def printable(path: str) -> str:
+    """A path as text that can be stored, even if the file system's bytes are not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")

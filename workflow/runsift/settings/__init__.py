@@ -1,6 +1,8 @@
 """Typed settings: the one source of defaults, validation and the reference page."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
 
 from runsift.settings.alerts import AlertSettings
 from runsift.settings.base import Section
@@ -13,11 +15,28 @@ from runsift.settings.publish import PublishSettings
 from runsift.settings.reports import ReportSettings
 from runsift.settings.shards import ShardSettings
 
+OneOrMore = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+
+
+class LogFileSettings(Section):
+    max_mb: float = Field(5, gt=0, description="Size at which `runsift.log` in the results is rotated.")
+    keep: int = Field(5, ge=1, description="How many rotated files, and how many Snakemake logs, are kept.")
+
 
 class Settings(Section):
-    logs: list[str] = Field([], description="The folder of training logs, or a list of them.")
-    results: str = Field("results", description="The folder for the store, tables and reports.")
+    logs: OneOrMore = Field([], description="The folder of training logs, or a list of them.")
+    results: str = Field("results", min_length=1, description="The folder for the store, tables and reports.")
     baseline: str | None = Field(None, description="The run to compare with: its id or its folder's name.")
+    include: OneOrMore = Field([], description="If given, only runs that match one of these patterns.")
+    exclude: OneOrMore = Field([], description="Patterns of runs to leave out.")
+    strict: bool = Field(False, description="Exit non-zero if `problems` holds a warning or worse.")
+    settled_after_days: float = Field(
+        7,
+        ge=0,
+        description="A run that ended and has not changed for this long is checked by its folders' times "
+        "and text logs alone.",
+    )
+    full_check: bool = Field(False, description="Check settled runs file by file too.")
     shards: ShardSettings = Field(default_factory=ShardSettings)
     curves: CurveSettings = Field(default_factory=CurveSettings)
     metadata: MetadataSettings = Field(default_factory=MetadataSettings)
@@ -27,3 +46,4 @@ class Settings(Section):
     reports: ReportSettings = Field(default_factory=ReportSettings)
     alerts: AlertSettings = Field(default_factory=AlertSettings)
     publish: PublishSettings = Field(default_factory=PublishSettings)
+    log_file: LogFileSettings = Field(default_factory=LogFileSettings)

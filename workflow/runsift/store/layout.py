@@ -2,13 +2,14 @@
 
 import json
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+
+from runsift.problems import UsageError
 
 
 @dataclass(frozen=True)
@@ -21,15 +22,32 @@ class Layout:
         return self.root / "state"
 
     @property
+    def drafts(self) -> Path:
+        """Files being written stay out of the data folders, where a reader's glob would find them."""
+        return self.state / "drafts"
+
+    @property
     def reports(self) -> Path:
         return self.root / "reports"
+
+    @property
+    def runs(self) -> Path:
+        return self.root / "runs"
+
+    def refuse_logs_inside(self, roots: list[str]) -> None:
+        ours = [self.root / name for name in ("samples", "curves", "runs", "tables", "reports", "state")]
+        for root in map(Path, roots):
+            if root == self.root or any(map(root.is_relative_to, ours)):
+                raise UsageError(
+                    f"The results would be written into the logs in {root}. Set `results` elsewhere."
+                )
 
     def table(self, name: str) -> Path:
         return self.root / "tables" / f"{name}.parquet"
 
     def run_folder(self, run: str) -> Path:
         """A run's parts of the tables, and the records of what was read."""
-        return self.root / "runs" / run
+        return self.runs / run
 
     def curves(self, run: str) -> Path:
         return self.root / "curves" / f"run={run}"
@@ -44,10 +62,8 @@ class Layout:
     @contextmanager
     def replacing(self, path: Path) -> Iterator[Path]:
         """Yield a scratch file that becomes `path` if the block ends well."""
-        # Drafts stay out of the data folders, where a reader's glob would find them.
-        drafts = self.state / "drafts"
-        drafts.mkdir(parents=True, exist_ok=True)
-        draft = drafts / uuid.uuid4().hex
+        self.drafts.mkdir(parents=True, exist_ok=True)
+        draft = self.drafts / os.urandom(16).hex()
         try:
             yield draft
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,5 @@
+import sys
+
+from runsift.cli import main
+
+sys.exit(main())

@@ -1,0 +1,90 @@
+"""Sorting the words after `runsift run` into our settings and what passes through to Snakemake."""
+
+import os
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from runsift import bundle
+from runsift.problems import UsageError
+from runsift.settings import Settings, load
+from runsift.store import version
+from runsift.store.layout import Layout
+
+CONFIG_FILE = Path("runsift.yaml")
+TARGETS = ("all", "tables", "alerts", "publish")
+# Snakemake works in a folder under the results, so these must be absolute before it sees them.
+_PATH_OPTIONS = ("--profile", "--workflow-profile", "--conda-prefix", "--apptainer-prefix", "--report")
+
+
+@dataclass(frozen=True)
+class Invocation:
+    settings: Settings
+    targets: list[str]
+    options: list[str]
+
+    def has(self, *names: str) -> bool:
+        """Whether one of these options is given, in any of its spellings."""
+        return any(
+            word == name or word.startswith(f"{name}=" if name.startswith("--") else name)
+            for word in self.options
+            for name in names
+        )
+
+
+def parse(words: list[str], results: str | None) -> Invocation:
+    leading = list(takewhile(lambda word: not word.startswith("-"), words))
+    options = [part for word in words[len(leading) :] for part in _split_option(word)]
+    # A folder of logs may be called `all`; then it comes first.
+    logs = [w for i, w in enumerate(leading) if w not in TARGETS or (i == 0 and os.path.isdir(w))]
+    targets = [word for word in leading if word not in logs]
+
+    files = [Path(name) for name in _take(options, targets, "--configfile", "--configfiles")]
+    config = _read(files)
+    config = load.merge(config, load.read_words(_take(options, targets, "--config", "-C")))
+    config |= {key: value for key, value in (("logs", logs), ("results", results)) if value}
+
+    for index, word in enumerate(options[:-1]):
+        value = options[index + 1]
+        if word == "--profile" and not os.path.exists(value) and (bundle.PROFILES / value).is_dir():
+            options[index + 1] = str(bundle.PROFILES / value)
+        elif word in _PATH_OPTIONS and value[0] != "-" and ("profile" not in word or os.path.exists(value)):
+            options[index + 1] = os.path.abspath(value)
+    return Invocation(load.anchored(load.load(config), Path.cwd()), targets, options)
+
+
+def existing_results(given: str | None) -> Layout:
+    """The results that a command other than `run` is about."""
+    layout = Layout(Path(given or load.load(_read([])).results).expanduser().resolve())
+    if not (layout.root / version.FILE).exists():
+        raise UsageError(f"{layout.root} holds no runsift results. Name the folder that `runsift run` wrote.")
+    version.check(layout)
+    return layout
+
+
+def _read(files: list[Path]) -> dict[str, Any]:
+    config: dict[str, Any] = {}
+    for path in files or ([CONFIG_FILE] if CONFIG_FILE.exists() else []):
+        config = load.merge(config, load.read_file(path))
+    return config
+
+
+def _split_option(word: str) -> list[str]:
+    name = word.partition("=")[0]
+    return (
+        word.split("=", 1)
+        if name in (*_PATH_OPTIONS, "--config", "--configfile", "--configfiles")
+        else [word]
+    )
+
+
+def _take(options: list[str], targets: list[str], *names: str) -> list[str]:
+    """Remove these options and return their values. A target that follows them goes to `targets`."""
+    values: list[str] = []
+    while (start := next((i for i, word in enumerate(options) if word in names), None)) is not None:
+        following = list(takewhile(lambda word: not word.startswith("-"), options[start + 1 :]))
+        del options[start : start + 1 + len(following)]
+        targets += [word for word in following if word in TARGETS]
+        values += [word for word in following if word not in TARGETS]
+    return values

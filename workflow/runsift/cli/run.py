@@ -1,0 +1,179 @@
+"""`runsift run`: the workflow under Snakemake, once or on a schedule."""
+
+import argparse
+import json
+import logging
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from runsift import bundle, logbook
+from runsift.cli.invocation import TARGETS, Invocation, parse
+from runsift.cli.progress import Progress
+from runsift.digest import digest
+from runsift.logbook import log
+from runsift.pipeline.bridge import BASE_VARIABLE
+from runsift.problems import UsageError
+from runsift.store import version
+from runsift.store.layout import Layout
+from runsift.store.locks import locked
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+# With these Snakemake only tells something, and its output is what was asked for.
+_INSPECTING = (
+    *("-n", "--dry-run", "--dryrun", "--dag", "--rulegraph", "--filegraph", "--d3dag", "--lint"),
+    *(
+        "-l",
+        "--list",
+        "--list-rules",
+        "--list-target-rules",
+        "--lt",
+        "-S",
+        "--summary",
+        "-D",
+        "--detailed-summary",
+    ),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "runsift run [LOGS ...] [TARGET] [-o RESULTS] [--every TIME] [Snakemake's options]"
+    parser.epilog = (
+        f"LOGS are folders of training logs and come first. TARGET is one of {', '.join(TARGETS)}. "
+        "Settings come from runsift.yaml or --configfile FILE, then from --config KEY=VALUE. "
+        "--profile slurm and --profile generic are the bundled cluster profiles. "
+        "Any other option goes to Snakemake, such as -n or --cores 4."
+    )
+    parser.add_argument("-o", "--results", help="folder for the store, tables and reports (default: results)")
+    parser.add_argument(
+        "--every", type=_duration, metavar="TIME", help="build again and again: 30s, 5m, 1h, 1d"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    invocation = parse(args.words, args.results)
+    if invocation.has(*_INSPECTING):
+        with tempfile.TemporaryDirectory() as folder:
+            return subprocess.call(_command(invocation, Path(folder)), env=_environment())
+    if not args.every:
+        return _build(invocation)
+    while True:
+        started = time.monotonic()
+        try:
+            # Parsed again, so that an edit of the config file takes effect.
+            _build(parse(args.words, args.results))
+        except (UsageError, OSError) as error:
+            log.error("%s", error)
+        pause = args.every - (time.monotonic() - started) % args.every
+        log.info("Next build in %.0f s", pause)
+        time.sleep(pause)
+
+
+def _duration(text: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)([smhd])", text.strip().lower())
+    if not match or not float(match[1]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 30s, 5m, 1h or 1d")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+class _AlreadyQueued(Exception):
+    pass
+
+
+def _build(invocation: Invocation) -> int:
+    layout = Layout(Path(invocation.settings.results))
+    version.check(layout)
+    layout.refuse_logs_inside(invocation.settings.logs)
+    logbook.start(layout, invocation.settings.log_file)
+    work = layout.state / "work"
+
+    def give_up() -> None:
+        raise _AlreadyQueued
+
+    with ExitStack() as turn:
+        # One waiting build sees all that later ones would, so a slow build makes no pile of them.
+        same = digest(invocation.settings.model_dump(mode="json"), invocation.targets, invocation.options)
+        try:
+            with locked(work / "queue" / same, give_up):
+                turn.enter_context(
+                    locked(work / "lock", lambda: log.info("Waiting for another build to end"))
+                )
+        except _AlreadyQueued:
+            log.info("The same build is already waiting for its turn, so this one is not needed.")
+            return 0
+        status = _snakemake(
+            _command(invocation, work), verbose=invocation.has("--verbose", "-p", "--printshellcmds")
+        )
+        _prune(work, invocation.settings.log_file.keep)
+        if status == 0:
+            from runsift.cli.status import summary
+
+            log.info("%s", summary(layout))
+    return status
+
+
+def _command(invocation: Invocation, work: Path) -> list[str]:
+    config = work / "settings.json"
+    config.write_text(
+        json.dumps(invocation.settings.model_dump(mode="json", exclude_unset=True, by_alias=True))
+    )
+    command = [sys.executable, "-P", "-m", "snakemake", *invocation.targets, "--snakefile", bundle.SNAKEFILE]
+    if (
+        not invocation.has("-c", "--cores", "-j", "--jobs", "--profile")
+        and "SNAKEMAKE_PROFILE" not in os.environ
+    ):
+        # Enough to be quick, without taking over a shared login node.
+        command += ["--cores", str(min(_usable_cores(), 8))]
+    # Our locks end with their process, and a job's only output is written last and whole, so Snakemake's
+    # own lock and records could only stand in the way after a kill.
+    safe = ["--nolock", "--ignore-incomplete", "--drop-metadata", "--keep-going"]
+    if invocation.has("--rerun-incomplete", "--ri"):
+        safe.remove("--ignore-incomplete")
+    return [*command, "--directory", str(work), "--configfile", str(config), *safe, *invocation.options]
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _environment() -> dict[str, str]:
+    # Cluster jobs call `python` by name, and the environment may not be activated.
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])
+    return {**os.environ, "PATH": path, BASE_VARIABLE: os.getcwd(), logbook.RELAYED_VARIABLE: "1"}
+
+
+def _snakemake(command: list[str], verbose: bool) -> int:
+    log.debug("Running %s", command)
+    progress = Progress(logging.INFO if verbose else logging.DEBUG)
+    with subprocess.Popen(
+        command, env=_environment(), stderr=subprocess.PIPE, text=True, errors="replace"
+    ) as process:
+        assert process.stderr is not None
+        try:
+            for line in process.stderr:
+                progress.read(line.rstrip())
+        except KeyboardInterrupt:
+            # Snakemake cancels its jobs on this signal, but lets them finish on SIGTERM.
+            process.send_signal(signal.SIGINT)
+            process.communicate()
+            raise
+    if process.returncode:
+        progress.explain_failure()
+    return process.returncode if process.returncode >= 0 else 128 - process.returncode
+
+
+def _prune(work: Path, keep: int) -> None:
+    """What a killed Snakemake, or a cluster job that failed, has left behind."""
+    for pattern in ("log/*.log", "slurm_logs/**/*.log", "tmp.*"):
+        paths = sorted((work / ".snakemake").glob(pattern), key=lambda path: path.stat().st_mtime)
+        for path in paths[:-keep]:
+            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+    shutil.rmtree(work / ".snakemake" / "incomplete", ignore_errors=True)

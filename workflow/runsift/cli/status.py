@@ -1,0 +1,104 @@
+"""`runsift status`: the triage table in the terminal, and the summary that ends a build."""
+
+import argparse
+import json
+import math
+import shutil
+import time
+from typing import Any
+
+import polars as pl
+
+from runsift.cli.invocation import existing_results
+from runsift.logbook import for_terminal
+from runsift.problems import SEVERITIES, UsageError
+from runsift.store.frames import scan_table
+from runsift.store.layout import Layout
+from runsift.triage import triage
+
+# Above the codes of a failed command, so that a script can tell them apart.
+EXIT_CODES = {"warning": 10, "error": 11, "critical": 12}
+_FIELDS = (
+    *("run", "label", "task", "status", "severity", "reason", "last_step", "last_activity"),
+    *("rank", "best_step", "best_score", "last_score", "gap", "checkpoint"),
+)
+_RUNS_IN_SUMMARY = 8
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "results", nargs="?", help="the results folder (default: as in runsift.yaml, or results)"
+    )
+    parser.add_argument("--json", action="store_true", help="print a JSON list with an object for each run")
+    codes = ", ".join(f"{code} for {severity}" for severity, code in EXIT_CODES.items())
+    parser.epilog = f"The exit code follows the worst run: 0 if none needs attention, {codes}."
+
+
+def run(args: argparse.Namespace) -> int:
+    layout = existing_results(args.results)
+    if not layout.table("runs").exists():
+        raise UsageError(f"No build of {layout.root} has got as far as the tables yet.")
+    rows = triage(layout).select(_FIELDS).to_dicts()
+    print(json.dumps([_finite(row) for row in rows], indent=2) if args.json else _table(rows))
+    return max((EXIT_CODES.get(row["severity"], 0) for row in rows), default=0)
+
+
+def summary(layout: Layout) -> str:
+    rows = triage(layout).to_dicts()
+    troubled = [row for row in rows if row["severity"] in EXIT_CODES]
+    need = "needs" if len(troubled) == 1 else "need"
+    lines = [f"{len(troubled) or 'None'} of {len(rows)} runs {need} attention{':' if troubled else '.'}"]
+    lines += [
+        f"  {row['severity']:8}  {row['run']}  {_cut(row['reason'], 160)}"
+        for row in troubled[:_RUNS_IN_SUMMARY]
+    ]
+    if len(troubled) > _RUNS_IN_SUMMARY:
+        lines.append(f"  and {len(troubled) - _RUNS_IN_SUMMARY} more: see `runsift status`")
+    problems = scan_table(layout, "problems").filter(pl.col("severity") != SEVERITIES[0]).collect().height
+    if problems:
+        lines.append(f"Input that could not be used as it stands: {problems} in {layout.table('problems')}")
+    page = layout.reports / "index.html"
+    lines.append(f"Open {page}" if page.exists() else f"The tables are in {layout.table('runs').parent}")
+    return "\n".join(lines)
+
+
+def _finite(row: dict[str, Any]) -> dict[str, Any]:
+    return {key: None if isinstance(v, float) and not math.isfinite(v) else v for key, v in row.items()}
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    def number(value: float | None, form: str) -> str:
+        return "-" if value is None else format(value, form)
+
+    cells = [["RUN", "LABEL", "STATUS", "STEP", "ACTIVE", "BEST", "GAP", "ATTENTION"]]
+    cells += [
+        [
+            row["run"],
+            _cut(row["label"] or "", 32),
+            row["status"],
+            number(row["last_step"], "d"),
+            _ago(row["last_activity"]),
+            number(row["best_score"], ".4g"),
+            number(row["gap"], "+.1%"),
+            f"{row['severity']}: {row['reason']}" if row["severity"] in EXIT_CODES else "",
+        ]
+        for row in rows
+    ]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(cells[0]) - 1)]
+    room = max(60, shutil.get_terminal_size((1000, 0)).columns - sum(widths) - 2 * len(widths))
+    return "\n".join("  ".join([*map(str.ljust, row, widths), _cut(row[-1], room)]).rstrip() for row in cells)
+
+
+def _cut(text: str, width: int) -> str:
+    line = " ".join(for_terminal(text).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def _ago(moment: float | None) -> str:
+    if moment is None:
+        return "-"
+    seconds = max(0.0, time.time() - moment)
+    size, unit = next(
+        (s, u) for s, u in ((86_400, "d"), (3600, "h"), (60, "min")) if seconds >= 2 * s or s == 60
+    )
+    return f"{seconds / size:.0f} {unit} ago"

@@ -1,0 +1,91 @@
+"""Recognising a run by the first bytes of some of its files, which appending leaves as they are."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import TypedDict
+
+from runsift import formats
+from runsift.discovery.listing import Listing
+
+_HEAD_BYTES = 2048
+_FILES_OF_A_KIND = 3
+_UNIQUE_NAME = re.compile(r"tfevents\.\d|\.wandb$")
+_CLOCK = re.compile(rb"\d\d:\d\d:\d\d")
+
+
+class Mark(TypedDict):
+    length: int
+    head: str
+    mtime_ns: int
+    # It holds a time or an id, so that not even a repeat with the same seed would write the same.
+    unique: bool
+
+
+def take_marks(listing: Listing) -> dict[str, Mark]:
+    names = sorted(name for name, state in listing.files.items() if state.size)
+    shards = [name for name in names if name.startswith("metric/") and name.endswith(".csv")]
+    others = [name for name in names if not name.startswith(("metric/", "batch_info/"))]
+    kinds = (
+        [name for name in others if _UNIQUE_NAME.search(name)],
+        [name for name in others if is_text_log(name)],
+        [name for name in others if formats.may_hold_logs(name)],
+        [name for name in others if name.endswith(("config.yaml", "hparams.yaml", "meta.yaml", "tree.log"))],
+        shards,
+    )
+    marks: dict[str, Mark] = {}
+    for name in {name for kind in kinds for name in kind[:_FILES_OF_A_KIND] + kind[-_FILES_OF_A_KIND:]}:
+        if head := _read_head(listing, name, _HEAD_BYTES):
+            unique = bool(_UNIQUE_NAME.search(name) or (is_text_log(name) and _CLOCK.search(head)))
+            mtime_ns = listing.files[name].mtime_ns
+            marks[name] = Mark(length=len(head), head=_hash(head), mtime_ns=mtime_ns, unique=unique)
+    return marks
+
+
+def is_text_log(name: str) -> bool:
+    return name.endswith((".log", ".out", ".err")) and not name.endswith(("config_tree.log", "tags.log"))
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """How a folder agrees with the marks once taken of a run."""
+
+    agreeing: int
+    differing: int
+    unique_agrees: bool
+    time_agrees: bool
+
+    @property
+    def whole(self) -> bool:
+        return self.agreeing > 0 and self.differing == 0
+
+
+def likeness(marks: dict[str, Mark], listing: Listing) -> Likeness:
+    present = {name: mark for name, mark in marks.items() if name in listing.files}
+    same = [n for n, mark in present.items() if _hash(_read_head(listing, n, mark["length"])) == mark["head"]]
+    return Likeness(
+        agreeing=len(same),
+        differing=len(present) - len(same),
+        unique_agrees=any(marks[name]["unique"] for name in same),
+        time_agrees=any(marks[name]["mtime_ns"] == listing.files[name].mtime_ns for name in same),
+    )
+
+
+def is_another_run(marks: dict[str, Mark], listing: Listing) -> bool:
+    """Whether the folder was emptied and a new training was started in it."""
+    if not any(mark["unique"] for mark in marks.values()):
+        return False
+    data = {name: mark for name, mark in marks.items() if not name.endswith((".yaml", "tree.log"))}
+    return not likeness(data, listing).agreeing and any(m["unique"] for m in take_marks(listing).values())
+
+
+def _read_head(listing: Listing, name: str, length: int) -> bytes:
+    try:
+        with open(listing.folder / name, "rb") as file:
+            return file.read(length)
+    except OSError:
+        return b""
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -1,0 +1,91 @@
+"""What the store remembers of a run's folder, and whether the folder has changed since."""
+
+import os
+import time
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import TypedDict
+
+from runsift.digest import digest
+from runsift.discovery.listing import Listing
+from runsift.discovery.marks import Mark, is_text_log, take_marks
+from runsift.store.layout import Layout, read_json
+
+_DAY = 86_400
+
+
+class Record(TypedDict):
+    path: str
+    archived: bool
+    marks: dict[str, Mark]
+    last_modified: float | None
+    # The second longest pause between file times, which is the rhythm of a run whose logs hold no times.
+    file_pause: float | None
+    # Of the job that wrote this record.
+    stamp: str
+    ended: bool
+    files_digest: str
+    size: int
+    folder_times: dict[str, int]
+    text_logs: dict[str, list[int]]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Enough about a run's files to tell whether its job must run, and what that job needs."""
+
+    files_digest: str
+    size: int
+
+
+def contents_of(listing: Listing) -> Contents:
+    fingerprint = digest(listing.files, listing.links, listing.problems)
+    return Contents(fingerprint, sum(state.size for name, state in listing.files.items() if _is_read(name)))
+
+
+def _is_read(name: str) -> bool:
+    return not name.endswith(
+        (".ckpt", ".pt", ".pth", ".bin", ".safetensors", ".distcp", ".h5", ".npz", ".npy")
+    )
+
+
+def read_records(layout: Layout) -> dict[str, Record]:
+    return {path.parent.name: read_json(path) for path in sorted(layout.runs.glob("*/record.json"))}
+
+
+def make_record(listing: Listing, previous: Record | None, stamp: str, archived: bool) -> Record:
+    contents = contents_of(listing)
+    times = sorted({state.mtime_ns / 1e9 for state in listing.files.values()})
+    pauses = sorted(later - earlier for earlier, later in pairwise(times))
+    remembered = previous if archived or not times else None
+    return Record(
+        path=str(listing.folder),
+        archived=archived,
+        marks=remembered["marks"] if remembered else take_marks(listing),
+        last_modified=remembered["last_modified"] if remembered else max(times, default=None),
+        file_pause=remembered["file_pause"] if remembered else pauses[-2] if len(pauses) > 2 else None,
+        stamp=stamp,
+        ended=False,
+        files_digest=contents.files_digest,
+        size=contents.size,
+        folder_times=listing.folder_times,
+        text_logs={name: list(state) for name, state in listing.files.items() if is_text_log(name)},
+    )
+
+
+def is_settled(record: Record, days: float) -> bool:
+    """Whether the run ended long ago and neither its folders nor its text logs have changed since."""
+    if not record["ended"] or time.time() - (record["last_modified"] or 0) < days * _DAY:
+        return False
+    folder = Path(record["path"])
+    try:
+        logs = {name: os.stat(folder / name) for name in record["text_logs"]}
+        return all(
+            [state.st_size, state.st_mtime_ns, state.st_ctime_ns] == record["text_logs"][name]
+            for name, state in logs.items()
+        ) and all(
+            os.stat(f"{folder}/{name}").st_mtime_ns == then for name, then in record["folder_times"].items()
+        )
+    except OSError:
+        return False

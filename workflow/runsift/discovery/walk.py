@@ -1,0 +1,205 @@
+"""Which folders under the roots are runs."""
+
+import os
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runsift import formats, limits
+from runsift.discovery.listing import NEVER_LOGS, printable
+from runsift.problems import Problem
+
+_RUN_PARTS = re.compile(r"metric|batch_info|viz.*|checkpoints|\.hydra|wandb|csv|tensorboard")
+_STEP = re.compile(r"step_\d+", re.I)
+_VERSION = re.compile(r"version_\d+")
+_CHECKPOINT = re.compile(r"checkpoint-\d+")
+_STAGE = re.compile(r"train(ing)?|val(id(ation)?)?|eval(uation)?|test|(rank|worker|node)[-_]?\d+", re.I)
+_ONE_LOGGER = re.compile(r"csv(_logs?)?|tensorboard(_logs?)?|tb(_logs?)?|vis_data", re.I)
+_ANY_LOGGER = re.compile(r"(lightning_)?logs?|wandb|mlruns|mlflow|metrics|events|summar(y|ies)|streams", re.I)
+_EVENT_FILE = re.compile(r"tfevents\.(\d+)\.(.*?)(?:\.(\d+)\.\d+)?(?:\.v2)?$")
+_LIKELY_CURVES = re.compile(r"metric|log|result|hist|scalar|state|progress|train", re.I)
+_MOST_FILES_TRIED = 300
+
+
+@dataclass
+class Found:
+    runs: list[Path] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+@dataclass
+class _Folder:
+    """A folder with logs in it or below it."""
+
+    path: Path
+    files: list[str]
+    children: list["_Folder"] = field(default_factory=list)
+    # Hydra's folder or shards: all that is below belongs to it, but for another such run.
+    whole: bool = False
+    has_curves: bool = False
+    # One start of one logger: version_N, or a W&B or MLflow run.
+    session: bool = False
+
+    def holders(self) -> list["_Folder"]:
+        own = [self] if self.whole or self.has_curves or self.session else []
+        return own + [holder for child in self.children for holder in child.holders()]
+
+    def writers(self) -> list[tuple[int, str, str | None]]:
+        """Start time, host and process of each event file."""
+        found = filter(None, map(_EVENT_FILE.search, self.files))
+        return [(int(name[1]), name[2], name[3]) for name in found]
+
+
+def find_runs(roots: Iterable[Path], skip: Collection[Path] = ()) -> Found:
+    """Real paths of the runs, each once. `roots` and `skip` are real paths."""
+    walker = _Walker(set(skip))
+    pending = sorted(roots)
+    while pending:
+        for top in pending:
+            if tree := walker.visit(top, within_run=False, depth=0):
+                walker.found.runs += _runs_in(tree)
+        # Links come last, so that a run is found at its real place first.
+        runs = set(walker.found.runs)
+        targets = {
+            link: Path(os.path.realpath(link)) for link in walker.links if runs.isdisjoint(link.parents)
+        }
+        pending = sorted(
+            target
+            for link, target in targets.items()
+            if target not in link.parents and runs.isdisjoint(target.parents)
+        )
+        walker.links.clear()
+    walker.found.runs.sort()
+    return walker.found
+
+
+@dataclass
+class _Walker:
+    seen: set[Path]
+    links: list[Path] = field(default_factory=list)
+    found: Found = field(default_factory=Found)
+
+    def visit(self, path: Path, within_run: bool, depth: int) -> _Folder | None:
+        if path in self.seen or depth > limits.NESTING:
+            return None
+        self.seen.add(path)
+        try:
+            with os.scandir(path) as scan:
+                entries = sorted(scan, key=lambda entry: entry.name)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            if not within_run:
+                cause = f"Cannot list it: {error.strerror}."
+                self.found.problems.append(Problem(printable(str(path)), cause, "error"))
+            return None
+        folders = {e.name: e for e in entries if e.name not in NEVER_LOGS and _is_folder(e)}
+        files = [entry.name for entry in entries if entry.name not in folders]
+        if "pyvenv.cfg" in files or (depth and "runsift-format.json" in files):
+            return None
+        folder = _Folder(path, files)
+        folder.whole = ".hydra" in folders or ("metric" in folders and _holds_shards(path / "metric"))
+        if not (folder.whole or within_run):
+            folder.session = _is_session(path.name, files, folders)
+            folder.has_curves = not folder.session and _holds_curves(path, files)
+        for name, entry in folders.items():
+            if entry.is_symlink():
+                self.links.append(path / name)
+            elif not (folder.session or (folder.whole and _RUN_PARTS.fullmatch(name))):
+                child = self.visit(path / name, within_run or folder.whole, depth + 1)
+                folder.children += [child] if child else []
+        return folder if folder.whole or folder.session or folder.has_curves or folder.children else None
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
+
+
+def _holds_shards(metric: Path) -> bool:
+    try:
+        with os.scandir(metric) as splits:
+            return any(
+                _STEP.fullmatch(name) for split in splits if split.is_dir() for name in os.listdir(split)
+            )
+    except OSError:
+        # Taken for a run, so that its listing reports the cause.
+        return True
+
+
+def _is_session(name: str, files: list[str], folders: Collection[str]) -> bool:
+    if _VERSION.fullmatch(name):
+        return bool(files or folders)
+    mlflow = "meta.yaml" in files and ("metrics" in folders or "params" in folders)
+    return mlflow or any(file.endswith(".wandb") for file in files)
+
+
+def _holds_curves(path: Path, files: list[str]) -> bool:
+    if "config_tree.log" in files or any("tfevents" in name for name in files):
+        return True
+    candidates = sorted(
+        filter(formats.may_hold_logs, files), key=lambda name: not _LIKELY_CURVES.search(name)
+    )
+    for name in candidates[:_MOST_FILES_TRIED]:
+        try:
+            if (path / name).is_file() and formats.sniff(path / name) not in (None, "text"):
+                return True
+        except OSError:
+            continue
+    return False
+
+
+def _runs_in(folder: _Folder) -> list[Path]:
+    if not (folder.whole or folder.session or folder.has_curves or _is_run_around(folder)):
+        return [run for child in folder.children for run in _runs_in(child)]
+    runs = [folder.path]
+    for child in folder.children:
+        if any(holder.whole for holder in child.holders()) or not _belongs_to(child, folder):
+            runs += _runs_in(child)
+    return runs
+
+
+def _is_run_around(folder: _Folder) -> bool:
+    """Whether a folder with no logs of its own is the run that its sub-folders' loggers wrote for."""
+    names = [child.path.name for child in folder.children]
+    if any(map(_CHECKPOINT.fullmatch, names)):
+        return True
+    if any(holder.whole for holder in folder.holders()) or not all(map(_is_part_name, names)):
+        return False
+    loggers = [child for child in folder.children if _ONE_LOGGER.fullmatch(child.path.name)]
+    stages = [child for child in folder.children if _STAGE.fullmatch(child.path.name) and child.has_curves]
+    return (
+        any(logger.has_curves or _is_run_around(logger) for logger in loggers)
+        or (len(loggers) > 1 and all(held.session for logger in loggers for held in logger.holders()))
+        or len(stages) > 1
+        # Ultralytics calls a whole run `train`, so a lone stage counts only for event files.
+        or any(stage.writers() and "results.csv" not in stage.files for stage in stages)
+    )
+
+
+def _is_part_name(name: str) -> bool:
+    return any(kind.fullmatch(name) for kind in (_STAGE, _ONE_LOGGER, _ANY_LOGGER, _CHECKPOINT, _VERSION))
+
+
+def _belongs_to(child: _Folder, run: _Folder) -> bool:
+    holders = child.holders()
+    named_runs = [held for held in holders if not (held.session or _is_part_name(held.path.name))]
+    if not named_runs and (child.session or _is_part_name(child.path.name)):
+        return True
+    named_runs = named_runs or holders
+    if "trainer_state.json" in run.files or any(_CHECKPOINT.fullmatch(c.path.name) for c in run.children):
+        return all(held.writers() for held in named_runs)
+    if _ONE_LOGGER.fullmatch(child.path.name) and len(named_runs) == 1:
+        return True
+    # `add_scalars` gives each line a folder of its own, written by the process that writes the run's.
+    return all(
+        any(
+            start >= first and process == owner
+            for first, *owner in run.writers()
+            for start, *process in held.writers()
+        )
+        for held in named_runs
+    )
