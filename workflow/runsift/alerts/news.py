@@ -1,0 +1,115 @@
+"""What has happened to the runs since alerts last looked."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from runsift.problems import SEVERITIES
+from runsift.settings.alerts import AlertSettings
+from runsift.store.frames import RunStore, scan_table
+from runsift.store.layout import Layout
+
+Row = dict[str, Any]
+
+ENDINGS = {
+    "crashed": ("critical", "crashed"),
+    "stalled": ("error", "stalled"),
+    "early_stopped": ("info", "stopped early"),
+    "finished": ("info", "finished"),
+}
+
+
+@dataclass(frozen=True)
+class News:
+    """One line of a digest. While it waits, later news with the same run and subject replaces it."""
+
+    run: str | None
+    subject: str
+    severity: str
+    text: str
+
+
+@dataclass
+class Known:
+    """What has been announced about a run, or passed over as history."""
+
+    state: list[Any] = field(default_factory=list)
+    starts: int = 1
+    # The status that it last ended with, and which ending of the run that was.
+    ending: list[Any] | None = None
+    # The rule and the worst severity of each finding.
+    findings: dict[str, list[str]] = field(default_factory=dict)
+    present: list[str] = field(default_factory=list)
+
+
+def gather(layout: Layout, known: dict[str, Known], since: float, settings: AlertSettings) -> list[News]:
+    """The news in the tables, which is entered in `known`. Alerts last looked at the time `since`."""
+    severe = SEVERITIES[SEVERITIES.index(settings.min_severity) :]
+    findings: dict[str, list[Row]] = {}
+    for finding in _rows(scan_table(layout, "findings").filter(pl.col("severity").is_in(severe))):
+        findings.setdefault(finding["run"], []).append(finding)
+
+    news: list[News] = []
+    troubled_archive = 0
+    horizon = since - settings.recent_hours * 3600
+    for run in _rows(scan_table(layout, "runs").sort("run")):
+        unseen = run["run"] not in known
+        record = known.setdefault(run["run"], Known())
+        state = [run["status"], run["last_step"], run["last_activity"]]
+        starts = RunStore(layout, run["run"]).load("outcome", {}).get("starts") or 1
+        items = _ending(run, starts, record, settings)
+        items += _findings(findings.get(run["run"], []), starts > record.starts, record)
+        old = run["status"] != "running" and (run["last_activity"] or 0) < horizon
+        # Logs that arrive late still count once a run is known; a new detector on a dead run does not.
+        if not (old and (unseen or state == record.state)):
+            news += items
+        elif unseen and any(item.severity != "info" for item in items):
+            troubled_archive += 1
+        record.state, record.starts = state, starts
+    if troubled_archive:
+        text = f"Older runs with trouble, listed only on the page: {troubled_archive}"
+        news.append(News(None, f"archive of {len(known)}", "info", text))
+    return news
+
+
+def _rows(table: pl.LazyFrame) -> list[Row]:
+    return table.collect().to_dicts()
+
+
+def _ending(run: Row, starts: int, record: Known, settings: AlertSettings) -> list[News]:
+    status = run["status"]
+    if status not in ENDINGS:
+        return []
+    # Files that are touched or flushed late make no new ending; a new start does, and so does
+    # progress between two stalls.
+    ending = [status, starts, run["last_step"] if status == "stalled" else None]
+    previous, record.ending = record.ending, ending
+    if ending == previous or status not in settings.statuses:
+        return []
+    severity, text = ENDINGS[status]
+    if previous and previous[0] == status:
+        text += " again"
+    if run["last_step"] is not None:
+        text += f" at step {run['last_step']}"
+    return [News(run["run"], status, severity, f"{text}: {run['cause']}" if run["cause"] else text)]
+
+
+def _findings(findings: list[Row], restarted: bool, record: Known) -> list[News]:
+    present = [finding["finding"] for finding in findings]
+    # More data can move a finding's onset or first channel, and its id with them. One that takes the
+    # place of another of its rule is the same trouble, unless the run was started again in between.
+    replaced = [] if restarted else [name for name in record.present if name not in present]
+    news = []
+    for finding in findings:
+        name, rule, severity = finding["finding"], finding["rule"], finding["severity"]
+        earlier = record.findings.get(name)
+        if earlier is None and (twins := [old for old in replaced if record.findings[old][0] == rule]):
+            replaced.remove(twins[0])
+            earlier = record.findings[name] = record.findings[twins[0]]
+        if earlier is None or SEVERITIES.index(severity) > SEVERITIES.index(earlier[1]):
+            record.findings[name] = [rule, severity]
+            level = f"now {severity}" if earlier else severity
+            news.append(News(finding["run"], f"finding {name}", severity, f"{level}: {finding['message']}"))
+    record.present = present
+    return news
