@@ -1,4 +1,4 @@
-"""runsift: logs -> store -> tables -> reports, alerts and central tracking."""
+# runsift: logs -> store -> tables -> reports, alerts and central tracking.
 
 import sys
 from pathlib import Path
@@ -25,6 +25,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/store.smk"
 include: "workflow/rules/reports.smk"
 include: "workflow/rules/outlets.smk"
+include: "workflow/rules/verdict.smk"
 
 
 rule all:

@@ -5,16 +5,16 @@ rule send_alerts:
     input:
         build.needs("alerts"),
     output:
-        JOBS + "/alerts/{stamp}.done",
+        "<jobs>/alerts/{stamp}.done",
     log:
-        JOBS + "/alerts/{stamp}.log",
+        "<jobs>/alerts/{stamp}.log",
     localrule: True
     conda:
         ENVIRONMENT
-    params:
-        job=build.command,
     resources:
         attempt=this_attempt,
+    params:
+        job=build.command,
     shell:
         SURVIVABLE_COMMAND
 
@@ -23,15 +23,15 @@ rule publish_to:
     input:
         build.needs("publish/{destination}"),
     output:
-        JOBS + "/publish/{destination}/{stamp}.done",
+        "<jobs>/publish/{destination}/{stamp}.done",
     log:
-        JOBS + "/publish/{destination}/{stamp}.log",
+        "<jobs>/publish/{destination}/{stamp}.log",
     localrule: True
     conda:
         ENVIRONMENT
-    params:
-        job=build.command,
     resources:
         attempt=this_attempt,
+    params:
+        job=build.command,
     shell:
         COMMAND

@@ -3,16 +3,16 @@ checkpoint list_pages:
     input:
         build.needs("page_list"),
     output:
-        JOBS + "/page_list/{stamp}.done",
+        "<jobs>/page_list/{stamp}.done",
     log:
-        JOBS + "/page_list/{stamp}.log",
+        "<jobs>/page_list/{stamp}.log",
     localrule: True
     conda:
         ENVIRONMENT
-    params:
-        job=build.command,
     resources:
         attempt=this_attempt,
+    params:
+        job=build.command,
     shell:
         COMMAND
 
@@ -20,16 +20,16 @@ checkpoint list_pages:
 rule render_page:
     """Executes one notebook and writes its page."""
     output:
-        JOBS + "/page/{page}/{stamp}.done",
+        "<jobs>/page/{page}/{stamp}.done",
     log:
-        JOBS + "/page/{page}/{stamp}.log",
+        "<jobs>/page/{page}/{stamp}.log",
     conda:
         ENVIRONMENT
-    params:
-        job=build.command,
     resources:
         attempt=this_attempt,
         mem_mb=lambda wildcards, attempt: 1000 * 2**attempt,
         runtime=lambda wildcards, attempt: 15 * attempt,
+    params:
+        job=build.command,
     shell:
         SURVIVABLE_COMMAND

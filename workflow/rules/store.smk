@@ -1,17 +1,17 @@
 rule sift_run:
     """Merges one run's shards, reads its curves and metadata, and diagnoses it."""
     output:
-        JOBS + "/run/{run}/{stamp}.done",
+        "<jobs>/run/{run}/{stamp}.done",
     log:
-        JOBS + "/run/{run}/{stamp}.log",
+        "<jobs>/run/{run}/{stamp}.log",
     conda:
         ENVIRONMENT
-    params:
-        job=build.command,
     resources:
         attempt=this_attempt,
         mem_mb=build.run_memory,
         runtime=build.run_minutes,
+    params:
+        job=build.command,
     shell:
         SURVIVABLE_COMMAND
 
@@ -21,16 +21,16 @@ rule gather_tables:
     input:
         build.needs("tables"),
     output:
-        JOBS + "/tables/{stamp}.done",
+        "<jobs>/tables/{stamp}.done",
     log:
-        JOBS + "/tables/{stamp}.log",
+        "<jobs>/tables/{stamp}.log",
     localrule: True
     conda:
         ENVIRONMENT
     threads: 2
-    params:
-        job=build.command,
     resources:
         attempt=this_attempt,
+    params:
+        job=build.command,
     shell:
         COMMAND

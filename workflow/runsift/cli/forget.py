@@ -29,9 +29,7 @@ def run(args: argparse.Namespace) -> None:
             _forget(layout, run)
             print(f"Forgot {run}. The next build renews the rankings and pages.")
             if Path(paths[run]).exists():
-                print(
-                    f"Its logs are still in {paths[run]}: add it to `exclude`, or a build will read them again."
-                )
+                print(f"Its logs are still in {paths[run]}: without `exclude`, a build reads them again.")
 
 
 def _forget(layout: Layout, run: str) -> None:

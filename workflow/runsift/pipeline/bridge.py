@@ -91,10 +91,10 @@ class Bridge:
         return self.target(tickets)
 
     def run_memory(self, wildcards: Any, attempt: int) -> int:
-        return (1000 + min(3 * self._size(wildcards) // _MB, 3000)) * 2 ** (attempt - 1)
+        return (1000 + min(3 * self._size(wildcards) // _MB, 3000)) << (attempt - 1)
 
     def run_minutes(self, wildcards: Any, attempt: int) -> int:
-        return (10 + self._size(wildcards) // (50 * _MB)) * 2 ** (attempt - 1)
+        return (10 + self._size(wildcards) // (50 * _MB)) << (attempt - 1)
 
     def prune_logs(self) -> None:
         """Snakemake writes a log for every invocation and metadata for every output, and removes none."""

@@ -67,7 +67,7 @@ def _describe(
     world_sizes = evaluations["world_size"].drop_nulls()
     return {
         **info,
-        **asdict(status_at(store.load("outcome", {}), now, settings)),
+        **status_at(store.load("outcome", {}), now, settings)._asdict(),
         "run": store.run,
         "path": printable(record["path"]),
         "archived": record["archived"] or bool(len(evaluations) and evaluations["purged"].all()),

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import NoneType
-from typing import Any, get_args
+from typing import Any, TypeGuard, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -92,7 +92,7 @@ class _ConfigLoader(yaml.SafeLoader):
 
 
 for _tag in ("int", "float", "timestamp"):
-    _ConfigLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", yaml.SafeLoader.construct_scalar)
+    _ConfigLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _ConfigLoader.construct_scalar)
 
 
 def _without_blanks(config: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
@@ -101,8 +101,8 @@ def _without_blanks(config: Mapping[str, Any], model: type[BaseModel]) -> dict[s
     for key, field in model.model_fields.items():
         if key in kept and kept[key] is None and NoneType not in get_args(field.annotation):
             del kept[key]
-        elif isinstance(kept.get(key), Mapping) and field.annotation in sections_in(field.annotation):
-            kept[key] = _without_blanks(kept[key], next(sections_in(field.annotation)))
+        elif isinstance(kept.get(key), Mapping) and is_section(field.annotation):
+            kept[key] = _without_blanks(kept[key], field.annotation)
     return kept
 
 
@@ -141,8 +141,12 @@ def _keys(model: type[BaseModel], prefix: tuple[str, ...]) -> Iterator[tuple[str
             yield from _keys(section, (*prefix, name))
 
 
+def is_section(annotation: object) -> TypeGuard[type[BaseModel]]:
+    return isinstance(annotation, type) and issubclass(annotation, BaseModel)
+
+
 def sections_in(annotation: object) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+    if is_section(annotation):
         yield annotation
     for argument in get_args(annotation):
         yield from sections_in(argument)

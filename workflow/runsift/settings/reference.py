@@ -14,15 +14,16 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from runsift.settings import Settings
-from runsift.settings.load import sections_in
+from runsift.settings.load import is_section, sections_in
 
 _PAGE_HEAD = """\
 # Settings
 
 `runsift run` reads `runsift.yaml` in the current folder (`runsift init` writes one), or the files after
-`--configfile`. `snakemake` reads `config/config.yaml`. Both take `--config key=value` on top, and for a nested
-key `--config 'shards={bins: 40}'`. Relative paths start at the current folder. A key that is unknown, or a value
-that is out of range, stops the build before any work. Patterns are shell-style (`*`, `?`, `[abc]`) unless stated.
+`--configfile`. `snakemake` reads `config/config.yaml`. Both take `--config key=value` on top, and for a
+nested key `--config 'shards={bins: 40}'`. Relative paths start at the current folder. A key that is
+unknown, or a value that is out of range, stops the build before any work. Patterns are shell-style (`*`,
+`?`, `[abc]`) unless stated.
 
 This page is generated from the models by `make docs`.
 """
@@ -41,9 +42,9 @@ def commented_config(logs: list[str]) -> str:
 def _sections(model: type[BaseModel], path: str) -> Iterator[str]:
     heading = f"`{path.rstrip('.')}`" if path else "Top level"
     rows = [
-        f"| `{field.alias or name}` | {_type(field.annotation)} | {_cell(field)} | {_escape(field.description or '')} |\n"
+        f"| `{name}` | {_type(field.annotation)} | {_cell(field)} | {_escape(field.description or '')} |\n"
         for name, field in model.model_fields.items()
-        if not _is_section(field.annotation)
+        if not is_section(field.annotation)
     ]
     if rows:
         yield f"\n## {heading}\n\n| Key | Type | Default | Meaning |\n| --- | --- | --- | --- |\n" + "".join(
@@ -51,7 +52,8 @@ def _sections(model: type[BaseModel], path: str) -> Iterator[str]:
         )
     for name, field in model.model_fields.items():
         for section in sections_in(field.annotation):
-            entry = {list: "[]", dict: ".<name>"}.get(get_origin(field.annotation) or object, "")
+            origin = get_origin(field.annotation)
+            entry = "[]" if origin is list else ".<name>" if origin is dict else ""
             yield from _sections(section, f"{path}{name}{entry}.")
 
 
@@ -61,17 +63,13 @@ def _config_lines(model: type[BaseModel], indent: str, given: dict[str, Any]) ->
             yield ""
         for line in textwrap.wrap(field.description or "", 100):
             yield f"{indent}## {line}"
-        if _is_section(field.annotation):
+        if is_section(field.annotation):
             yield f"{indent}{name}:"
-            yield from _config_lines(next(sections_in(field.annotation)), indent + "  ", {})
+            yield from _config_lines(field.annotation, indent + "  ", {})
         elif name in given:
             yield f"{indent}{name}: {json.dumps(given[name], ensure_ascii=False)}"
         else:
-            yield f"{indent}# {field.alias or name}: {_default(field)}"
-
-
-def _is_section(annotation: Any) -> bool:
-    return isinstance(annotation, type) and issubclass(annotation, BaseModel)
+            yield f"{indent}# {name}: {_default(field)}"
 
 
 def _default(field: FieldInfo) -> str:
@@ -98,7 +96,7 @@ def _type(annotation: Any) -> str:
         return f"list of {_type(arguments[0])}"
     if origin is dict:
         return f"mapping to {_type(arguments[1])}"
-    return "entries as below" if _is_section(annotation) else _TYPE_NAMES.get(annotation, "text")
+    return "entries as below" if is_section(annotation) else _TYPE_NAMES.get(annotation, "text")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ def check(layout: Layout) -> None:
     found = read_json(layout.root / FILE, {"format": FORMAT})["format"]
     if found > FORMAT:
         raise UsageError(
-            f"{layout.root} is in format {found}, and this runsift knows formats up to {FORMAT}. Upgrade runsift."
+            f"{layout.root} is in format {found}, but this runsift knows only up to {FORMAT}. Upgrade it."
         )
 
 
