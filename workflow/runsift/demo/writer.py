@@ -4,7 +4,7 @@ import csv
 import io
 import os
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,7 @@ class RunWriter:
 
     def log(self, message: str) -> None:
         self.clock += 1
-        time = f"{datetime.fromtimestamp(self.clock):%Y-%m-%d %H:%M:%S},000"
+        time = f"{datetime.fromtimestamp(self.clock, UTC):%Y-%m-%d %H:%M:%S},000"
         self._append("forecast.log", [f"[{time}][__main__][INFO] - [rank: 0] {message}"])
 
     def scalars(self, step: int, values: Mapping[str, float]) -> None:

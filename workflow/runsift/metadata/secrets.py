@@ -47,7 +47,8 @@ _SHAPES = [
     )
 ]
 _SHAPE_HINT = re.compile(
-    r"-----B|://|hooks|Bearer|Basic|wandb[ _]|hf_|gh[pousr]_|github_|glpat|xox|A[KS]IA|AIza|dapi|k_[lt]|sk-|eyJ"
+    r"-----B|://|hooks|Bearer|Basic|wandb[ _]|hf_|gh[pousr]_|github_|glpat|xox|A[KS]IA|AIza|dapi"
+    r"|k_[lt]|sk-|eyJ"
 )
 _NAME_HINT = re.compile(r"pass|pw|secret|credential|auth|cookie|webhook|key|token|sig|pat\b")
 # `name=value`, `name: value`, `"name": "value"`, `--name value` and `"--name", "value"`.
@@ -83,7 +84,7 @@ def mask_params(params: Mapping[str, Any], settings: MetadataSettings | None = N
             return {k: masked(key if k == "value" else f"{key}.{k}", item) for k, item in value.items()}
         if isinstance(value, list | tuple):
             return [
-                masked(before if _is_option(before) and not _is_option(item) else key, item)
+                masked(str(before) if _is_option(before) and not _is_option(item) else key, item)
                 for before, item in zip([None, *value], value, strict=False)
             ]
         if _is_secret(key, str(value), keys):

@@ -56,12 +56,12 @@ class _Collection:
     children: list[_Node] = field(default_factory=list)
 
 
-def load_inert(text: str) -> Any:
+def load_inert(text: str, aliases: bool = True) -> Any:
     """The first document as dicts with text keys, lists and scalars. Raises `YamlError`, an `InputError`."""
     if len(text) > limits.CONFIG_BYTES:
         raise YamlError(f"It is larger than the limit of {limits.CONFIG_BYTES // 2**20} MB for a config.")
     try:
-        return _build(text)
+        return _build(text, aliases)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise YamlError(f"It is not valid YAML: {error.problem}.", line) from None
@@ -69,12 +69,12 @@ def load_inert(text: str) -> Any:
         raise YamlError("It is not valid YAML: it holds control characters or is not text.") from None
 
 
-def _build(text: str) -> Any:
+def _build(text: str, aliases: bool) -> Any:
     stack: list[_Collection] = []
     anchors: dict[str, _Node] = {}
     count = length = 0
     for event in yaml.parse(text, Loader=_LOADER):
-        line = event.start_mark.line + 1
+        line = event.start_mark.line + 1 if event.start_mark else 0
         if isinstance(event, yaml.CollectionStartEvent):
             stack.append(_Collection(event))
             _check(count, length, len(stack), line)
@@ -82,6 +82,8 @@ def _build(text: str) -> Any:
                 anchors[event.anchor] = _Node("<recursive>")
             continue
         if isinstance(event, yaml.AliasEvent):
+            if not aliases:
+                raise YamlError("It holds a YAML alias.", line)
             if event.anchor not in anchors:
                 raise YamlError("It is not valid YAML: an alias has no anchor.", line)
             node, anchor = anchors[event.anchor], None
@@ -164,7 +166,10 @@ def _python_object(name: str, content: Any) -> Any:
         for key in ("dictitems", "listitems", "_content", "_val", "state"):
             if key in content and (key != "state" or set(content) <= {"args", "state"}):
                 return content[key]
-        return content
+        # A dumped torch module would add a dozen empty tables of hooks.
+        return {key: value for key, value in content.items() if not key.startswith("_")} or name
+    if name.endswith("OrderedDict") and len(content) == 1 and isinstance(content[0], list):
+        return {str(pair[0]): pair[1] for pair in content[0] if isinstance(pair, list) and len(pair) == 2}
     if any(isinstance(item, dict | list) for item in content):
         return f"<{name} {digest(content)[:8]}>"
     arguments = [str(item) for item in content]

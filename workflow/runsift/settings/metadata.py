@@ -15,7 +15,7 @@ class MetadataSettings(Section):
         [], description="Regular expressions for further text to mask, wherever it occurs."
     )
     thumbnails: int = Field(
-        200, ge=0, le=10_000, description="How many of a run's images are kept as thumbnails in the store."
+        48, ge=0, le=10_000, description="How many of a run's images are kept as thumbnails in the store."
     )
 
     @field_validator("secret_values")

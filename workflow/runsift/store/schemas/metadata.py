@@ -7,7 +7,15 @@ from runsift.store.schemas.columns import BOOL, EVALUATION, INT, TEXT, Columns
 TABLES: dict[str, Columns] = {
     "params": {"run": TEXT, "key": TEXT, "value": TEXT},
     # `path` is relative to the run's folder, and `exists` is false once the file is gone.
-    "checkpoint_files": {"run": TEXT, "step": INT, "epoch": INT, "path": TEXT, "exists": BOOL},
+    # A link such as last.ckpt has the step of its target, `link_to`, and moves on as the run does.
+    "checkpoint_files": {
+        "run": TEXT,
+        "step": INT,
+        "epoch": INT,
+        "path": TEXT,
+        "exists": BOOL,
+        "link_to": TEXT,
+    },
     "batch_shapes": {
         "run": TEXT,
         "split": TEXT,

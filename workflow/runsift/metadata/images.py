@@ -1,0 +1,97 @@
+"""An index of the trainer's `viz*` images, with thumbnails of some so that reports outlive a purge."""
+
+import hashlib
+import re
+from collections import defaultdict
+from typing import Any
+
+from runsift.discovery.listing import Listing
+from runsift.problems import InputError, Problem
+from runsift.store.frames import RunStore
+
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_PLACE = re.compile(r"[^/]+/(?:(?P<split>[^/]+)/)?step_[0-9]+/(?:(?P<dataset>.+)/)?[^/]+")
+_NUMBERS = {
+    "step": re.compile(r"(?<![a-z])step[-_=]?([0-9]{1,18})"),
+    "batch": re.compile(r"/([0-9]{1,18})_(?:[^/]*_)?rank[^/]*$"),
+    "rank": re.compile(r"rank_?([0-9]{1,18})\.[^/]*$"),
+}
+_FOLDER = "thumbnails"
+
+# An image's path -> the `state` of the file that gave its `thumbnail` or its `fault`; empty if never opened.
+Index = dict[str, dict[str, Any]]
+
+
+def update_index(listing: Listing, store: RunStore, known: Index, limit: int) -> Index:
+    present = {n for n in listing.files if n.startswith("viz") and "/" in n and n.lower().endswith(_SUFFIXES)}
+    index: Index = {name: {} for name in present}
+    # The thumbnail of a purged image is the only copy, and stays whatever the limit.
+    index |= {n: entry if entry.get("thumbnail") else {} for n, entry in known.items() if n not in present}
+    for name in present.intersection(_most_telling(image_rows(index))[:limit]):
+        state, entry = list(listing.files[name]), known.get(name, {})
+        index[name] = entry if entry.get("state") == state else _make_thumbnail(listing, name, store, entry)
+    return index
+
+
+def image_rows(index: Index) -> list[dict[str, Any]]:
+    rows = []
+    for name, entry in index.items():
+        place = _PLACE.fullmatch(name)
+        numbers = {key: (n := pattern.search(name)) and int(n[1]) for key, pattern in _NUMBERS.items()}
+        row = {
+            "kind": name.partition("/")[0],
+            **(place.groupdict() if place else {"split": None, "dataset": None}),
+        }
+        rows.append({**row, **numbers, "path": name, "thumbnail": entry.get("thumbnail")})
+    return sorted(rows, key=lambda row: (*_series(row), *(row[key] or 0 for key in _NUMBERS), row["path"]))
+
+
+def image_problems(index: Index) -> list[Problem]:
+    faults = sorted((name, entry["fault"]) for name, entry in index.items() if "fault" in entry)
+    return [Problem(name, f"{fault} It has no thumbnail.", "info") for name, fault in faults]
+
+
+def remove_unused_thumbnails(store: RunStore, index: Index) -> None:
+    used = {entry.get("thumbnail") for entry in index.values()}
+    for path in (store.folder / _FOLDER).glob("*"):
+        if f"{_FOLDER}/{path.name}" not in used:
+            path.unlink(missing_ok=True)
+
+
+def _series(row: dict[str, Any]) -> tuple[str, ...]:
+    return tuple(row[key] or "" for key in ("kind", "split", "dataset"))
+
+
+def _most_telling(rows: list[dict[str, Any]]) -> list[str]:
+    """One image of every step before a second of any; the last step, the first, then ever finer halves.
+
+    The halves count from the first step, so a run that grows keeps most of its thumbnails.
+    """
+    series: dict[tuple[str, ...], dict[int | None, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        series[_series(row)][row["step"]].append(row["path"])
+    order = []
+    for steps in series.values():
+        names = list(steps.values())
+        between = sorted(range(1, len(names) - 1), key=lambda position: (-(position & -position), -position))
+        for turn, position in enumerate(dict.fromkeys([len(names) - 1, 0, *between])):
+            order += [(copy, turn, name) for copy, name in enumerate(names[position])]
+    return [name for *_, name in sorted(order)]
+
+
+def _make_thumbnail(listing: Listing, name: str, store: RunStore, before: dict[str, Any]) -> dict[str, Any]:
+    # Imported here because most jobs have no new image.
+    from runsift.metadata.thumbnail import shrink
+
+    state = list(listing.files[name])
+    try:
+        with open(listing.folder / name, "rb") as file:
+            content = shrink(file, listing.files[name].size)
+    except InputError as error:
+        return {"state": state, "fault": str(error)}
+    except OSError as error:
+        # With no state it is tried again next time.
+        return {"thumbnail": before.get("thumbnail"), "fault": f"Cannot read it: {error.strerror}."}
+    thumbnail = f"{_FOLDER}/{hashlib.sha256(content).hexdigest()[:16]}.webp"
+    store.layout.write_bytes(store.folder / thumbnail, content)
+    return {"state": state, "thumbnail": thumbnail}

@@ -1,0 +1,94 @@
+"""What the runs table says about a run besides its outcome: task, tags, command line, commit and machine."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from runsift.metadata.config import load_json
+from runsift.metadata.flatten import value_text
+from runsift.metadata.secrets import mask_params
+from runsift.metadata.shelf import Shelf, in_numeric_order
+from runsift.metadata.yaml import load_inert
+from runsift.problems import InputError
+
+_MOST_DEVICES = 2**20
+
+
+def read_info(shelf: Shelf, params: dict[str, str], loggers: dict[str, Any]) -> dict[str, Any]:
+    sessions = {name: _logged(logger.get("environment") or {}) for name, logger in loggers.items()}
+    sessions |= {
+        name: shelf.get(name, _parse_wandb) or {} for name in shelf.find(r"(.*/)?wandb-metadata\.json")
+    }
+    # A later start of the run knows best, but need not repeat everything.
+    latest: dict[str, Any] = {}
+    for name in sorted(sessions, key=in_numeric_order):
+        latest |= mask_params(sessions[name], shelf.settings)
+
+    overrides = shelf.get(".hydra/overrides.yaml", _parse_list)
+    tags = shelf.get("tags.log", _parse_list)
+    task = params.get("task_name")
+    return {
+        "task": None if task in (None, "", "null") or "${" in str(task) else task,
+        "tags": (tags or {}).get("items") or _words(_decoded(params.get("tags"))) or latest.get("tags", []),
+        "overrides": overrides["items"] if overrides else latest.get("args", []),
+        "world_size": _configured_world_size(params),
+        **{key: latest.get(key) for key in ("git_commit", "host", "gpu", "gpu_count")},
+    }
+
+
+def _parse_list(text: str, report: Callable[[str], None]) -> dict[str, Any]:
+    items = load_inert(text)
+    if isinstance(items, dict):
+        raise InputError("It is not a list.")
+    return {"items": _words(items)}
+
+
+def _parse_wandb(text: str, report: Callable[[str], None]) -> dict[str, Any]:
+    metadata = load_json(text)
+    if not isinstance(metadata, dict):
+        raise InputError("It is not a JSON object.")
+    return _logged({"metadata": metadata})
+
+
+def _logged(environment: dict[str, Any]) -> dict[str, Any]:
+    """The few facts that are kept; user names, addresses and the like are not."""
+    facts = {**(environment.get("metadata") or {}), **environment}
+    git, count, args = facts.get("git"), facts.get("gpu_count"), facts.get("args")
+    texts = {
+        "git_commit": facts.get("git_commit") or (git.get("commit") if isinstance(git, dict) else None),
+        "host": facts.get("host"),
+        "gpu": facts.get("gpu"),
+    }
+    args = _words(args)
+    kept = {
+        **{
+            key: text.encode(errors="replace").decode()
+            for key, text in texts.items()
+            if isinstance(text, str)
+        },
+        "gpu_count": count if type(count) is int and 0 <= count < _MOST_DEVICES else None,
+        "tags": _words(facts.get("tags")),
+        # A sweep's command line describes all of its jobs, not this one.
+        "args": None if {"-m", "--multirun"} & set(args) else args,
+    }
+    return {key: value for key, value in kept.items() if value or value == 0}
+
+
+def _words(value: Any) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [value_text(item) for item in items if item not in (None, "")]
+
+
+def _decoded(text: str | None) -> Any:
+    try:
+        return json.loads(text or "null")
+    except (ValueError, RecursionError):
+        return text
+
+
+def _configured_world_size(params: dict[str, str]) -> int | None:
+    """Lightning's devices a node times its nodes. `auto` and -1 depend on the machine."""
+    devices, nodes = _decoded(params.get("trainer.devices")), _decoded(params.get("trainer.num_nodes", "1"))
+    devices = len(devices) if isinstance(devices, list) else devices
+    known = all(type(number) is int and 0 < number < _MOST_DEVICES for number in (devices, nodes))
+    return int(devices * nodes) if known else None
