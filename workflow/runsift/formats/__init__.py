@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
+import pkgutil
+import re
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
+
+from runsift.formats import readers
+from runsift.formats.head import read_head
+from runsift.problems import InputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -15,21 +24,67 @@ TEXT = "text"
 # Folders beside a file whose content is part of its reading, by format.
 COMPANIONS = {"mlflow_run": ("params", "tags")}
 
+_OTHER_KINDS = re.compile(
+    r"\.(ckpt|pth?|bin|safetensors|distcp|onnx|pb|keras|h5|hdf5|nc|grib2?|np[yz]|pkl|pickle|joblib|msgpack"
+    r"|parquet|arrow|tfrecords?|db|sqlite|xlsx?|png|jpe?g|gif|svg|webp|bmp|tiff?|pdf|mp[34]|avi|wav|flac"
+    r"|zip|tar|tgz|tar\.gz|py[ci]?|ipynb|sh|sbatch|so|md|rst|html?|css|js|xml|toml|ya?ml|ini|cfg|lock"
+    r"|patch|diff|tmp|swp|bak)$",
+    re.IGNORECASE,
+)
+_OTHER_FILES = re.compile(
+    r"(^|/)(config_tree\.log|tags\.log|wandb-[\w-]+\.jsonl?|requirements\.txt|\.[^/]*)$"
+    r"|(^|/)(wandb|(offline-)?run-[^/]+)/(logs/)?(core-)?debug[^/]*\.log$"
+    r"|(^|/)batch_info/([^/]+/)*rank_\d+\.txt$"
+    r"|(^|/)step_\d+/([^/]+/)+[^/]*_rank\d+\.(csv|txt)$"
+    r"|\.zarr/"
+)
+_CURVES_BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".wandb": "wandb"}
+
 
 def may_hold_logs(relative_name: str) -> bool:
     """Whether a file is worth opening, by its name alone."""
-    return "step_" not in relative_name and not relative_name.endswith((".png", ".ckpt"))
+    if _OTHER_FILES.search(relative_name):
+        return False
+    return not _OTHER_KINDS.search(relative_name) or f"/{relative_name}".endswith("/meta.yaml")
 
 
 def sniff(path: Path) -> str | None:
     """The format of a file, from its first bytes, or None if it is no log."""
-    return None
+    if not may_hold_logs(path.as_posix()):
+        return None
+    try:
+        head = read_head(path)
+    except (FileNotFoundError, IsADirectoryError):
+        return None
+    except OSError:
+        # Going by the name lets `read` report why the file cannot be opened.
+        if "tfevents" in path.name:
+            return "tensorboard"
+        return TEXT if path.suffix == ".log" else _CURVES_BY_SUFFIX.get(path.suffix)
+    if head is None:
+        return None
+    return next((name for name, reader in _readers().items() if reader.recognise(head)), None)
 
 
 def read(
     path: Path, format: str, name: str | None = None, sink: Callable[[pl.DataFrame], None] | None = None
 ) -> Reading:
-    """Parse one file. Whatever is wrong with it is in the reading's problems, under `name`."""
+    """Parse one file. Whatever is wrong with it is in the reading's problems, under `name`.
+
+    A problem of severity `error` means that the file was not read to its end.
+    """
     from runsift.formats.reading import Reading
 
-    return Reading(name or path.name, sink)
+    reading = Reading(name or path.name, sink)
+    try:
+        _readers()[format].read(path, reading)
+    except InputError as error:
+        reading.report(str(error), severity="error")
+    return reading
+
+
+@functools.cache
+def _readers() -> dict[str, ModuleType]:
+    """Each module of `readers` by its name. Text comes last, since a table may be called `training.log`."""
+    names = sorted((module.name for module in pkgutil.iter_modules(readers.__path__)), key=TEXT.__eq__)
+    return {name: importlib.import_module(f"{readers.__name__}.{name}") for name in names}

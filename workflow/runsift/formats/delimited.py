@@ -1,0 +1,247 @@
+"""The rows of a CSV file, under whichever header stands above each."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from runsift import limits
+from runsift.formats import names
+from runsift.formats.cells import Cells, Floats, Indices
+from runsift.formats.dialect import (
+    BLANKS,
+    Header,
+    find_dialect,
+    is_heading,
+    make_header,
+    may_be_torn,
+    names_streams,
+    split,
+)
+from runsift.formats.reading import Reading
+from runsift.formats.source import CUT_SHORT, Piece, read_lines
+from runsift.formats.table import Table
+from runsift.problems import InputError
+
+_OPENING_LINES = 40
+_COMPARED_ROWS = 50
+_TENSOR = r"^(?:tensor|array|np\.float\d+)\(\[?([^,\])]+).*\)$"
+
+
+def read_delimited(path: Path, reading: Reading) -> None:
+    pieces = read_lines(path, reading)
+    opening: list[Piece] = []
+    lines: list[str] = []
+    for piece in pieces:
+        opening.append(piece)
+        lines += piece.lines[:_OPENING_LINES]
+        if len(lines) >= _OPENING_LINES or sum(map(len, lines)) > limits.LINE_BYTES:
+            break
+    if not (dialect := find_dialect(lines)):
+        if sum(bool(line.strip()) for line in lines) > 1:
+            raise InputError("No header line with rows of numbers under it was found.")
+        return
+    sheet = _Sheet(reading, dialect.separator)
+    for piece in itertools.chain(opening, pieces):
+        title = max(0, dialect.start + 1 - piece.first_line)
+        if piece.lines[title:] and (piece.ended or sheet.is_whole(piece)):
+            sheet.add(piece.first_line + title, piece.lines[title:])
+
+
+def _split_all(lines: list[str], separator: str) -> pl.Series:
+    column = pl.Series(lines, dtype=pl.String)
+    if column.str.contains('"', literal=True).any():
+        return pl.Series([split(line, separator) for line in lines], dtype=pl.List(pl.String))
+    return column.str.split(separator)
+
+
+class _Sheet:
+    def __init__(self, reading: Reading, separator: str) -> None:
+        self.reading = reading
+        self.separator = separator
+        self.table = Table(reading)
+        self.header = Header([], {})
+        # The row of names just read, which may turn out to be the upper of two.
+        self.heading: list[str] | None = None
+        self.latest: list[str] = []
+        self.decimal_comma: bool | None = None
+
+    def is_whole(self, piece: Piece) -> bool:
+        """An editor may leave out the last line end, and a killed writer may stop within a number."""
+        cells, width = split(piece.lines[0], self.separator), len(self.header.names)
+        above = [row[-1] for line in self.latest if len(row := split(line, self.separator)) == width]
+        if len(cells) >= width and not may_be_torn(cells[-1], above):
+            return True
+        if len(cells) < width:
+            self.reading.report(CUT_SHORT, piece.first_line, "info")
+        else:
+            self.reading.report(
+                f"The last line is left out: it has no line end, and its last cell {cells[-1][:40]!r} looks"
+                " cut short. If the line is whole, add a line end.",
+                piece.first_line,
+            )
+        return False
+
+    def add(self, first_line: int, lines: list[str]) -> None:
+        rows = _split_all(lines, self.separator)
+        widths = rows.list.len().to_numpy().astype(np.intp)
+        if widths.max() > limits.CHANNELS:
+            line = first_line + int(widths.argmax())
+            raise InputError(f"Line {line} has more than {limits.CHANNELS:,} columns.")
+        text = rows.explode()
+        values = text.cast(pl.Float64, strict=False)
+        row = np.repeat(np.arange(len(lines)), widths)
+        filled = (text.str.len_bytes() > 0).to_numpy(writable=True)
+        unread = np.flatnonzero(filled & values.is_null().to_numpy())
+        if len(unread):
+            odd = text.gather(unread).str.strip_chars()
+            filled[unread] = ~odd.str.to_lowercase().is_in(BLANKS).to_numpy()
+            values = values.scatter(unread, self._read_odd(odd, text, first_line + row[unread]))
+        is_number = values.is_not_null().to_numpy()
+        is_text = filled & ~is_number
+        starts = np.cumsum(widths) - widths
+        block = _Block(first_line, widths, starts, row, text, values.to_numpy(), is_number, is_text)
+
+        begin = 0
+        for index in [*self._headings(block, lines), len(lines)]:
+            if (
+                block.is_number[starts[begin] : starts[index - 1] + widths[index - 1]].any()
+                if index > begin
+                else False
+            ):
+                self._add_rows(block, begin, index)
+                self.latest = (self.latest + lines[max(begin, index - _COMPARED_ROWS) : index])[
+                    -_COMPARED_ROWS:
+                ]
+                self.heading = None
+            if index < len(lines):
+                self._take_heading(split(lines[index], self.separator), first_line + index)
+            begin = index + 1
+
+    def _read_odd(self, odd: pl.Series, text: pl.Series, lines: Indices) -> pl.Series:
+        """Numbers with padding, a decimal comma, a per cent sign, or printed as a tensor."""
+        values = odd.cast(pl.Float64, strict=False)
+        if not values.has_nulls():
+            return values
+        odd = odd.str.replace(_TENSOR, "$1").str.replace("−", "-", literal=True).str.strip_suffix("%")
+        odd = odd.str.replace_all(r"(\d)[ '’\u00a0\u202f](\d{3})", "$1$2").str.strip_chars()
+        has_comma = odd.str.contains(r"^[-+]?[\d.]*,[\d,.]+([eE][-+]?\d+)?$")
+        if self.decimal_comma is None and has_comma.any():
+            self.decimal_comma = self._is_decimal_comma(odd.filter(has_comma), text)
+            if self.decimal_comma is None:
+                first = int(has_comma.arg_max() or 0)
+                raise InputError(
+                    f"In line {lines[first]}, the comma in {odd[first]!r} could mark decimals or thousands."
+                    " Save the file without thousands separators, and with decimal points."
+                )
+        if self.decimal_comma:
+            mended = odd.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+        else:
+            mended = odd.str.replace_all(r",(\d{3})\b", "$1")
+        return mended.zip_with(has_comma, odd).cast(pl.Float64, strict=False)
+
+    def _is_decimal_comma(self, with_comma: pl.Series, text: pl.Series) -> bool | None:
+        if not with_comma.str.contains(r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$").all():
+            return True
+        if text.str.contains(r"^\s*[-+]?[\d,]*\.\d+([eE][-+]?\d+)?\s*$|^\d+,\d{3},\d{3}").any():
+            return False
+        return True if self.separator == ";" else None
+
+    def _headings(self, block: "_Block", lines: Sequence[str]) -> list[int]:
+        """A row of names has text where the first cells of a row of values have a number."""
+        has_number = np.add.reduceat(block.is_number, block.starts) > 0
+        has_text = np.add.reduceat(block.is_text, block.starts) > 0
+        suspects = np.flatnonzero(has_text & (~has_number | block.is_text[block.starts]))
+        found: list[int] = []
+        for index in suspects.tolist():
+            first = lines[index].split(self.separator, 1)[0]
+            if has_number[index] and not names.is_axis(first) and first.lower().strip() != "channel":
+                continue
+            cells = split(lines[index], self.separator)
+            opens = not self.header.names and not found
+            if is_heading(cells) and (opens or self._is_new_header(cells, lines, index, found)):
+                found.append(index)
+            elif not has_number[index] and not cells[0].startswith("#"):
+                self.reading.report("The line holds no numbers and is left out.", block.first_line + index)
+        return found
+
+    def _is_new_header(self, cells: list[str], lines: Sequence[str], index: int, found: list[int]) -> bool:
+        """Tells a header in mid-file from a remark, which shares no name with the columns."""
+        if any(map(names.is_axis, cells)) or names.NO_STREAM in cells:
+            return len(cells) > 1
+        above = split(lines[found[-1]], self.separator) if found else self.heading or []
+        if (found[-1] == index - 1 if found else self.heading) and len(above) == len(cells):
+            return True
+        known = {*above, *self.header.names, *(stream for stream, _ in self.header.streams.values())}
+        return any(cell and cell in known for cell in cells)
+
+    def _take_heading(self, cells: list[str], line: int) -> None:
+        upper = self.heading if self.heading and names_streams(self.heading, cells) else None
+        header = make_header(cells, upper)
+        self.heading = None if upper else cells
+        seen: dict[str, int] = {}
+        for position, name in enumerate(header.names):
+            seen[name] = seen.get(name, 0) + 1
+            if name and seen[name] > 1:
+                header.names[position] = f"{name} ({seen[name]})"
+        self.header, self.latest = header, []
+
+    def _add_rows(self, block: "_Block", begin: int, end: int) -> None:
+        columns = self.header.names
+        cells = slice(block.starts[begin], block.starts[end - 1] + block.widths[end - 1])
+        row = block.row[cells] - begin
+        column = np.arange(cells.start, cells.stop) - block.starts[begin:end][row]
+        is_number, is_text = block.is_number[cells], block.is_text[cells]
+
+        used = np.bincount(row[is_number], minlength=end - begin) > 0
+        ragged = block.widths[begin:end] < len(columns) - (not columns[-1] if columns else 0)
+        ragged[row[(column >= len(columns)) & (is_number | is_text)]] = True
+        for index in np.flatnonzero(ragged & used)[:50] + begin:
+            message = f"The line has {block.widths[index]} cells under {len(columns)} names and is left out."
+            self.reading.report(message, block.first_line + int(index))
+        used &= ~ragged
+
+        words = np.flatnonzero(is_text & used[row])
+        numbers = np.bincount(column[is_number & used[row]], minlength=len(columns))
+        is_numeric = numbers >= np.bincount(column[words], minlength=len(columns)).clip(1)
+        is_counter = np.array([names.plain(name) in (*names.STEPS, *names.EPOCHS) for name in columns], bool)
+        misfits = words[is_numeric[column[words]]]
+        # A row of totals, or one whose step is unreadable, has no place on a curve.
+        used[row[misfits[is_counter[column[misfits]]]]] = False
+        for cell in misfits[:50].tolist():
+            what = "cell" if used[row[cell]] else "line"
+            self.reading.report(
+                f"{block.text[cells.start + cell][:40]!r} in column {columns[column[cell]][:80]!r} is no number;"
+                f" the {what} is left out.",
+                block.first_line + begin + int(row[cell]),
+            )
+
+        number, words = np.flatnonzero(is_number & used[row]), words[used[row[words]]]
+        row = (np.cumsum(used) - 1)[row]
+        text = block.text.gather(words + cells.start).str.strip_chars()
+        found = Cells(
+            int(used.sum()),
+            columns,
+            *(row[number], column[number], block.values[cells][number]),
+            *(row[words], column[words], text),
+        )
+        self.table.add(found, self.header.streams)
+
+
+class _Block(NamedTuple):
+    """The cells of consecutive lines, one after another."""
+
+    first_line: int
+    # By line.
+    widths: Indices
+    starts: Indices
+    # By cell.
+    row: Indices
+    text: pl.Series
+    values: Floats
+    is_number: NDArray[np.bool_]
+    is_text: NDArray[np.bool_]

@@ -1,0 +1,60 @@
+"""The start of a file, by which its format is told."""
+
+import os
+import stat
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from runsift import limits
+from runsift.formats.source import GZIP, decoder_for
+
+_HEAD_BYTES = 32 * 2**10
+_HEAD_LINES = 200
+_FEWEST_LINES = 4
+
+
+@dataclass(frozen=True)
+class Head:
+    path: Path
+    # Already unpacked, if the file is gzipped.
+    data: bytes
+    is_whole_file: bool
+
+    @cached_property
+    def text(self) -> str:
+        """Empty for a binary file."""
+        text = decoder_for(self.data).decode(self.data)
+        return "" if "\0" in text[:1024].rstrip("\0") else text
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The first whole lines, blank ones too."""
+        lines = self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n", _HEAD_LINES)
+        return lines if self.is_whole_file and len(lines) <= _HEAD_LINES else lines[:-1]
+
+
+def read_head(path: Path) -> Head | None:
+    """None for a pipe or a device, which could block for ever."""
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            return None
+        stored, size = b"", _HEAD_BYTES
+        while True:
+            stored += file.read(size - len(stored))
+            data = _unpack(stored, size) if stored.startswith(GZIP) else stored
+            head = Head(path, data, max(len(stored), len(data)) < size)
+            # A table of thousands of channels needs more than the usual head to show a few rows.
+            if head.is_whole_file or not head.text or len(head.lines) >= _FEWEST_LINES:
+                return head
+            if size >= limits.LINE_BYTES // 2:
+                return head
+            size *= 4
+
+
+def _unpack(stored: bytes, size: int) -> bytes:
+    try:
+        return zlib.decompressobj(wbits=31).decompress(stored, size)
+    except zlib.error:
+        return stored

@@ -1,0 +1,46 @@
+"""What the name of a column or key says about it. Tuples are in order of preference."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+STEPS = ("trainer_global_step", "global_step", "step", "iteration", "iter")
+# These may as well be a setting or a measurement, so they count only if they rise, and stay series too.
+LIKELY_STEPS = (
+    *("current_steps", "current_step", "train_global_step", "global_steps", "train_step", "training_step"),
+    *("training_iteration", "num_updates", "update", "updates", "time_total_timesteps", "total_timesteps"),
+    *("timesteps", "episode", "steps", "num_steps", "iterations", "iters", "iter_num", "itr", "it"),
+    *("batch_idx", "batch"),
+)
+SAMPLES = ("num_samples", "samples", "samples_seen", "seen_samples", "consumed_samples")
+EPOCHS = ("epoch", "current_epoch", "train_epoch")
+LIKELY_EPOCHS = ("epochs", "round")
+CLOCKS = ("timestamp", "wall_time", "walltime", "weathergen_timestamp", "datetime", "time", "date")
+STAGES = ("stage", "split", "phase", "mode", "subset", "dataset")
+RANKS = ("rank", "global_rank")
+# In a table with one value a row, the column that names the series.
+KEYS = ("key", "tag", "metric", "name")
+# The heading over the axes and totals in a two-line header.
+NO_STREAM = "global"
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+def plain(name: str) -> str:
+    """`Wall time`, `wall_time` and `global.wall-time` are one name."""
+    return re.sub(r"[\W_]+", "_", name.lower().removeprefix(f"{NO_STREAM}.")).strip("_")
+
+
+def words(name: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(name)}
+
+
+def is_axis(name: str) -> bool:
+    return plain(name) in (*STEPS, *LIKELY_STEPS, *SAMPLES, *EPOCHS, *LIKELY_EPOCHS)
+
+
+def rises(values: Sequence[float]) -> bool:
+    """Whether values behave like a counter, which may start again now and then."""
+    ups = sum(a < b for a, b in pairwise(values))
+    downs = sum(a > b for a, b in pairwise(values))
+    return ups >= 2 * downs and (ups > 0 or len(values) <= 2)

@@ -1,0 +1,39 @@
+"""Tables with a header: Lightning, Keras, Ultralytics, per-channel logs and plain ones."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from runsift.formats.dialect import BLANKS, find_dialect, is_heading, make_header, number, split
+from runsift.formats.head import Head
+from runsift.formats.likeness import Row, holds_curves
+
+if TYPE_CHECKING:
+    from runsift.formats.reading import Reading
+
+_SAMPLED_CELLS = 20_000
+
+
+def recognise(head: Head) -> bool:
+    if head.text.lstrip().startswith(("{", "[")) or not (dialect := find_dialect(head.lines)):
+        return False
+    table = [cells for line in head.lines[dialect.start :] if any(cells := split(line, dialect.separator))]
+    header = make_header(table[1], table[0]) if is_heading(table[1]) else make_header(table[0])
+    body = [cells for cells in table[1 : 4 + _SAMPLED_CELLS // len(table[0])] if not is_heading(cells)]
+    rows: list[Row] = [
+        {
+            name: cell if (value := number(cell)) is None else value
+            for name, cell in zip(header.names, cells, strict=False)
+            if cell.lower() not in BLANKS
+        }
+        for cells in body
+        if len(cells) >= len(header.names)
+    ]
+    return holds_curves(rows, head.path)
+
+
+def read(path: Path, reading: Reading) -> None:
+    from runsift.formats.delimited import read_delimited
+
+    read_delimited(path, reading)

@@ -1,0 +1,100 @@
+"""JSON lines: one object a row, with keys that come and go."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from runsift import limits
+from runsift.formats.head import Head
+from runsift.formats.likeness import holds_curves
+from runsift.formats.source import CUT_SHORT, Piece, read_lines
+
+if TYPE_CHECKING:
+    from runsift.formats.reading import Reading
+
+Record = dict[str, Any]
+Parser = Callable[[str], Any]
+
+_LOWER_CASE = re.compile(r'("(?:[^"\\]|\\.)*+"?)|-?\b(nan)\b|\b(inf)\b')
+_JOINT = re.compile(r'(?<![:\[,\s])\s*+(?=\{")')
+
+
+def recognise(head: Head) -> bool:
+    lines = [line for line in head.lines if line.strip()]
+    objects = [line for line in lines if line.lstrip().startswith("{")]
+    # A lone object in a .json file is a summary or a config, unless a writer ended it as a line.
+    is_document = len(lines) == 1 and head.path.suffix == ".json" and not head.text.endswith("\n")
+    if is_document or not objects or 2 * len(objects) < len(lines):
+        return False
+    records = [record for line in objects for record in _salvage(line, json.loads)]
+    if any("log_history" in record for record in records):
+        return False
+    return holds_curves([row for record in records if (row := dict(_cells(record)))], head.path)
+
+
+def read(path: Path, reading: Reading) -> None:
+    from pydantic_core import from_json
+
+    from runsift.formats.cells import from_records
+    from runsift.formats.table import Table
+
+    table = Table(reading)
+    for piece in read_lines(path, reading):
+        records = _parse_clean(piece, from_json) or list(_parse_each(piece, from_json, reading))
+        table.add(from_records(records))
+
+
+def _parse_clean(piece: Piece, parse: Parser) -> list[Record] | None:
+    try:
+        records = list(map(parse, piece.lines))
+    except ValueError:
+        return None
+    return records if set(map(type, records)) == {dict} else None
+
+
+def _parse_each(piece: Piece, parse: Parser, reading: Reading) -> Iterator[Record]:
+    for number, line in enumerate(piece.lines, piece.first_line):
+        if (record := _parse(line, parse)) is not None:
+            yield record
+        elif line.strip(" \t\0\x1a") and not line.lstrip().startswith(("#", "//")):
+            records = _salvage(line, parse)
+            yield from records
+            if not records and not piece.ended:
+                reading.report(CUT_SHORT, number, "info")
+            elif not records:
+                reading.report("The line is no JSON object, or is nested too deeply; it is left out.", number)
+            elif len(records) < len(_JOINT.split(line)) - 1:
+                reading.report("A record that was broken off is left out.", number)
+
+
+def _parse(text: str, parse: Parser) -> Record | None:
+    try:
+        record = parse(text)
+    except (ValueError, RecursionError):
+        return None
+    return record if type(record) is dict else None
+
+
+def _salvage(line: str, parse: Parser) -> list[Record]:
+    """Mends `nan` and `inf` as Python prints them, and records that a restart has joined in one line."""
+    if (record := _parse(line, parse)) is not None:
+        return [record]
+    line = _LOWER_CASE.sub(lambda found: found[1] or ("NaN" if found[2] else "Infinity"), line)
+    parts = (_parse(part.strip("\0\ufeff, "), parse) for part in _JOINT.split(line))
+    return [record for record in parts if record is not None]
+
+
+def _cells(record: Record, prefix: str = "", depth: int = 0) -> Iterator[tuple[str, float | str]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            if depth < limits.NESTING:
+                yield from _cells(value, f"{prefix}{key}.", depth + 1)
+        elif value is not None:
+            try:
+                yield prefix + key, float(str(value))
+            except ValueError:
+                yield prefix + key, str(value)

@@ -1,0 +1,38 @@
+"""Text logs and captured console output, rotated and gzipped ones too."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from runsift.formats.head import Head
+from runsift.formats.textlog.lines import TRACEBACK, match_record, without_escapes
+
+if TYPE_CHECKING:
+    from runsift.formats.reading import Reading
+
+_NAME = re.compile(
+    r"(\.(log|out|err|stdout|stderr|[oe]\d+)|^(std(out|err)|log|output|console)|(^|[._-])(log|std(out|err))"
+    r"([._-]?(rank)?[._-]?\d+)*\.txt)(\.txt)?([._-][\dT:_.-]+)?(\.gz)?$",
+    re.IGNORECASE,
+)
+
+
+def recognise(head: Head) -> bool:
+    if not head.text.strip():
+        return False
+    if _NAME.search(head.path.name):
+        return True
+    if {".csv", ".tsv", ".json", ".jsonl"}.intersection(head.path.suffixes):
+        return False
+    lines = [without_escapes(line) for line in head.lines[:50] if line.strip()]
+    records = (match_record(line) for line in lines)
+    with_level = sum(bool(record and record.get("level") and record.get("time")) for record in records)
+    return 4 * with_level > len(lines) or any(line.startswith(TRACEBACK) for line in lines)
+
+
+def read(path: Path, reading: Reading) -> None:
+    from runsift.formats.textlog.file import read_log
+
+    read_log(path, reading)

@@ -1,0 +1,108 @@
+"""A file's bytes or lines in pieces of bounded size, however it was packed and encoded."""
+
+from __future__ import annotations
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from runsift import limits
+from runsift.problems import InputError
+
+if TYPE_CHECKING:
+    from runsift.formats.reading import Reading
+
+GZIP = b"\x1f\x8b\x08"
+PIECE_BYTES = 2 * 2**20
+CUT_SHORT = "The file ends in the middle of a record, which is left out."
+
+
+class Piece(NamedTuple):
+    first_line: int
+    lines: list[str]
+    # False for a last line with no line end, which comes as a piece of its own.
+    ended: bool = True
+
+
+def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("runsift.cp1252", _as_windows_text)
+
+
+def decoder_for(start: bytes) -> codecs.IncrementalDecoder:
+    """UTF-16 where the first bytes show it, else UTF-8 in which stray bytes are read as Windows text."""
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return codecs.getincrementaldecoder("utf-16")("replace")
+    for encoding, letters, zeros in (
+        ("utf-16-le", start[:16:2], start[1:16:2]),
+        ("utf-16-be", start[1:16:2], start[:16:2]),
+    ):
+        if zeros == bytes(8) and all(letters):
+            return codecs.getincrementaldecoder(encoding)("replace")
+    return codecs.getincrementaldecoder("utf-8-sig")("runsift.cp1252")
+
+
+def read_bytes(path: Path, reading: Reading) -> Iterator[bytes]:
+    """All pieces but the last hold at least `PIECE_BYTES`."""
+    piece = bytearray()
+    try:
+        with path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(3).startswith(GZIP) else file
+            # Unlike `read`, `read1` does not lose what it has unpacked when an archive breaks off.
+            while more := stream.read1(PIECE_BYTES - len(piece)):
+                piece += more
+                if len(piece) == PIECE_BYTES:
+                    yield bytes(piece)
+                    piece.clear()
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        reading.report(f"The gzip archive is damaged or cut short: {error}.")
+    except OSError as error:
+        raise InputError(f"Cannot read it: {error.strerror}.") from error
+    if piece:
+        yield bytes(piece)
+
+
+def read_lines(path: Path, reading: Reading) -> Iterator[Piece]:
+    """Lines end at LF, CRLF or CR. One that is too long is reported, and comes as a blank line."""
+    number, rest, skipped = 1, "", 0
+    for text in read_decoded(path, reading):
+        lines = (rest + text).split("\n")
+        if skipped or len(lines[0]) > limits.LINE_BYTES:
+            if not skipped:
+                reading.report(f"A line longer than {limits.LINE_BYTES >> 20} MB is left out.", number)
+            skipped = 0 if len(lines) > 1 else skipped + len(lines[0])
+            lines[0] = ""
+            if skipped > limits.RECORD_BYTES:
+                raise InputError(f"Line {number} does not end within {limits.RECORD_BYTES >> 20} MB.")
+        rest = lines.pop()
+        if lines:
+            yield Piece(number, lines)
+            number += len(lines)
+    if rest.strip():
+        yield Piece(number, [rest], ended=False)
+
+
+def read_decoded(path: Path, reading: Reading, translate: bool = True) -> Iterator[str]:
+    decoder = None
+    for data in read_bytes(path, reading):
+        decoder = decoder or io.IncrementalNewlineDecoder(decoder_for(data), translate)
+        yield decoder.decode(data)
+    if decoder:
+        yield decoder.decode(b"", final=True)
+
+
+def read_text(path: Path, reading: Reading, limit: int) -> str:
+    """For the formats that can only be parsed whole."""
+    pieces, size = [], 0
+    for text in read_decoded(path, reading):
+        pieces.append(text)
+        if (size := size + len(text)) > limit:
+            raise InputError(f"It is larger than the limit of {limit >> 20} MB.")
+    return "".join(pieces)

@@ -1,0 +1,206 @@
+"""Rows of named cells become points: which columns are axes, and which are series."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from runsift import limits
+from runsift.formats import names
+from runsift.formats.cells import Cells, Floats
+from runsift.formats.clock import parse_time, ticks_per_second
+from runsift.formats.epochs import EpochOffsets
+from runsift.formats.reading import NAME, Reading
+from runsift.problems import InputError
+
+_UNITS = ("step", "samples", "epoch", "row")
+_JUDGED_VALUES = 1000
+
+
+class Table:
+    """Takes the rows of one file batch by batch. A column's part is settled where it first has values."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.rows = 0
+        self.keys: set[str] = set()
+        self.verdicts: dict[tuple[str, object], bool] = {}
+        self.offsets = EpochOffsets(reading)
+
+    def add(self, cells: Cells, streams: Mapping[str, tuple[str, str]] | None = None) -> None:
+        """`streams` gives the stream and channel of the columns whose header states them."""
+        self.keys.update(cells.names)
+        if len(self.keys) > limits.CHANNELS:
+            raise InputError(f"It has more than {limits.CHANNELS:,} different keys.")
+        if not cells.row_count:
+            return
+        batch = _Batch(cells, self.verdicts)
+        by_row = self._axes(batch) | batch.labels()
+        self.rows += cells.row_count
+
+        kept = np.flatnonzero(batch.is_series[cells.column])
+        row, column = cells.row[kept], cells.column[kept]
+        key = pl.Series(cells.names, dtype=NAME).gather(column)
+        if (named := batch.row_keys()) is not None:
+            is_value = pl.Series(column == batch.columns["value"])
+            key = named.gather(row).zip_with(is_value, key).fill_null(key)
+        points = pl.DataFrame(by_row)[row].with_columns(key=key, value=cells.value[kept])
+        if streams:
+            pairs = [streams.get(name, (None, None)) for name in cells.names]
+            points = points.hstack(
+                pl.DataFrame(pairs, {"stream": NAME, "channel": NAME}, orient="row")[column]
+            )
+        self.reading.add_points(points)
+
+    def _axes(self, batch: "_Batch") -> dict[str, pl.Series]:
+        count = batch.cells.row_count
+        epoch = batch.axis(names.EPOCHS, _is_anything)
+        if epoch is None:
+            epoch = batch.axis(names.LIKELY_EPOCHS, _is_counter, keep=True)
+        step = batch.axis(names.STEPS, _is_mostly_whole)
+        if step is None:
+            step = batch.axis(names.LIKELY_STEPS, _is_counter, keep=True)
+        samples = batch.axis(names.SAMPLES, _is_counter)
+        whole_epoch = epoch if epoch is not None and batch.passes("epoch", epoch, _is_whole) else None
+
+        steps = np.arange(self.rows, self.rows + count, dtype=np.float64)
+        unit = np.full(count, _UNITS.index("row"))
+        if step is not None and whole_epoch is not None and not self.reading.full_copy:
+            step = self.offsets.apply(step, whole_epoch, batch.cells, batch.is_series)
+        for name, values in (("epoch", whole_epoch), ("samples", samples), ("step", step)):
+            if values is not None:
+                usable = _whole(values)
+                steps[usable], unit[usable] = values[usable], _UNITS.index(name)
+        if step is not None and batch.has(("data_time",)):
+            # mmengine: the rows without a learning rate are validations, and their `step` counts epochs.
+            is_validation = self._mmengine_validations(batch, step, epoch)
+            unit[is_validation] = _UNITS.index("epoch")
+            epoch = None if epoch is None else np.where(is_validation, step, epoch)
+
+        axes = {
+            "step": pl.Series(steps.astype(np.int64)),
+            "step_unit": pl.Series(_UNITS, dtype=NAME).gather(unit),
+        }
+        if samples is not None:
+            samples = np.where(_whole(samples), samples, np.nan)
+        for name, values in (("epoch", epoch), ("samples", samples), ("wall_time", self._clock(batch))):
+            if values is not None:
+                axes[name] = pl.Series(np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
+        return axes
+
+    def _mmengine_validations(self, batch: "_Batch", step: Floats, epoch: Floats | None) -> np.ndarray:
+        if epoch is None:
+            return np.zeros(len(step), bool)
+        # When training goes by iterations, validation rows count iterations too, and run ahead of the epoch.
+        return np.isnan(epoch) & _whole(step) & (step <= np.fmax.accumulate(epoch))
+
+    def _clock(self, batch: "_Batch") -> Floats | None:
+        for name, column in batch.find(names.CLOCKS):
+            numbers = batch.cells.numbers(column)
+            if batch.passes(name, numbers, _is_date):
+                batch.is_series[column] = False
+                return numbers / (ticks_per_second(_first(numbers)) or np.nan)
+            texts = batch.cells.texts(column)
+            if (first := texts.drop_nulls().first()) is None:
+                continue
+            if parse_time(str(first)) is not None:
+                return np.array([text and parse_time(text) for text in texts.to_list()], np.float64)
+            if not self.rows and sum(map(str(first).count, "/.-")) >= 2:
+                self.reading.report(
+                    f"The times in {name!r}, such as {str(first)[:40]!r}, are not used:"
+                    " write dates as year-month-day.",
+                    severity="info",
+                )
+        return None
+
+
+class _Batch:
+    """Cells, and which of their columns have not been claimed as something other than a series."""
+
+    def __init__(self, cells: Cells, verdicts: dict[tuple[str, object], bool]) -> None:
+        self.cells = cells
+        self.verdicts = verdicts
+        # Where `Step` and `step` both occur, the one in lower case is the axis.
+        order = sorted(range(len(cells.names)), key=lambda column: cells.names[column].islower())
+        self.columns = {names.plain(cells.names[column]): column for column in order}
+        # A column with no name is the index that pandas writes.
+        self.is_series = np.array([name not in ("", "Unnamed: 0") for name in cells.names], bool)
+
+    def has(self, wanted: Sequence[str]) -> bool:
+        return any(self.find(wanted))
+
+    def find(self, wanted: Sequence[str]) -> Iterator[tuple[str, int]]:
+        return ((name, self.columns[name]) for name in wanted if name in self.columns)
+
+    def passes(self, name: str, values: Floats, test: Callable[[Floats], bool]) -> bool:
+        if (name, test) not in self.verdicts:
+            first = values[np.isfinite(values)][:_JUDGED_VALUES]
+            if not len(first):
+                return False
+            self.verdicts[name, test] = test(first)
+        return self.verdicts[name, test]
+
+    def axis(
+        self, wanted: Sequence[str], test: Callable[[Floats], bool], keep: bool = False
+    ) -> Floats | None:
+        """Each row's value in the first of the wanted columns that has one."""
+        axis = None
+        for name, column in self.find(wanted):
+            values = self.cells.numbers(column)
+            if self.passes(name, values, test):
+                axis = values if axis is None else np.where(np.isnan(axis), values, axis)
+                self.is_series[column] = keep
+        return axis
+
+    def labels(self) -> dict[str, pl.Series]:
+        labels = {}
+        if (rank := self.axis(names.RANKS, _is_rank)) is not None:
+            labels["rank"] = pl.Series(rank).cast(pl.Int32, strict=False)
+        stages = [self.cells.texts(column) for _, column in self.find(names.STAGES)]
+        parts = [texts for texts in stages if texts.count()][:1]
+        if (fold := self.axis(("fold",), _is_whole)) is not None:
+            parts.append("fold_" + pl.Series(fold).cast(pl.Int64, strict=False).cast(pl.String))
+        if parts:
+            joined = pl.select(pl.concat_str(parts, separator="/", ignore_nulls=True).replace("", None))
+            labels["stage"] = joined.to_series().cast(NAME)
+        return labels
+
+    def row_keys(self) -> pl.Series | None:
+        """In a table with one value a row, the series that each row belongs to."""
+        if "value" not in self.columns:
+            return None
+        found = (self.cells.texts(column) for _, column in self.find(names.KEYS))
+        return next((texts.cast(NAME) for texts in found if texts.count()), None)
+
+
+def _whole(values: Floats) -> np.ndarray:
+    return np.asarray((np.abs(values) <= 2**53) & (values == np.floor(values)))
+
+
+def _first(values: Floats) -> float:
+    return next((float(value) for value in values if ticks_per_second(value)), np.nan)
+
+
+def _is_anything(values: Floats) -> bool:
+    return True
+
+
+def _is_whole(values: Floats) -> bool:
+    return bool(_whole(values).all())
+
+
+def _is_mostly_whole(values: Floats) -> bool:
+    return bool(_whole(values).mean() > 0.9)
+
+
+def _is_counter(values: Floats) -> bool:
+    return _is_whole(values) and names.rises(values.tolist())
+
+
+def _is_rank(values: Floats) -> bool:
+    """The rank of a matrix or of a search result varies and is never 0."""
+    return _is_whole(values) and values.min() in (0, values.max()) and values.max() < limits.RANKS
+
+
+def _is_date(values: Floats) -> bool:
+    return ticks_per_second(values[0]) is not None

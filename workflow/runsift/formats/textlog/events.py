@@ -1,0 +1,183 @@
+"""Puts the lines of a log together into events. Each rank's lines are followed apart, since they interleave."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from runsift.formats.textlog import lines as kinds
+from runsift.formats.textlog.lines import LEVELS, TRACEBACK, match_record
+
+MESSAGE_CHARACTERS = 32_000
+_FREE_LINES = 20
+_INDENTS = (" ", "\t", "│", "╰", "╭")
+_CHAINS = ("During handling of the above exception", "The above exception was the direct cause")
+_EXCEPTION = re.compile(r"[A-Za-z_][\w.<>]*+(?::|$)")
+_OUTERMOST = re.compile(r' *File ".*", line \d+, in (?:<module>|_run_module_as_main)$')
+_HINTS = re.compile(
+    r"CUDA kernel errors|For debugging consider|Compile with|Search for `|nccl[A-Z]|Last error|frame #|Exception raised from|={20}|-{20}"
+)
+_LEAD_INS = {
+    "Error executing job": "ERROR",
+    "Exception in thread": "ERROR",
+    "Exception ignored ": "WARNING",
+    "--- Logging error": "WARNING",
+}
+
+
+class State(Enum):
+    MESSAGE = auto()
+    PROGRESS = auto()
+    # A traceback that comes next belongs to this event.
+    LEAD_IN = auto()
+    FRAMES = auto()
+    EXCEPTION = auto()
+
+
+@dataclass(slots=True)
+class Event:
+    line: int
+    message: str
+    level: str = "INFO"
+    rank: int | None = None
+    time: str | None = None
+    logger: str | None = None
+    state: State = State.MESSAGE
+    # Lines with no mark of their own that may still be part of the exception's message.
+    free_lines: int = 0
+    blank_lines: int = 0
+
+    def extend(self, text: str) -> None:
+        self.message += "\n" * (1 + min(self.blank_lines, 2)) + text
+        self.blank_lines = 0
+        if len(self.message) > 2 * MESSAGE_CHARACTERS:
+            self.message = shorten(self.message)
+
+
+def shorten(message: str) -> str:
+    """The end stays too, since a traceback names its exception there."""
+    half = MESSAGE_CHARACTERS // 2
+    return message if len(message) <= MESSAGE_CHARACTERS else f"{message[:half]}\n[…]\n{message[-half:]}"
+
+
+class Assembler:
+    def __init__(self, emit: Callable[[Event], None]) -> None:
+        self.emit = emit
+        self.open: dict[int | None, Event] = {}
+        self.has_srun_labels = False
+
+    def add(self, number: int, text: str) -> None:
+        rank, text = self._without_prefix(text)
+        current = self.open.get(rank)
+        if not text:
+            if current:
+                current.blank_lines += 1
+            return
+        record = match_record(text)
+        if record is None:
+            if not (current and self._continues(current, text)):
+                self._start(rank, self._plain(number, text, rank), current)
+            return
+        message = record["message"] or ""
+        stated = LEVELS.get(record.get("level") or "")
+        # Some loggers put their prefix before every line of a traceback.
+        same_writer = current and (current.level, current.logger) == (stated, record.get("logger"))
+        if current and same_writer and current.state is State.FRAMES and self._continues(current, message):
+            current.free_lines = 0
+            return
+        event = Event(number, message, stated or "INFO", rank, record.get("time"), record.get("logger"))
+        if found := kinds.RANK.match(message):
+            event.rank, event.message = int(found[1]), message[found.end() :]
+        elif named := record.get("rank"):
+            event.rank = int(named)
+        if not stated:
+            event.level = _level_by_content(event.message)
+        if event.level not in ("INFO", "DEBUG"):
+            event.state, event.free_lines = State.LEAD_IN, _FREE_LINES if event.time else 0
+        if TRACEBACK in message:
+            event.state, event.free_lines = State.FRAMES, _FREE_LINES if event.time else 0
+            event.level = stated or "ERROR"
+        self._start(rank, event, current)
+
+    def close(self) -> None:
+        for event in self.open.values():
+            self.emit(event)
+
+    def _without_prefix(self, text: str) -> tuple[int | None, str]:
+        rank = None
+        if ": " in text[:8] and (found := kinds.SRUN_PREFIX.match(text)):
+            rest = text[found.end() :]
+            # `100: loss 0.3` looks the same, so it takes a record or a traceback to show a label.
+            self.has_srun_labels = self.has_srun_labels or TRACEBACK in rest or bool(match_record(rest))
+            if self.has_srun_labels:
+                rank, text = int(found[1]), rest
+        while text[:1] == "[" and (found := kinds.RANK_PREFIX.match(text)):
+            rank, text = int(found[1]), text[found.end() :]
+        return rank, text.rstrip()
+
+    def _start(self, rank: int | None, event: Event, current: Event | None) -> None:
+        if current and current.state is State.FRAMES and event.state is State.PROGRESS:
+            return
+        # Of a bar that is drawn again and again, only the last state is kept.
+        if current and not (
+            current.state is event.state is State.PROGRESS and _label(current) == _label(event)
+        ):
+            self.emit(current)
+        self.open[rank] = event
+
+    def _plain(self, number: int, text: str, rank: int | None) -> Event:
+        event = Event(number, text, rank=rank)
+        if TRACEBACK in text:
+            event.level, event.state = "ERROR", State.FRAMES
+        elif kinds.PROGRESS.search(text):
+            event.state = State.PROGRESS
+        elif text.startswith(tuple(_LEAD_INS)):
+            event.level = next(level for start, level in _LEAD_INS.items() if text.startswith(start))
+            event.state = State.LEAD_IN
+        else:
+            if found := kinds.RANK.match(text):
+                event.rank, event.message = int(found[1]), text[found.end() :]
+            event.level = _level_by_content(event.message)
+        return event
+
+    def _continues(self, event: Event, text: str) -> bool:
+        """Adds a line with no prefix to the event, if it is part of it."""
+        state = event.state
+        if TRACEBACK in text:
+            if state is not State.LEAD_IN and not (state is State.EXCEPTION and text.startswith(_INDENTS)):
+                return False
+            event.state = State.FRAMES
+        elif state is State.PROGRESS or kinds.PROGRESS.search(text):
+            return False
+        elif text.startswith(_INDENTS):
+            # A logged warning is followed by the traceback that it caught; one from the top of the
+            # program was caught by nothing.
+            if event.level == "WARNING" and state is State.FRAMES and _OUTERMOST.match(text):
+                event.level = "ERROR" if event.message.endswith(f"{TRACEBACK}:") else event.level
+        elif state is State.FRAMES:
+            if not _EXCEPTION.match(text):
+                return False
+            event.state = State.EXCEPTION
+        elif state is not State.EXCEPTION:
+            return False
+        elif text.startswith(_CHAINS):
+            event.state = State.LEAD_IN
+        elif not _HINTS.match(text):
+            if event.free_lines <= 0 or kinds.FAILURE.match(text):
+                return False
+            event.free_lines -= 1
+        event.extend(text)
+        return True
+
+
+def _label(bar: Event) -> str:
+    return re.split(r"\d+%|\d+/|\d+it", bar.message, maxsplit=1)[0].strip()
+
+
+def _level_by_content(text: str) -> str:
+    if kinds.FAILURE.match(text):
+        return "ERROR"
+    if kinds.WARNING.match(text):
+        return "WARNING"
+    mentions = "NCCL" in text or "nccl" in text or "Watchdog" in text
+    return "ERROR" if mentions and kinds.COLLECTIVE_FAILURE.search(text) else "INFO"

@@ -1,0 +1,138 @@
+"""Reads a text log into a table of events, in bounded memory."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+
+from runsift import limits
+from runsift.formats.clock import parse_time
+from runsift.formats.reading import EVENTS, Reading
+from runsift.formats.source import read_decoded
+from runsift.formats.textlog.events import MESSAGE_CHARACTERS, Assembler, Event, shorten
+from runsift.formats.textlog.lines import PROGRESS_END, match_record, without_escapes
+
+# What the events at each end of a log may take, for each level.
+KEPT_BYTES = 24 * 2**20
+_EVENT_BYTES = 200
+_MONTH_FIRST = re.compile(r"(\d\d?)[-/]?(\d\d)(?:[-/](\d{4}|\d\d))?[ T_](.*)")
+_CANCELLED_AT = re.compile(r"CANCELLED AT (\d{4}-\d\d-\d\dT[\d:]{8})")
+
+
+def read_log(path: Path, reading: Reading) -> None:
+    levels = {level: _Ends() for level in ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")}
+    assembler = Assembler(lambda event: levels[event.level].add(event))
+    for number, line in _lines(path, reading):
+        assembler.add(number, line)
+    assembler.close()
+
+    for level, ends in levels.items():
+        if ends.dropped:
+            reading.report(
+                f"The log is too long to keep whole: {ends.dropped:,} {level} events from its middle are left out.",
+                ends.first[-1].line,
+                "info",
+            )
+    events = [event for ends in levels.values() for part in (ends.first, ends.last) for event in part]
+    events.sort(key=lambda event: event.line)
+    calendar = _Calendar(path)
+    columns = {
+        "line": [event.line for event in events],
+        "time": [calendar.time(event) for event in events],
+        "level": [event.level for event in events],
+        "rank": [event.rank for event in events],
+        "logger": [event.logger for event in events],
+        "message": [event.message.strip() for event in events],
+    }
+    reading.events = pl.DataFrame(columns, EVENTS)
+
+
+def _lines(path: Path, reading: Reading) -> Iterator[tuple[int, str]]:
+    """Numbered as an editor shows them. What a carriage return draws anew comes under the same number."""
+    number, rest = 1, ""
+    for text in read_decoded(path, reading, translate=False):
+        text = (rest + text).replace("\r\n", "\n")
+        end = max(text.rfind("\n"), text.rfind("\r")) + 1
+        text, rest = without_escapes(text[:end]), text[end:]
+        if len(rest) > limits.LINE_BYTES:
+            rest = shorten(rest)
+        *lines, unfinished = text.split("\n")
+        if "\r" in text or "it/s" in text or "s/it" in text:
+            for offset, line in enumerate([*lines, unfinished] if unfinished else lines):
+                yield from ((number + offset, part) for part in _drawn(line))
+        else:
+            yield from enumerate(lines, number)
+        number += len(lines)
+    yield from ((number, part) for part in _drawn(without_escapes(rest)))
+
+
+def _drawn(line: str) -> Iterator[str]:
+    """A bar has no line end, so whatever is printed next is joined to it."""
+    for part in [part for part in line.split("\r") if part.strip()] or [""]:
+        end = found.end() if (found := PROGRESS_END.search(part)) else 0
+        if (
+            end
+            and (after := part[end:].strip())
+            and (after[0].isalpha() or after[0] == "[" or match_record(after))
+        ):
+            yield from (part[:end], after)
+        else:
+            yield part
+
+
+class _Ends:
+    """The first and the last events of one level."""
+
+    def __init__(self) -> None:
+        self.first: list[Event] = []
+        self.last: deque[Event] = deque()
+        self.first_bytes = self.last_bytes = self.dropped = 0
+
+    def add(self, event: Event) -> None:
+        if len(event.message) > MESSAGE_CHARACTERS:
+            event.message = shorten(event.message)
+        if self.first_bytes < KEPT_BYTES:
+            self.first.append(event)
+            self.first_bytes += len(event.message) + _EVENT_BYTES
+            return
+        self.last.append(event)
+        self.last_bytes += len(event.message) + _EVENT_BYTES
+        while self.last_bytes > KEPT_BYTES:
+            self.last_bytes -= len(self.last.popleft().message) + _EVENT_BYTES
+            self.dropped += 1
+
+
+class _Calendar:
+    """Gives a date with no year the one that puts it nearest to the last full date, else before the file's time."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self.near = path.stat().st_mtime - 180 * 86_400
+        except OSError:
+            self.near = 0.0
+
+    def time(self, event: Event) -> float | None:
+        text = event.time
+        if text is None and event.level == "ERROR" and (cancelled := _CANCELLED_AT.search(event.message)):
+            text = cancelled[1]
+        if text is None:
+            return None
+        time = parse_time(text.replace("_", " ")) or self._month_first(text)
+        self.near = time or self.near
+        return time
+
+    def _month_first(self, text: str) -> float | None:
+        if not (found := _MONTH_FIRST.match(text)):
+            return None
+        month, day, year, clock = found.groups()
+        if int(month) > 12:
+            month, day = day, month
+        if clock.endswith((" AM", " PM")):
+            clock = f"{int(clock[:2]) % 12 + 12 * clock.endswith('PM'):02}{clock[2:-3]}"
+        around = datetime.fromtimestamp(min(max(self.near, 0), 2**33), UTC).year
+        years = [int(year) % 2000 + 2000] if year else range(around - 1, around + 2)
+        times = (parse_time(f"{year}-{month:0>2}-{day:0>2} {clock}") for year in years)
+        return min(filter(None, times), key=lambda time: abs(time - self.near), default=None)

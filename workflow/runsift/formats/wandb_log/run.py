@@ -1,0 +1,112 @@
+"""History, system metrics, config, environment and exit of one W&B run."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from runsift.formats.reading import NAME, Reading
+from runsift.formats.wandb_log.environment import describe_machine, describe_run, seconds
+from runsift.formats.wandb_log.items import numbers, parse_item, put
+from runsift.formats.wandb_log.records import read_records
+from runsift.formats.wire import Field, WireError, message
+
+_HISTORY, _CONFIG, _STATS, _RUN, _EXIT, _ENVIRONMENT = 2, 5, 7, 17, 18, 26
+# `_step` counts the calls of `log`. Lightning, Hugging Face and synced event files add the trainer's step.
+_STEPS = ("trainer/global_step", "train/global_step", "global_step", "_step")
+_AXES = pl.Schema({"step": pl.Int64(), "step_unit": NAME, "epoch": pl.Float64(), "wall_time": pl.Float64()})
+_BATCH_POINTS = 200_000
+
+
+def read_run(path: Path, reading: Reading) -> None:
+    run = _Run(reading)
+    reading.ending["ended"] = False
+    for offset, record in read_records(path, reading):
+        try:
+            for number, part in message(record).fields():
+                run.take(number, part)
+        except WireError:
+            reading.report(f"The record at byte {offset} cannot be decoded and is left out.")
+    run.flush()
+    reading.config.pop("_wandb", None)
+
+
+class _Run:
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.history_rows = self.system_rows = 0
+        self.axes: list[tuple[int, str, float | None, float | None]] = []
+        self.counts: list[int] = []
+        self.keys: list[str] = []
+        self.values: list[float] = []
+
+    def take(self, number: int, record: Field) -> None:
+        if number == _HISTORY:
+            self._history(record)
+        elif number == _STATS:
+            time = record.get(2)
+            row = {f"system/{key}": value for key, value in numbers(record, 3).items()}
+            self._add(row, self.system_rows, "row", None, seconds(time) if time else None)
+            self.system_rows += 1
+        elif number == _CONFIG:
+            self._config(record)
+        elif number == _RUN:
+            describe_run(record, self.reading.environment)
+            if config := record.get(4):
+                self._config(config)
+        elif number == _ENVIRONMENT:
+            describe_machine(record, self.reading.environment)
+        elif number == _EXIT:
+            self._exit({number: part.integer() for number, part in record.fields() if number <= 4})
+
+    def flush(self) -> None:
+        rows = np.repeat(np.arange(len(self.counts)), np.array(self.counts, np.intp))
+        points = pl.DataFrame(self.axes, _AXES, orient="row")[rows].with_columns(
+            key=pl.Series(self.keys, dtype=NAME), value=pl.Series(self.values, dtype=pl.Float64)
+        )
+        self.reading.add_points(points)
+        self.axes, self.counts, self.keys, self.values = [], [], [], []
+
+    def _history(self, record: Field) -> None:
+        row = numbers(record, 1)
+        step = next((int(row[key]) for key in _STEPS if abs(row.get(key, math.inf)) <= 2**53), None)
+        if step is None and (stated := record.get(2)):
+            count = stated.get(1)
+            step = count.integer() if count else 0
+        epoch = _finite(row.get("epoch", row.get("train/epoch")))
+        series = {key: value for key, value in row.items() if key[:1] != "_"}
+        self._add(
+            series, self.history_rows if step is None else step, "step", epoch, _finite(row.get("_timestamp"))
+        )
+        self.history_rows += 1
+
+    def _add(
+        self, row: dict[str, float], step: int, unit: str, epoch: float | None, time: float | None
+    ) -> None:
+        self.axes.append((step, unit, epoch, time))
+        self.counts.append(len(row))
+        self.keys += row
+        self.values += row.values()
+        if len(self.keys) + len(self.axes) >= _BATCH_POINTS:
+            self.flush()
+
+    def _config(self, record: Field) -> None:
+        for item in record.all(1):
+            put(self.reading.config, *parse_item(item))
+        for item in record.all(2):
+            path, tree = parse_item(item)[0], self.reading.config
+            for key in path[:-1]:
+                tree = tree[key] if isinstance(tree.get(key), dict) else {}
+            tree.pop(path[-1], None)
+
+    def _exit(self, parts: dict[int, int]) -> None:
+        # Field 3 is set by a process that leaves a run which others carry on.
+        ending = self.reading.ending = {"ended": not parts.get(3), "exit_code": parts.get(1, 0)}
+        runtime = parts.get(4, 0) / 1000 or parts.get(2)
+        if runtime and "started" in self.reading.environment:
+            ending["time"] = self.reading.environment["started"] + runtime
+
+
+def _finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
