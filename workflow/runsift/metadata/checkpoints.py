@@ -12,7 +12,7 @@ _FOLDER = re.compile(
     r".*\.ckpt|(?:checkpoint|(?:global_)?step|iter|epoch)[-_=]?[0-9]+(?:[-_]step[-_=]?[0-9]+)?"
 )
 _NOT_A_MODEL = re.compile(
-    r"(?:^|[-_.])(?:optim|optimizer|scheduler|rng|scaler|args|preds?|predictions|embeddings|features|logits"
+    r"(?<!model_)(?<!model_optim_)(?<![a-z])(?:optim|optimizer|scheduler|rng|scaler|args|preds?|predictions|embeddings|features|logits"
     r"|samples|latents|outputs|cache|dataset|dataloader)(?![a-z])"
 )
 _LATER_SHARD = re.compile(r"-0*(?!0*1-)[0-9]+-of-[0-9]+\.")
@@ -62,5 +62,8 @@ def _row(path: str, target: str) -> dict[str, Any]:
 
 
 def _number(pattern: re.Pattern[str], names: list[str]) -> int | None:
-    found = next(filter(None, map(pattern.search, names)), None)
-    return int(found[found.lastindex or 0]) if found else None
+    for name in names:
+        # In loss_step=3-step=90 the first belongs to a metric's name.
+        if matches := sorted(pattern.finditer(name), key=lambda match: name[: match.start()].endswith("_")):
+            return int(matches[0][matches[0].lastindex or 0])
+    return None

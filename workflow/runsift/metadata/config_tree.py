@@ -74,7 +74,8 @@ def _group(lines: list[str], room: int) -> Any:
         parts = _ENTRY.match(line)
         assert parts, "every part of the pattern is optional"
         margin, key, value = parts["margin"], (parts["key"] or "").rstrip(), line[parts.end() :]
-        full = _cells(line) == room
+        # A cut just after a space looks like padding.
+        full = _cells(line) == room or (_cells(line) == room - 1 and (" " in value or _is_unclosed(value)))
         last = entries[-1] if entries else None
         is_entry = key or "-" in margin
         if last and last.is_continued_by(line):
@@ -83,7 +84,8 @@ def _group(lines: list[str], room: int) -> Any:
                 last.value, last.cut = f"{last.value} {line.strip()}", full
         elif last and not is_entry and not margin:
             # Rich's wrapping, which splits a word only when it fills the line.
-            last.value, last.cut = (last.value + ("" if last.cut else " ") + value).lstrip(), full
+            split_word = last.cut and " " not in last.value
+            last.value, last.cut = (last.value + ("" if split_word else " ") + value).lstrip(), full
         elif last and not is_entry and full:
             entries.append(_Entry(margin, json.dumps(value + CUT, ensure_ascii=False) + ":", "", False))
         else:
@@ -92,6 +94,10 @@ def _group(lines: list[str], room: int) -> Any:
         return _plain_value(entries[0])
     # OmegaConf writes no aliases, and many small bombs would each pass the limit on one.
     return load_inert("\n".join(entry.as_yaml() for entry in entries), aliases=False)
+
+
+def _is_unclosed(value: str) -> bool:
+    return value.startswith(("'", '"')) and not value.endswith(value[0], 1)
 
 
 def _plain_value(entry: _Entry) -> Any:

@@ -4,7 +4,9 @@ import re
 
 # A time (12:30) and an address (s3://bucket) are values, not fields.
 _PIECE = re.compile(
-    r"""(?P<quoted>(?<!\w)(?:"[^"]{0,500}"|'[^']{0,500}'))"""
+    r"""(?<!\w)["'](?P<json_name>\w[\w ./-]{0,99})["'] ?:"""
+    r"""|(?P<quoted>(?<!\w)(?:"[^"]{0,500}"|'[^']{0,500}'))"""
+    r"|(?<=[,;|] )(?P<long_name>[^\W\d]\w{0,30}(?: [^\W\d]\w{0,30}){1,2})(?=: ):"
     r"|(?<![\w./:\\-])(?P<name>[^\W\d][\w./-]{0,99})[ \t]{0,4}(?:=|:(?!//|\\))"
     r"|(?P<opening>[(\[{])|(?P<closing>[)\]}])|(?P<separator>[,;|\t\n])"
 )
@@ -27,16 +29,16 @@ def parse_fields(description: str) -> dict[str, str]:
             fields.setdefault(name, value[1:-1] if quoted else value)
 
     for piece in _PIECE.finditer(description):
-        kind = piece.lastgroup
+        kind = piece.lastgroup or ""
         if kind == "opening":
             # Brackets before any field only enclose fields: Sample(id=3, site=a).
             depth += name is not None
         elif depth:
             depth -= kind == "closing"
-        elif kind == "name":
+        elif kind.endswith("name"):
             if name is None or piece.start() > start:
                 close(piece.start())
-                name, start = piece["name"], piece.end()
+                name, start = piece[kind], piece.end()
         elif kind != "quoted":
             close(piece.start())
             name = None

@@ -10,6 +10,7 @@ from runsift.problems import InputError
 _REFERENCE = re.compile(r"(?<!\\)\$\{ ?(\.{0,64})([\w/-][\w./\[\]-]{0,500}) ?\}")
 _Path = tuple[str, ...]
 _ABSENT = object()
+_MOST_REFERENCES = 20_000
 
 
 def resolve(config: dict[str, Any]) -> dict[str, Any]:
@@ -21,7 +22,7 @@ def resolve(config: dict[str, Any]) -> dict[str, Any]:
 class _Resolver:
     def __init__(self, config: dict[str, Any]) -> None:
         self._config = config
-        self._nodes = self._length = 0
+        self._nodes = self._length = self._references = 0
 
     def expand(self, value: Any, path: _Path, trail: tuple[_Path, ...]) -> Any:
         """`trail` holds the places whose expansion waits for this one."""
@@ -52,6 +53,9 @@ class _Resolver:
         return _REFERENCE.sub(spell, text)
 
     def _follow(self, reference: re.Match[str], trail: tuple[_Path, ...]) -> Any:
+        self._references += 1
+        if self._references > _MOST_REFERENCES:
+            raise InputError(f"Its references lead to more than the limit of {_MOST_REFERENCES:,} others.")
         dots, name = reference.groups()
         if len(dots) > len(trail[-1]):
             return reference[0]

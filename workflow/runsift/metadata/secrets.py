@@ -25,7 +25,7 @@ _SECRET_GROUP = re.compile(r"(?:^|[./])(?:secrets|credentials|passwords|api_keys
 # pad_token and sort_key are harmless, so under these names the value has to look the part too.
 _DOUBTFUL_NAME = re.compile(r"(?:^|_)(?:token|key|auth|sig|signature|pat)$")
 _OPAQUE = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}")
-_NOT_A_SECRET = re.compile(r"(?i)|null|none|true|false|\?\?\?|\[\]|\{\}|\$\{[\w.:]+\}|\$[A-Z_]+")
+_NOT_A_SECRET = re.compile(r"|(?i:null|none|true|false)|\?\?\?|\[\]|\{\}|\$\{[\w.:]+\}|\$[A-Z_]+|<[A-Z_]+>")
 _WORD_OR_NUMBER = re.compile(r"[<\[].*|[-+.\deE]+|.{0,5}")
 
 # In each of these the group `secret`, else the whole match, is masked. All repeats are bounded or
@@ -38,6 +38,8 @@ _SHAPES = [
         r"://(?P<secret>[A-Za-z0-9_-]{20,500})@",
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]+)",
         r"\b(?:Bearer|Basic) (?P<secret>(?=[\w.~+/-]{0,500}[0-9=])[\w.~+/-]{12,}=*)",
+        r"\$\{oc\.env:\w{0,99}(?:API_KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD), ?"
+        r"(?P<secret>(?!null)[^\s}]{1,500})",
         r"\bwandb login (?:--\w+ ){0,3}(?P<secret>[\w-]{20,})",
         r"(?<![A-Za-z0-9_-])(?:hf_[A-Za-z0-9]{20,}|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}"
         r"|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,}"
@@ -48,7 +50,7 @@ _SHAPES = [
 ]
 _SHAPE_HINT = re.compile(
     r"-----B|://|hooks|Bearer|Basic|wandb[ _]|hf_|gh[pousr]_|github_|glpat|xox|A[KS]IA|AIza|dapi"
-    r"|k_[lt]|sk-|eyJ"
+    r"|k_[lt]|sk-|eyJ|oc\.env"
 )
 _NAME_HINT = re.compile(r"pass|pw|secret|credential|auth|cookie|webhook|key|token|sig|pat\b")
 # `name=value`, `name: value`, `"name": "value"`, `--name value` and `"--name", "value"`.
@@ -60,7 +62,7 @@ _VALUE = re.compile(
     r"""(?:(?:Bearer|Basic|Token) )?(?:"(?P<a>(?:[^"\\\n]|\\.){0,5000})"|'(?P<b>[^'\n]{0,5000})'"""
     r"""|["']?(?P<c>\$\{[^\s}]{0,200}\}|[^\s"']{1,5000}))"""
 )
-_NEXT_FIELD = re.compile(r"[&;,]\w{1,99}=|[,;)\]}]{1,9}$")
+_NEXT_FIELD = re.compile(r"[&;,]\w{1,99}[=:]|[,;)\]}]{1,9}$")
 
 
 def mask_text(text: str, settings: MetadataSettings | None = None) -> str:
@@ -116,7 +118,9 @@ def _mask_assignments(text: str, keys: Sequence[str]) -> str:
         start, end = value.span(value.lastgroup or 0)
         if value["c"] and not value["c"].startswith("${") and (stop := _NEXT_FIELD.search(text, start, end)):
             end = stop.start()
-        if _is_secret(name, text[start:end], keys):
+        # "Unexpected token: identifier" is prose.
+        prose = name.lower() == "token" and named[0].endswith(": ") and text[start:end].isalpha()
+        if not prose and _is_secret(name, text[start:end], keys):
             pieces += [text[done:start], MASK]
             done = end
     return "".join(pieces) + text[done:]
