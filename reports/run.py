@@ -1,0 +1,46 @@
+# %% [markdown] tags=["remove-cell"]
+# # One run
+#
+# Each cell below makes one section of the page. To go on from here, add cells:
+# `runsift.open(results)` gives every table as a lazy polars frame.
+
+# %%
+from runsift.pages import run as sections
+
+# %% tags=["parameters"]
+results = "results"
+run = ""
+settings = {}
+
+# %%
+page = sections.Run(results, run, settings)
+
+# %%
+sections.verdict(page)
+
+# %%
+sections.findings(page)
+
+# %%
+sections.validation(page)
+
+# %%
+sections.training(page)
+
+# %%
+sections.worst_samples(page)
+
+# %%
+sections.gallery(page)
+
+# %%
+sections.checkpoints(page)
+
+# %%
+sections.merge(page)
+
+# %%
+sections.log(page)
+
+# %%
+sections.setup(page)

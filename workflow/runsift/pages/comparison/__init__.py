@@ -1,0 +1,7 @@
+"""The sections of a comparison's page."""
+
+from runsift.pages.comparison.pair import details
+from runsift.pages.comparison.summary import conclusion, standings
+from runsift.pages.views import Comparison
+
+__all__ = ["Comparison", "conclusion", "details", "standings"]

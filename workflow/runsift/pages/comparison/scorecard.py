@@ -1,0 +1,89 @@
+"""Data set by channel, with the relative change. Only differences with a verdict are coloured."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from runsift.pages import words
+from runsift.pages.comparison.summary import seed_noise
+from runsift.pages.figures.canvas import spread
+from runsift.pages.markup import Html, block, join, left_out, note
+from runsift.pages.views import Row
+
+LARGE = 0.1
+KEY = (
+    "Relative change of each channel's mean. Only differences that hold after correcting for the number of "
+    "channels are coloured: ▲ better, ▼ worse, darker from 10%, hollow where seeds alone could explain it."
+)
+
+
+class Tile(NamedTuple):
+    name: str
+    text: str
+    kind: str
+    hint: str
+
+
+def scorecard(cells: pl.DataFrame, most: int) -> Html:
+    """`cells` are a pair's rows of `comparisons`. Past `most`, those with a verdict go first."""
+    cells = cells.with_row_index()
+    decided = pl.col("verdict").is_in(["better", "worse"])
+    first, rest = cells.filter(decided), cells.filter(~decided)
+    shown = pl.concat(
+        [first[spread(len(first), most)], rest[spread(len(rest), max(0, most - len(first)))]]
+    ).sort("index")
+    rows = []
+    for (split, dataset, metric), part in by_metric(shown):
+        tiles = [_tile(cell) for cell in part.iter_rows(named=True)]
+        if dataset is None:
+            rows.append(("Logged curves", "", tiles))
+        else:
+            rows.append((words.dataset_name(split, dataset), metric or "", tiles))
+    reasons = cells.drop_nulls("reason").group_by("reason", maintain_order=True).len().head(4)
+    return join(
+        [
+            block("scorecard", rows) if rows else None,
+            *(
+                note(f"{words.plural(count, 'cell')}: {words.sentence(reason)}")
+                for reason, count in reasons.iter_rows()
+            ),
+            left_out(len(shown), len(cells), "cells", "tables/comparisons.parquet"),
+        ]
+    )
+
+
+def by_metric(cells: pl.DataFrame) -> list[tuple[tuple[str | None, ...], pl.DataFrame]]:
+    """A row for each metric of several channels; the single values of a data set share one."""
+    logged = pl.col("dataset").is_null()
+    alone = (pl.len().over("split", "dataset", "metric") == 1) & (pl.col("channel_index").fill_null(0) == 0)
+    named = cells.with_columns(
+        name=pl.when(logged).then("key").when(alone).then("metric").otherwise("channel"),
+        row=pl.when(~logged & ~alone).then("metric"),
+        split=pl.when(~logged).then("split"),
+    ).sort(
+        logged,
+        pl.col("split") == "test",
+        "dataset",
+        pl.when(~logged & ~alone).then("metric"),
+        "channel_index",
+        nulls_last=True,
+        maintain_order=True,
+    )
+    return list(named.group_by("split", "dataset", "row", maintain_order=True))
+
+
+def _tile(cell: Row) -> Tile:
+    verdict, relative = cell["verdict"], cell["relative"]
+    kind = ""
+    if verdict in ("better", "worse"):
+        large = relative is None or not abs(relative) < LARGE
+        kind = verdict + (" seeds" if cell["within_seed_noise"] else " large" if large else "")
+    text = "n/a" if verdict == "not_comparable" else "0%" if cell["diff"] == 0 else words.change(relative)
+    hints = [f"{words.number(cell['baseline_mean'])} → {words.number(cell['mean'])}"]
+    if cell["relative_low"] is not None:
+        hints.append(f"95%: {words.interval(cell['relative_low'], cell['relative_high'])}")
+    if cell["share_won"] is not None:
+        hints.append(f"won {cell['share_won']:.0%} of {words.number(cell['n'])}")
+    if noise := seed_noise(cell):
+        hints.append(f"seeds {noise}")
+    return Tile(words.shorten(cell["name"] or "all", 40), text, kind, ", ".join(hints))

@@ -1,0 +1,185 @@
+"""A themed panel, its scales and marks, and its way into a page."""
+
+import base64
+import io
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from numpy.typing import NDArray
+
+from runsift.pages import words
+from runsift.pages.markup import Html, block
+from runsift.pages.palette import ALARM, GRID, INK, MUTED
+
+Floats = NDArray[np.float64]
+WIDTH, HEIGHT = 4.2, 2.45
+# Scales overflow near the largest float, which a diverging run can reach.
+LARGEST = 1e100
+SHADED_STRETCHES = 200
+NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@cache
+def _theme() -> dict[Any, Any]:
+    return {
+        **sns.axes_style("whitegrid"),
+        **dict.fromkeys(("font.size", "axes.labelsize", "xtick.labelsize", "ytick.labelsize"), 9),
+        **dict.fromkeys(("axes.labelcolor", "xtick.color", "ytick.color"), MUTED),
+        **dict.fromkeys(("axes.spines.top", "axes.spines.right", "axes.spines.left"), False),
+        **dict.fromkeys(("xtick.major.size", "ytick.major.size"), 0),
+        "axes.edgecolor": "#c9d0d9",
+        "axes.grid.axis": "y",
+        "axes.xmargin": 0.03,
+        "axes.ymargin": 0.08,
+        "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
+        "grid.color": GRID,
+        "legend.fontsize": 8.5,
+        "legend.frameon": False,
+        "lines.linewidth": 1.5,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "runsift",
+        "text.color": INK,
+        "text.parse_math": False,
+    }
+
+
+@dataclass
+class Panel:
+    axes: Axes
+    # What the reader needs to know about the marks; it goes under the title.
+    remarks: list[str] = field(default_factory=list)
+    source: str = ""
+
+    def html(self, title: str, *details: str | None) -> Html:
+        caption = " · ".join(dict.fromkeys(part for part in (*details, *self.remarks) if part))
+        return block("figure", self.source, words.shorten(title, 120), caption)
+
+    def fit_values(self, values: Floats) -> None:
+        """Use a log scale where the values are positive and span more than a linear one can show."""
+        finite = values[np.isfinite(values)]
+        axis = self.axes.yaxis
+        if not finite.size:
+            axis.set_major_locator(NullLocator())
+            self.say("No finite value")
+        elif finite.min() > 0 and finite.max() / 50 > finite.min():
+            self.axes.set_yscale("log")
+            axis.set_major_locator(LogLocator(numticks=6))
+            axis.set_minor_locator(NullLocator())
+            self.remarks.append("log scale")
+        elif (typical := np.median(np.abs(finite))) > 0 and np.abs(finite).max() / 1000 > typical:
+            self.axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(typical)))
+            axis.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
+            axis.set_minor_locator(NullLocator())
+            self.remarks.append("log scale away from zero")
+        else:
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(tick))
+
+    def step_axis(self, name: str, steps: Floats) -> None:
+        self.axes.set_xlabel(label(name))
+        self.axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 4, 5, 10]))
+        self.axes.xaxis.set_major_formatter(FuncFormatter(tick))
+        if steps.size and steps.min() == steps.max():
+            self.axes.set(xlim=(steps[0] - 1, steps[0] + 1), xticks=steps[:1])
+
+    def line(self, x: Floats, y: Floats, colour: str, **options: Any) -> None:
+        """A line that stops at every non-finite value. Points that stand alone get a dot."""
+        finite = np.isfinite(y)
+        alone = finite & ~np.r_[False, finite[:-1]] & ~np.r_[finite[1:], False]
+        dots = finite if len(y) <= 20 else alone
+        marks = {"marker": "o", "markersize": 3.5, "markevery": dots.tolist()} if dots.any() else {}
+        self.axes.plot(x, drawable(y), color=colour, **(marks | options))
+
+    def mark_broken(self, x: Floats, broken: NDArray[np.bool_]) -> None:
+        """Shade each non-finite stretch and put a cross where it starts and ends."""
+        edges = np.flatnonzero(np.diff(np.r_[False, broken, False])).reshape(-1, 2)
+        if not len(edges):
+            return
+        edges = edges[spread(len(edges), SHADED_STRETCHES)]
+        starts, ends = x[edges[:, 0]], x[edges[:, 1] - 1]
+        place = self.axes.get_xaxis_transform()
+        spans = [(start, end - start) for start, end in zip(starts, ends, strict=True)]
+        self.axes.broken_barh(spans, (0, 1), transform=place, color=ALARM, alpha=0.08, linewidth=0)
+        crosses = np.union1d(starts, ends)
+        self.axes.plot(
+            crosses, np.ones(len(crosses)), "x", color=ALARM, transform=place, clip_on=False, mew=1.5
+        )
+        self.remarks.append("× NaN or infinite")
+
+    def mark_steps(self, steps: Sequence[float], name: str, colour: str = MUTED, dash: str = ":") -> None:
+        for step in steps:
+            self.axes.axvline(step, color=colour, linestyle=dash, linewidth=1.1, zorder=1)
+        if steps:
+            self.remarks.append(f"{'dotted' if dash == ':' else 'dashed'}: {name}")
+
+    def say(self, text: str) -> None:
+        self.axes.text(0.5, 0.5, text, ha="center", color=MUTED, transform=self.axes.transAxes)
+
+    def legend(self, handles: Sequence[Any], names: Sequence[str]) -> None:
+        self.axes.legend(
+            handles,
+            [label(name, 54 // len(names)) for name in names],
+            loc="lower left",
+            bbox_to_anchor=(-0.1, 1.02),
+            ncols=len(names),
+            borderpad=0,
+            borderaxespad=0,
+            columnspacing=1,
+            handlelength=1.6,
+            handletextpad=0.4,
+        )
+
+
+@contextmanager
+def panel(
+    height: float = HEIGHT, left: float = 0.55, right: float = 0.12, top: float = 0.24
+) -> Iterator[Panel]:
+    """Margins are fixed, in inches: a layout pass would cost more than the drawing."""
+    with mpl.rc_context(_theme()), warnings.catch_warnings(), np.errstate(all="ignore"):
+        # The browser draws the text, with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(WIDTH, height))
+        box = (left / WIDTH, 0.42 / height, 1 - (left + right) / WIDTH, 1 - (0.42 + top) / height)
+        drawn = Panel(figure.add_axes(box))
+        yield drawn
+        text = io.StringIO()
+        figure.savefig(
+            text, format="svg", dpi=200, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    svg = re.sub(r"\s*\n\s*", " ", text.getvalue()[text.getvalue().index("<svg") :])
+    svg = re.sub(r' d="[^"]*"', lambda path: re.sub(r"(\.\d\d)\d+", r"\1", path[0]), svg)
+    drawn.source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+
+
+def drawable(values: Any) -> Floats:
+    values = np.asarray(values, dtype=float)
+    return np.where(np.isfinite(values), np.clip(values, -LARGEST, LARGEST), np.nan)
+
+
+def label(text: object, most: int = 40) -> str:
+    return words.shorten(NOT_IN_XML.sub(" ", str(text)), most)
+
+
+def tick(value: float, _position: object = None) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if max(size, 1e4) <= abs(value) < size * 1000:
+            return f"{value / size:.6g}{suffix}"
+    if value and abs(value) < 1e-3:
+        return re.sub(r"\.?0*e-0?", "e-", f"{value:.3e}")
+    return f"{value:.6g}".replace("e+", "e")
+
+
+def spread(total: int, most: int) -> list[int]:
+    """At most `most` positions, evenly from the first to the last."""
+    return sorted(set(np.linspace(0, total - 1, min(total, most)).round().astype(int).tolist()))

@@ -1,0 +1,89 @@
+"""The entry page's lower tables: seed groups, the config keys that differ, and problems in the input."""
+
+from collections import Counter
+
+import polars as pl
+
+from runsift.pages import words
+from runsift.pages.markup import Cell, Html, fold, heading, join, left_out, section, table
+from runsift.pages.problems import problem_table
+from runsift.pages.views import Overview
+
+MOST_KEYS = 24
+MOST_CELLS = 6000
+ABSENT = "(not set)"
+
+
+def seeds(report: Overview) -> Html:
+    groups = report.read("groups")
+    parts = []
+    for (task,), rows in groups.group_by("task", maintain_order=True):
+        repeated = rows.filter(pl.col("runs").list.len() > 1)
+        if repeated.is_empty():
+            continue
+        cells = [
+            (
+                row["group"],
+                *(row[name] for name in ("n", "mean", "std", "min", "max", "step")),
+                Html('<span class="runs">{}</span>').format(join(map(report.link, row["runs"]))),
+            )
+            for row in repeated.iter_rows(named=True)
+        ]
+        columns = ("Recipe", "Seeds", "Mean", "Std", "Lowest", "Highest", "Up to step", "Runs")
+        parts += [heading(task) if len(report.tasks) > 1 else None, table(columns, cells)]
+    return section("Seeds", *parts, lead="Best scores of runs whose configs differ only in the seed.")
+
+
+def configs(report: Overview) -> Html:
+    parts = []
+    for task, rows in report.tasks.items():
+        runs = [row["run"] for row in rows]
+        keys = sorted({key for row in rows for key in row["differing_keys"] or ()})
+        if len(runs) < 2 or not keys:
+            continue
+        values = report.params(runs, keys)
+        columns = {key: [values.get((run, key), ABSENT) for run in runs] for key in keys}
+        # Keys that most runs have, and that split them most evenly, say most about a sweep.
+        keys.sort(key=lambda key: (ABSENT in columns[key], max(Counter(columns[key]).values())))
+        shown = keys[: max(4, min(MOST_KEYS, MOST_CELLS // len(report.ranking)))]
+        baseline = runs.index(rows[0]["baseline"]) if rows[0]["baseline"] in runs else 0
+        cells = [
+            [
+                Cell(report.link(run), kind="name"),
+                row["best_score"],
+                *(_value(columns[key], place, baseline) for key in shown),
+            ]
+            for place, (run, row) in enumerate(zip(runs, rows, strict=True))
+        ]
+        parts += [
+            heading(task) if len(report.tasks) > 1 else None,
+            table(("Run", "Best", *map(_breakable, shown)), cells),
+            left_out(len(shown), len(keys), "keys that differ", "tables/params.parquet"),
+        ]
+    return section(
+        "Configs", *parts, lead="Only the keys that differ. Values in bold are not the baseline's."
+    )
+
+
+def _breakable(key: str) -> Html:
+    return Html(".<wbr>").join(words.shorten(key, 80).split("."))
+
+
+def _value(column: list[str], place: int, baseline: int) -> Cell:
+    text = column[place]
+    try:
+        value = float(text) if abs(float(text)) < float("inf") else None
+    except (TypeError, ValueError):
+        value = None
+    return Cell(words.shorten(str(text), 48), value, "usual" if text == column[baseline] else "unusual")
+
+
+def problems(report: Overview) -> Html:
+    found = report.read("problems")
+    minor = pl.col("severity") == "info"
+    notes = found.filter(minor)
+    return section(
+        "Data problems",
+        problem_table(found.filter(~minor), report.link),
+        fold(f"{words.plural(len(notes), 'note')} on how files were read", problem_table(notes, report.link)),
+    )

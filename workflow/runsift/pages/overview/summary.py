@@ -1,0 +1,92 @@
+"""The top of the entry page: what needs attention, what leads, and what is new."""
+
+from collections import Counter
+
+import polars as pl
+
+from runsift.pages import words
+from runsift.pages.markup import Html, block, fold, join, note
+from runsift.pages.views import Overview, Row
+
+LINES = 5
+LONG_LINES = 3
+
+
+def summary(report: Overview) -> Html:
+    troubled = [row for row in report.runs.values() if row["severity"]]
+    statuses = Counter(row["status"] for row in report.runs.values())
+    counts = [
+        f"{statuses[key]:,} {name.lower()}" for key, name in words.STATUS_NAMES.items() if statuses[key]
+    ]
+    total = words.plural(len(report.runs), "run")
+    above = f"As of {words.moment(report.site.as_of)} UTC · {total}: {', '.join(counts)}"
+    head = block("head", report.settings.reports.title, _sentence(report, troubled), above)
+    cards = {
+        "Needs attention": _attention(report, troubled),
+        "Leading": _leaders(report),
+        "New": _news(report),
+    }
+    return head + block("cards", cards)
+
+
+def _sentence(report: Overview, troubled: list[Row]) -> str:
+    total, verb = words.plural(len(report.runs), "run"), "needs" if len(troubled) == 1 else "need"
+    text = f"{len(troubled):,} of {total} {verb} attention." if troubled else "No run needs attention."
+    doomed = [row for row in troubled if row["severity"] != "warning" and row["status"] == "running"]
+    if doomed:
+        text += f" Broken but still running: {words.listed([report.label(row['run']) for row in doomed], 3)}."
+    unread = report.read("problems").filter(pl.col("severity").is_in(["error", "critical"]))
+    if len(unread):
+        text += " Some input could not be read: see Data problems."
+    return text
+
+
+def _attention(report: Overview, troubled: list[Row]) -> Html:
+    findings = report.read("findings").select("run", "message", "rule")
+    rules = {(run, message): rule for run, message, rule in findings.iter_rows()}
+    lines = []
+    for row in troubled[:LINES]:
+        what = words.rule_name(rules.get((row["run"], row["reason"])) or row["status"])
+        line = Html('<span class="spread">{}{}</span>')
+        lines.append((line.format(report.link(row["run"]), block("badge", row["severity"], what)), None))
+    more = Html('<p class="note"><a href="#runs">and {} more</a></p>').format(len(troubled) - LINES)
+    return join([block("lines", lines), more if len(troubled) > LINES else None]) if lines else Html()
+
+
+def _leaders(report: Overview) -> Html:
+    pairs = report.scan("pairs").filter(comparison="default").collect()
+    conclusions = dict(pairs.select("run", "conclusion").iter_rows())
+    contests = {
+        task: rows[0]
+        for task, rows in report.tasks.items()
+        if rows[0]["best_score"] is not None
+        and not rows[0]["diverged"]
+        and (len(rows) > 1 or len(report.tasks) == 1)
+    }
+    lines: list[tuple[Html, str]] = []
+    for task, best in list(contests.items())[:LONG_LINES]:
+        step = f"{words.step_name(best)} {words.number(best['best_step'])}"
+        text = f"Best score {words.number(best['best_score'])} at {step}"
+        text += f" in {task}." if len(report.tasks) > 1 else "."
+        if best["baseline"] == best["run"]:
+            text += " It is the baseline."
+        elif not lines and best["run"] in conclusions:
+            text += f" {conclusions[best['run']]}"
+        lines.append((report.link(best["run"]), text))
+    link = Html('<p class="note"><a href="comparisons/default.html">Which differences are real?</a></p>')
+    return join([block("lines", lines), link if len(pairs) else None]) if lines else Html()
+
+
+def _news(report: Overview) -> Html:
+    news = report.site.news
+    if news.get("since") is None:
+        return note("This is the first report. From the next change on, this card says what happened since.")
+    lines = [(report.link(item["run"]), words.shorten(item["text"], 200)) for item in news["items"]]
+    rest = lines[LONG_LINES:]
+    return join(
+        [
+            note(f"Between {words.moment(news['since'])} and {words.moment(news['at'])}"),
+            block("lines", lines[:LONG_LINES]),
+            fold(words.plural(len(rest), "more run"), block("lines", rest) if rest else None),
+        ]
+    )

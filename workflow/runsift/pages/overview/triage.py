@@ -1,0 +1,116 @@
+"""The table of all runs, worst first."""
+
+import numpy as np
+import polars as pl
+
+from runsift.pages import words
+from runsift.pages.markup import Cell, Html, badge, block, heading, join, note, numeric, section, table
+from runsift.pages.palette import Style
+from runsift.pages.views import Overview, Row
+from runsift.problems import SEVERITIES
+
+COLUMNS = ("Run", "Status", "Attention", "Rank", "Best", "Last", "vs baseline", "Score", "Last step")
+SPARK_POINTS = 42
+
+
+def triage(report: Overview) -> Html:
+    order = {run: place for place, run in enumerate(report.runs)}
+    scores = report.read("scores").sort("step").partition_by("run", as_dict=True)
+    contests = {task: rows for task, rows in report.tasks.items() if len(rows) > 1 or len(report.tasks) == 1}
+    loners = [rows[0] for task, rows in report.tasks.items() if task not in contests]
+
+    def group(title: Html, remark: str, rows: list[Row], alone: bool) -> Html:
+        rows = sorted(rows, key=lambda row: order[row["run"]])
+        cells = [_row(report, row, scores.get((row["run"],)), alone) for row in rows]
+        body = join([title, note(remark), table(COLUMNS, cells, "triage stacked full")])
+        return Html('<div class="group">{}</div>').format(body)
+
+    groups = [
+        group(
+            heading(task, words.plural(len(rows), "run")) if len(report.tasks) > 1 else Html(),
+            _basis(report, rows),
+            rows,
+            False,
+        )
+        for task, rows in contests.items()
+    ]
+    if loners:
+        title = heading("Other runs" if contests else "Unrelated runs", words.plural(len(loners), "run"))
+        groups.append(
+            group(
+                title, "No two of these share their data and metrics, so they are not ranked.", loners, True
+            )
+        )
+    present = {row["status"] for rows in report.tasks.values() for row in rows}
+    choices = (
+        [(".text .badge", "Needing attention")]
+        if any(row["severity"] for row in report.runs.values())
+        else []
+    )
+    choices += [
+        (f".badge.{status}", name) for status, name in words.STATUS_NAMES.items() if status in present
+    ]
+    return section("Runs", block("filtered", "runs", join(groups), choices) if groups else None)
+
+
+def _basis(report: Overview, rows: list[Row]) -> str:
+    first = rows[0]
+    if not first["primary_metric"]:
+        return "These runs have no score to rank them by."
+    text = f"Score: {first['primary_metric']}; {first['direction']} is better."
+    if first["baseline"] and len(rows) > 1:
+        reason = f" ({first['baseline_reason'].rstrip('.')})" if first["baseline_reason"] else ""
+        text += f" Baseline: {report.label(first['baseline'])}{reason}."
+    return text
+
+
+def _row(report: Overview, row: Row, scores: pl.DataFrame | None, alone: bool) -> list[Cell]:
+    run = row["run"]
+    attention = Cell("", 0, "text")
+    if row["severity"]:
+        reason = Html("{} {}").format(badge(row["severity"]), words.shorten(row["reason"], 260))
+        attention = Cell(reason, -SEVERITIES.index(row["severity"]), "text")
+    gap = numeric(row["gap"], words.change(row["gap"]))
+    if row["baseline"] == run:
+        gap = numeric(0, "baseline")
+    at = None if row["best_step"] is None else f"{words.step_name(row)} {row['best_step']:,}"
+    spark = Html() if scores is None else sparkline(scores, report.style(run))
+    return [
+        Cell(report.link(run), kind="name", below=run if run != report.label(run) else None),
+        Cell(badge(row["status"]), kind="tight", below="archived" if row["archived"] else None),
+        attention,
+        numeric(None if alone else row["rank"]),
+        numeric(row["best_score"], below=at),
+        numeric(row["last_score"], below="diverged" if row["diverged"] else None),
+        numeric(None) if alone else gap,
+        Cell(
+            spark,
+            kind="spark",
+            below=alone and row["primary_metric"] and words.shorten(row["key"] or row["primary_metric"], 28),
+        ),
+        numeric(row["last_step"], below=row["last_activity"] and words.moment(row["last_activity"])),
+    ]
+
+
+def sparkline(scores: pl.DataFrame, style: Style) -> Html:
+    """The score over steps on the run's own scale. Crosses stand for non-finite values."""
+    steps, values = (
+        scores["step"].to_numpy().astype(float),
+        np.clip(scores["score"].to_numpy(), -1e300, 1e300),
+    )
+    finite = np.isfinite(scores["score"].to_numpy())
+    if finite.any() and 0 < values[finite].min() < values[finite].max() / 50:
+        values = np.log(np.where(finite, values, 1))
+    low, high = (values[finite].min(), values[finite].max()) if finite.any() else (0, 0)
+    x = 4 + 76 * ((steps - steps[0]) / (steps[-1] - steps[0]) if steps[-1] > steps[0] else steps * 0 + 0.5)
+    y = 23 - 20 * ((values - low) / (high - low) if high > low else np.full(len(values), 0.5))
+    path, marks, pen_down = "", "", False
+    for window in np.array_split(np.arange(len(steps)), min(len(steps), SPARK_POINTS)):
+        if not finite[window].all():
+            marks += f"M{x[window[0]] - 2.5:.0f} 1l5 5m0 -5l-5 5"
+            pen_down = False
+            continue
+        for i in sorted({window[y[window].argmin()], window[y[window].argmax()]}):
+            path += f"L{x[i]:.1f} {y[i]:.1f}" if pen_down else f"M{x[i]:.1f} {y[i]:.1f}h.1"
+            pen_down = True
+    return block("sparkline", path, marks, style)

@@ -1,0 +1,121 @@
+"""Which pages there are, and a digest of what each one shows."""
+
+import hashlib
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from runsift import bundle
+from runsift.digest import digest
+from runsift.pages import news, palette
+from runsift.pages.markup import THEME
+from runsift.pages.site import Site, custom_pages, notebook_of, page_id, shown_settings
+from runsift.pages.views import Comparison, Overview, Run
+from runsift.settings import Settings
+from runsift.store.frames import scan_table
+from runsift.store.layout import Layout
+
+
+def plan(layout: Layout, settings: Settings) -> dict[str, str]:
+    """Page id -> digest. Also records the news and removes the pages that are no longer wanted."""
+    runs = scan_table(layout, "runs").collect()
+    names = scan_table(layout, "pairs").select(pl.col("comparison").unique()).collect().to_series()
+    comparisons = {page_id("comparisons", name): name for name in sorted({"default", *names})}
+    custom = custom_pages(settings)
+    old, now = Site.load(layout), time.time()
+    current = news.snapshot(runs, *(scan_table(layout, name).collect() for name in ("ranking", "findings")))
+    site = replace(
+        old,
+        titles=comparisons | {page: path.stem for page, path in custom.items()},
+        slots=palette.assign_slots(old.slots, runs["run"]),
+        news=news.advance(old.news, current, now, _modified(layout.reports / "index.html")),
+    )
+
+    stored = {run: _stored(layout, run) for run in site.slots}
+    everything = [_rows(Overview.source(layout, name)) for name in Overview.TABLES], stored
+    shown = digest(everything, site.news["at"])
+    if shown != site.shown:
+        site = replace(site, shown=shown, as_of=now)
+    site.save(layout)
+
+    contents: dict[str, object] = {"index": (shown, site.as_of, site.slots, settings.reports.title)}
+    contents |= _run_contents(layout, runs, stored, site)
+    contents |= {page: _comparison_content(layout, name, site) for page, name in comparisons.items()}
+    if custom:
+        tables = _states(layout.table("runs").parent.glob("*.parquet"))
+        contents |= dict.fromkeys(custom, (tables, stored))
+    _remove_others(layout, contents)
+
+    code = _bytes([*THEME.iterdir(), *(bundle.PACKAGE / "pages").rglob("*.py")])
+    shared = code, {name: part for name, part in shown_settings(settings).items() if name != "reports"}
+    return {
+        page: digest(content, shared, site.menu(page), _bytes([notebook_of(page, settings)]))
+        for page, content in contents.items()
+    }
+
+
+def _run_contents(
+    layout: Layout, runs: pl.DataFrame, stored: dict[str, str], site: Site
+) -> dict[str, object]:
+    tables = [Run.source(layout, name).collect().partition_by("run", as_dict=True) for name in Run.TABLES]
+    parents = dict(runs.select("run", "parent").iter_rows())
+    contents: dict[str, object] = {}
+    for run, slot in site.slots.items():
+        # A resumed run shows the curves of those it continues.
+        line = [run]
+        while (parent := parents[line[-1]]) in stored and parent not in line:
+            line.append(parent)
+        rows = [_rows(table[run,].lazy()) if (run,) in table else None for table in tables]
+        contents[f"runs/{run}"] = rows, slot, [stored[member] for member in line]
+    return contents
+
+
+def _comparison_content(layout: Layout, name: str, site: Site) -> object:
+    pairs = scan_table(layout, "pairs").filter(comparison=name).collect()
+    runs = sorted({*pairs["run"], *pairs["baseline"]})
+    digests = []
+    for table in Comparison.TABLES:
+        rows = Comparison.source(layout, table)
+        columns = rows.collect_schema()
+        if "comparison" in columns:
+            rows = rows.filter(comparison=name)
+        elif "run" in columns:
+            rows = rows.filter(pl.col("run").is_in(runs))
+        else:
+            rows = rows.filter(pl.col("runs").list.eval(pl.element().is_in(runs)).list.any())
+        digests.append(_rows(rows))
+    return digests, [site.slots.get(run) for run in runs]
+
+
+def _stored(layout: Layout, run: str) -> str:
+    """Files are replaced only when their content changes, so sizes and times stand for it."""
+    return _states([*layout.run_folder(run).glob("*.parquet"), *layout.curves(run).glob("*.parquet")])
+
+
+def _states(files: Iterable[Path]) -> str:
+    states = {path.name: path.stat() for path in files}
+    return digest({name: (state.st_size, state.st_mtime_ns) for name, state in states.items()})
+
+
+def _bytes(files: Iterable[Path]) -> str:
+    return digest([hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(files) if path.is_file()])
+
+
+def _rows(rows: pl.LazyFrame) -> str:
+    hashes = rows.select(pl.struct(pl.all()).hash(seed=0)).collect().to_series()
+    return digest(len(hashes), hashes.sort().implode().hash(seed=0).to_list())
+
+
+def _modified(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
+def _remove_others(layout: Layout, pages: Iterable[str]) -> None:
+    wanted = set(pages)
+    for folder in ("runs", "comparisons", "custom"):
+        for path in (layout.reports / folder).glob("*"):
+            if path.suffix in (".html", ".ipynb") and f"{folder}/{path.stem}" not in wanted:
+                path.unlink()

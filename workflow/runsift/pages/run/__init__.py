@@ -1,0 +1,23 @@
+"""The sections of a run's page."""
+
+from runsift.pages.run.context import checkpoints, log, merge, setup
+from runsift.pages.run.findings import findings
+from runsift.pages.run.gallery import gallery
+from runsift.pages.run.training import training
+from runsift.pages.run.validation import validation, worst_samples
+from runsift.pages.run.verdict import verdict
+from runsift.pages.views import Run
+
+__all__ = [
+    "Run",
+    "checkpoints",
+    "findings",
+    "gallery",
+    "log",
+    "merge",
+    "setup",
+    "training",
+    "validation",
+    "verdict",
+    "worst_samples",
+]

@@ -1,0 +1,202 @@
+"""The tables behind a run: its checkpoints, what the merge did, its log, config and machine."""
+
+import polars as pl
+
+from runsift.pages import words
+from runsift.pages.markup import (
+    Cell,
+    Html,
+    badge,
+    block,
+    code,
+    facts,
+    fold,
+    heading,
+    left_out,
+    section,
+    table,
+)
+from runsift.pages.problems import problem_table
+from runsift.pages.views import Row, Run
+
+MOST_ROWS = 200
+MOST_EVENTS = 40
+MOST_PARAMS = 800
+LONGEST_EVENT = 4000
+REMOVED = {
+    "n_padding": "padding: the sampler repeats the first samples to give all ranks equally many",
+    "n_superseded": "superseded: a later pass over the same step replaced them",
+    "n_duplicate": "duplicates: another rank holds the same samples",
+}
+
+
+def checkpoints(run: Run) -> Html:
+    files = run.read("checkpoints").sort("best", "tied", "step", descending=True, nulls_last=True)
+    rows = [
+        (
+            row["step"],
+            row["score"],
+            "Recommended" if row["best"] else "Tied with the best" if row["tied"] else row["note"] or "",
+            code(row["path"].removeprefix(f"{run.about['path']}/")),
+        )
+        for row in files.head(MOST_ROWS).iter_rows(named=True)
+    ]
+    return section(
+        "Checkpoints",
+        table(("Step", "Score", "Remark", "File"), rows),
+        left_out(MOST_ROWS, len(files), "checkpoints", "tables/checkpoints.parquet"),
+    )
+
+
+def merge(run: Run) -> Html:
+    """What was set aside when shards and curves were put together, and what could not be read."""
+    evaluations = run.read("evaluations").sort("split", "dataset", "step")
+    removed = [
+        (f"{evaluations[column].sum():,} as {why}.", None)
+        for column, why in REMOVED.items()
+        if evaluations[column].sum()
+    ]
+    statuses = dict(run.store.scan_curves().group_by("status").len().collect().iter_rows())
+    points = {
+        "superseded": "were replaced after a restart",
+        "duplicate": "are held by another logger or rank too",
+    }
+    aside = [
+        f"{statuses[status]:,} curve points {why}." for status, why in points.items() if status in statuses
+    ]
+    restarts = run.read("restarts").select("step", "previous_step", "step_unit").unique(maintain_order=True)
+    aside += [
+        f"Training went back from {unit} {words.number(reached)} to {words.number(step)}."
+        for step, reached, unit in restarts.head(5).iter_rows()
+    ]
+    summary = [(Html("<b>Samples set aside, over all evaluations:</b>"), None), *removed] if removed else []
+    summary += [(text, None) for text in aside]
+    if not summary and len(evaluations):
+        summary = [("Nothing had to be set aside.", None)]
+    problems = run.read("problems")
+    return section(
+        "Data",
+        block("lines", summary) if summary else None,
+        fold(
+            f"Table of {words.plural(len(evaluations), 'evaluation')}",
+            _evaluations(evaluations.tail(MOST_ROWS)),
+            left_out(MOST_ROWS, len(evaluations), "evaluations", "tables/evaluations.parquet"),
+        ),
+        heading("Problems in the input") if len(problems) else None,
+        problem_table(problems),
+        lead="What the merge left out of the numbers above stays in the store, with its status."
+        if summary
+        else None,
+    )
+
+
+def _evaluations(evaluations: pl.DataFrame) -> Html:
+    counts = ("step", "n_samples", "n_expected", "world_size", "passes", *REMOVED)
+    return table(
+        (
+            "Data set",
+            "Step",
+            "Samples",
+            "Of",
+            "Ranks",
+            "Passes",
+            "Padding",
+            "Superseded",
+            "Duplicates",
+            "Remark",
+        ),
+        (
+            (words.dataset_name(row["split"], row["dataset"]), *(row[name] for name in counts), _remark(row))
+            for row in evaluations.iter_rows(named=True)
+        ),
+    )
+
+
+def _remark(evaluation: Row) -> str:
+    remarks = {
+        "sanity check": evaluation["sanity_check"],
+        "incomplete": not evaluation["complete"],
+        f"no rank {words.listed(evaluation['missing_ranks'] or [])}": evaluation["missing_ranks"],
+        "logs purged": evaluation["purged"],
+    }
+    return ", ".join(text for text, holds in remarks.items() if holds)
+
+
+def log(run: Run) -> Html:
+    """Warnings and errors, the gravest first; repeats of one message are counted."""
+    levels = ["CRITICAL", "ERROR", "WARNING"]
+    events = (
+        run.scan("events")
+        .filter(pl.col("level").is_in(levels))
+        .group_by("level", pl.col("message").str.replace_all(r"\d+", "0").hash().alias("kind"))
+        .agg(pl.col("message", "time", "source", "line").first(), count=pl.len())
+        .sort(pl.col("level").cast(pl.Enum(levels)), "time", "source", "line")
+        .collect()
+    )
+    rows = [
+        (
+            badge(row["level"].lower()),
+            Cell(words.moment(row["time"]), kind="tight", below=f"{row['source']}:{row['line']}"),
+            row["count"],
+            Cell(_message(row["message"]), kind="text"),
+        )
+        for row in events.head(MOST_EVENTS).iter_rows(named=True)
+    ]
+    return section(
+        "Log",
+        table(("Level", "First seen", "Times", "Message"), rows),
+        left_out(MOST_EVENTS, len(events), "kinds of warnings and errors", "tables/events.parquet"),
+    )
+
+
+def _message(text: str) -> object:
+    lines = text.strip().splitlines()
+    if len(lines) < 2:
+        return words.shorten(text, 600)
+    # A traceback says what happened in its last line.
+    gist = lines[-1] if "Traceback" in text else lines[0]
+    return fold(words.shorten(gist, 300), Html("<pre>{}</pre>").format(words.shorten(text, LONGEST_EVENT)))
+
+
+def setup(run: Run) -> Html:
+    about = run.about
+    gpus = f"{about['gpu_count']} × {about['gpu']}" if about["gpu"] and about["gpu_count"] else about["gpu"]
+    shapes = run.read("batch_shapes")
+    rows = [
+        (row["split"], row["dataset"], row["field"], " × ".join(map(str, row["shape"] or ())), row["dtype"])
+        for row in shapes.head(MOST_ROWS).iter_rows(named=True)
+    ]
+    details = {
+        "Task": about["task"],
+        "Tags": ", ".join(about["tags"] or ()),
+        "Host": about["host"],
+        "GPUs": gpus,
+        "Git commit": code(about["git_commit"]),
+        "Folder": code(about["path"]),
+    }
+    return section(
+        "Set-up",
+        Html('<div class="card">{}</div>').format(facts(details)),
+        fold(
+            "Batch shapes",
+            table(("Split", "Data set", "Field", "Shape", "Type"), rows),
+            left_out(MOST_ROWS, len(shapes), "shapes", "tables/batch_shapes.parquet"),
+        ),
+        _config(run),
+    )
+
+
+def _config(run: Run) -> Html:
+    params = run.read("params")
+    listing = table(
+        ("Key", "Value"),
+        (
+            (code(key), code(value))
+            for key, value in params.head(MOST_PARAMS).select("key", "value").iter_rows()
+        ),
+    )
+    return fold(
+        f"Config: {words.plural(len(params), 'key')}",
+        block("filtered", "keys", listing) if listing else None,
+        left_out(MOST_PARAMS, len(params), "keys", "tables/params.parquet"),
+    )

@@ -1,0 +1,83 @@
+"""A run's training curves."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from runsift.curves.joined import scan_joined
+from runsift.pages import words
+from runsift.pages.figures.canvas import Panel
+from runsift.pages.figures.curves import curves
+from runsift.pages.markup import Html, fold, grid, left_out, section, table
+from runsift.pages.traces import importance, traces
+from runsift.pages.views import Run
+from runsift.roles import role, without_split
+
+MOST_PANELS = 12
+MOST_ROWS = 400
+# Points of one panel: a few to each of its pixels.
+POINTS = 1200
+
+
+def training(run: Run, keys: Sequence[str] | None = None) -> Html:
+    """The curves that matter most, or those in `keys`, and a table of all."""
+    series = run.read("series").to_dicts()
+    flagged = {run.ranking["key"], *run.read("findings").filter(pl.col("severity") != "info")["key"]}
+    series.sort(key=lambda row: (row["key"] not in flagged, importance(row["key"], run.settings)))
+    twins: dict[object, list[str]] = {}
+    for row in series:
+        if row["n"] > 1:
+            twins.setdefault((without_split(row["key"]), row["step_unit"]), []).append(row["key"])
+    groups = (
+        [[key] for key in keys]
+        if keys
+        else [part for group in twins.values() for part in _panels(run, group)]
+    )
+    groups = groups if keys else groups[:MOST_PANELS]
+    figures = [
+        drawn.html(", ".join(group)) for group, drawn in zip(groups, plot_keys(run, groups), strict=True)
+    ]
+    columns = ("key", "last", "min", "max", "n", "n_nonfinite", "last_step", "step_unit")
+    listing = table(
+        ("Curve", "Last", "Lowest", "Highest", "Points", "Non-finite", "Reaches", "Unit"),
+        ([row[column] for column in columns] for row in series[:MOST_ROWS]),
+    )
+    plotted = sum(map(len, groups))
+    lead = None
+    if 0 < plotted < len(series):
+        lead = f"Plots of {plotted} of the {len(series):,} logged series; the table has the others."
+    return section(
+        "Training",
+        grid(figures),
+        fold(
+            f"Table of {words.plural(len(series), 'series', 'series')}",
+            listing,
+            left_out(MOST_ROWS, len(series), "series", "tables/series.parquet"),
+            opened=not figures,
+        ),
+        lead=lead,
+    )
+
+
+def plot_keys(run: Run, groups: Sequence[Sequence[str]], onset: int | None = None) -> Iterator[Panel]:
+    """A panel for each group of keys."""
+    wanted = pl.col("key").is_in([key for group in groups for key in group])
+    series = {row["key"]: row for row in run.scan("series").filter(wanted).collect().iter_rows(named=True)}
+    found = traces(
+        scan_joined(run.layout, run.run), list(series.values()), run.settings.curves.reduction, POINTS
+    )
+    restarts = run.read("restarts")
+    for group in groups:
+        unit = series[group[0]]["step_unit"]
+        steps = restarts.filter(step_unit=unit)["step"].unique().sort().to_list()
+        if run.about["parent_step"] is not None and unit == "step":
+            steps.append(run.about["parent_step"])
+        yield curves({key: found[key] for key in group}, unit, run.colour, steps, onset)
+
+
+def _panels(run: Run, twins: list[str]) -> list[list[str]]:
+    """A training curve shares its panel with its validation twin, and comes first in it."""
+    splits = {key: role(key, run.settings.metrics).split for key in twins}
+    if len(twins) > 3 or not any(splits.values()):
+        return [[key] for key in twins]
+    return [sorted(twins, key=lambda key: splits[key] not in (None, "train"))]

@@ -1,0 +1,102 @@
+"""The top of a run's page: how it is doing, and which checkpoint to take."""
+
+import polars as pl
+
+from runsift.pages import words
+from runsift.pages.figures.curves import curves
+from runsift.pages.markup import Html, badge, block, facts, join, note
+from runsift.pages.traces import Trace
+from runsift.pages.views import Run
+
+MOST_CHIPS = 12
+
+
+def verdict(run: Run) -> Html:
+    about = run.about
+    chips = [
+        *(about["overrides"] or ())[:MOST_CHIPS],
+        *(f"#{tag}" for tag in (about["tags"] or ())[:MOST_CHIPS]),
+    ]
+    head = block("head", run.run, _sentence(run), aside=block("chips", chips) if chips else None)
+    return head + block(
+        "cards", {"Status": _status(run), "Checkpoint to take": _checkpoint(run), "Score": _score(run)}
+    )
+
+
+def _sentence(run: Run) -> str:
+    about = run.about
+    state = words.STATUS_NAMES.get(about["status"], "Unknown status")
+    if about["last_step"] is not None:
+        state += f" at step {about['last_step']:,}"
+    serious = run.read("findings").filter(pl.col("severity") != "info")
+    if len(serious):
+        more = f" {words.plural(len(serious) - 1, 'more finding')} below." if len(serious) > 1 else ""
+        return f"{state}. {words.sentence(serious['message'][0])}{more}"
+    if about["status"] in ("crashed", "stalled") and about["cause"]:
+        return f"{state}. {words.sentence(about['cause'])}"
+    if run.read("series").is_empty() and run.read("evaluations").is_empty():
+        return f"{state}. It has logged no metrics, so there is nothing to judge."
+    if run.read("problems").filter(pl.col("severity").is_in(["error", "critical"])).height:
+        return f"{state}. Some of its files could not be read; in the rest, no detector found a fault."
+    return f"{state}. No detector found a fault."
+
+
+def _status(run: Run) -> Html:
+    about, parent = run.about, run.about["parent"]
+    if parent:
+        parent = Html('<a href="{}">{}</a> from step {}').format(
+            run.href(parent), parent, words.number(about["parent_step"])
+        )
+    details = {
+        "Last step": words.number(about["last_step"]),
+        "Last activity": words.moment(about["last_activity"]),
+        "Ranks": about["world_size"],
+        "Restarts": run.read("restarts")["step"].n_unique() or None,
+        "Continues": parent,
+    }
+    archived = (
+        "Archived: its logs are gone, and this page is made from the store." if about["archived"] else None
+    )
+    return join(
+        [
+            Html("<p>{}</p>").format(badge(about["status"])),
+            note(about["cause"]),
+            note(archived),
+            facts(details),
+        ]
+    )
+
+
+def _checkpoint(run: Run) -> Html:
+    ranking = run.ranking
+    chosen = run.read("checkpoints").filter("best")
+    unit, best = words.step_name(ranking), ranking["best_step"]
+    parts: list[object] = []
+    if ranking["checkpoint"]:
+        step = chosen["step"][0] if len(chosen) else None
+        parts.append(
+            Html('<p class="big">{} {}</p>').format(
+                unit.capitalize(), words.number(best if step is None else step)
+            )
+        )
+        parts.append(Html('<code class="path">{}</code>').format(ranking["checkpoint"]))
+        if step not in (None, best):
+            parts.append(note(f"The best score is at {unit} {words.number(best)}."))
+    else:
+        parts.append(Html('<p class="big">None</p>'))
+        if best is not None:
+            parts.append(note(f"The best score is at {unit} {best:,}."))
+    if ranking["tied_steps"]:
+        parts.append(note(f"Statistically tied with the best: {unit} {words.listed(ranking['tied_steps'])}."))
+    return join([*parts, note(ranking["note"])])
+
+
+def _score(run: Run) -> Html:
+    ranking = run.ranking
+    scores = run.read("scores").select("step", value="score").sort("step")
+    if scores.is_empty():
+        return Html()
+    trace = {"score": Trace(scores, None, len(scores))}
+    drawn = curves(trace, words.step_name(ranking), run.colour, best=ranking["best_step"])
+    title = f"Best {words.number(ranking['best_score'])}, last {words.number(ranking['last_score'])}"
+    return drawn.html(title, ranking["primary_metric"], f"{ranking['direction']} is better")

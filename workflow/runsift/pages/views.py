@@ -1,0 +1,134 @@
+"""The part of the store that each kind of page may show. A page is rendered again when its part changes."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+from urllib.parse import quote
+
+import polars as pl
+
+from runsift.pages import palette
+from runsift.pages.markup import Html, block
+from runsift.pages.site import Site
+from runsift.settings import Settings
+from runsift.store.frames import RunStore, scan_table
+from runsift.store.layout import Layout
+from runsift.triage import triage
+
+Row = dict[str, Any]
+
+
+class View:
+    # The tables that the page reads, with the columns it must not see because they follow other runs.
+    TABLES: ClassVar[dict[str, tuple[str, ...]]] = {}
+    ROOT = "../"
+
+    def __init__(self, results: str | os.PathLike[str], settings: Mapping[str, Any] | None = None) -> None:
+        self.layout = Layout(Path(results))
+        self.settings = Settings.model_validate(settings or {})
+        self.site = Site.load(self.layout)
+
+    @classmethod
+    def source(cls, layout: Layout, name: str) -> pl.LazyFrame:
+        return scan_table(layout, name).drop(cls.TABLES[name])
+
+    def scan(self, name: str) -> pl.LazyFrame:
+        return self.source(self.layout, name)
+
+    def read(self, name: str) -> pl.DataFrame:
+        return self.scan(name).collect()
+
+    def style(self, run: str) -> palette.Style:
+        return palette.style(self.site.slots.get(run, 0))
+
+    def href(self, run: str) -> str:
+        return f"{self.ROOT}runs/{quote(run)}.html"
+
+
+class ManyRuns(View):
+    @cached_property
+    def ranking(self) -> dict[str, Row]:
+        return {row["run"]: row for row in self.read("ranking").iter_rows(named=True)}
+
+    def label(self, run: str) -> str:
+        return str(self.ranking.get(run, {}).get("label") or run)
+
+    def link(self, run: str) -> Html:
+        if run not in self.site.slots:
+            return Html("{}").format(run)
+        return block("run_link", self.href(run), self.label(run), run, self.style(run))
+
+    def params(self, runs: list[str], keys: list[str]) -> dict[tuple[str, str], str]:
+        rows = self._params.filter(pl.col("run").is_in(runs), pl.col("key").is_in(keys))
+        return {(run, key): value for run, key, value in rows.iter_rows()}
+
+    @cached_property
+    def _params(self) -> pl.DataFrame:
+        return self.scan("params").select("run", "key", "value").collect()
+
+
+class Overview(ManyRuns):
+    """All runs. Its chart also reads each run's `stats`, `series` and curves."""
+
+    TABLES: ClassVar = dict.fromkeys(
+        ("runs", "ranking", "scores", "groups", "pairs", "findings", "params", "problems"), ()
+    )
+    ROOT = ""
+
+    @cached_property
+    def runs(self) -> dict[str, Row]:
+        """The rows of the triage table, worst first."""
+        return {row["run"]: row for row in triage(self.layout).iter_rows(named=True)}
+
+    @cached_property
+    def tasks(self) -> dict[str, list[Row]]:
+        """Each task's runs, by rank."""
+        tasks: dict[str, list[Row]] = {}
+        for run, row in self.ranking.items():
+            tasks.setdefault(row["task"] or "Other", []).append(self.runs[run])
+        return tasks
+
+
+class Comparison(ManyRuns):
+    """The rows of one comparison."""
+
+    TABLES: ClassVar = {
+        **dict.fromkeys(("pairs", "comparisons", "movers", "slices", "params", "groups"), ()),
+        "ranking": ("last_step", "last_score", "tied_steps", "checkpoint", "best_step", "best_score", "gap"),
+    }
+
+    def __init__(self, results: str, comparison: str, settings: Mapping[str, Any] | None = None) -> None:
+        super().__init__(results, settings)
+        self.name = comparison
+
+    def scan(self, name: str) -> pl.LazyFrame:
+        rows = super().scan(name)
+        return rows.filter(comparison=self.name) if "comparison" in rows.collect_schema() else rows
+
+
+class Run(View):
+    """One run: its rows of a few tables, and all of its own parts."""
+
+    TABLES: ClassVar = {
+        **dict.fromkeys(("runs", "scores", "checkpoints", "problems"), ()),
+        "ranking": ("task", "label", "group", "rank", "baseline", "baseline_reason", "gap", "differing_keys"),
+    }
+
+    def __init__(self, results: str, run: str, settings: Mapping[str, Any] | None = None) -> None:
+        super().__init__(results, settings)
+        self.run = run
+        self.store = RunStore(self.layout, run)
+        self.colour = self.style(run).colour
+
+    def scan(self, name: str) -> pl.LazyFrame:
+        return super().scan(name).filter(run=self.run) if name in self.TABLES else self.store.scan(name)
+
+    @cached_property
+    def about(self) -> Row:
+        return self.read("runs").row(0, named=True)
+
+    @cached_property
+    def ranking(self) -> Row:
+        return self.read("ranking").row(0, named=True)
