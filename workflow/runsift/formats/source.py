@@ -7,8 +7,10 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from runsift import limits
 from runsift.problems import InputError
@@ -21,11 +23,18 @@ PIECE_BYTES = 2 * 2**20
 CUT_SHORT = "The file ends in the middle of a record, which is left out."
 
 
-class Piece(NamedTuple):
+@dataclass(frozen=True)
+class Piece:
     first_line: int
-    lines: list[str]
+    line_count: int
+    # Without the last line end.
+    text: str
     # False for a last line with no line end, which comes as a piece of its own.
     ended: bool = True
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
 
 
 def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
@@ -73,20 +82,21 @@ def read_lines(path: Path, reading: Reading) -> Iterator[Piece]:
     """Lines end at LF, CRLF or CR. One that is too long is reported, and comes as a blank line."""
     number, rest, skipped = 1, "", 0
     for text in read_decoded(path, reading):
-        lines = (rest + text).split("\n")
-        if skipped or len(lines[0]) > limits.LINE_BYTES:
+        first_end = text.find("\n")
+        length = len(rest) + (len(text) if first_end < 0 else first_end)
+        if skipped or length > limits.LINE_BYTES:
             if not skipped:
                 reading.report(f"A line longer than {limits.LINE_BYTES >> 20} MB is left out.", number)
-            skipped = 0 if len(lines) > 1 else skipped + len(lines[0])
-            lines[0] = ""
-            if skipped > limits.RECORD_BYTES:
+            if skipped + length > limits.RECORD_BYTES:
                 raise InputError(f"Line {number} does not end within {limits.RECORD_BYTES >> 20} MB.")
-        rest = lines.pop()
-        if lines:
-            yield Piece(number, lines)
-            number += len(lines)
+            rest, text, skipped = ("", "", skipped + length) if first_end < 0 else ("", text[first_end:], 0)
+        whole, line_end, rest = (rest + text).rpartition("\n")
+        if line_end:
+            piece = Piece(number, whole.count("\n") + 1, whole)
+            yield piece
+            number += piece.line_count
     if rest.strip():
-        yield Piece(number, [rest], ended=False)
+        yield Piece(number, 1, rest, ended=False)
 
 
 def read_decoded(path: Path, reading: Reading, translate: bool = True) -> Iterator[str]:

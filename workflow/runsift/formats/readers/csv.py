@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from runsift.formats.dialect import BLANKS, find_dialect, is_heading, make_header, number, split
 from runsift.formats.head import Head
-from runsift.formats.likeness import Row, holds_curves
+from runsift.formats.tabular.dialect import BLANKS, find_dialect, is_heading, make_header, number, split
+from runsift.formats.tabular.likeness import Row, holds_curves
 
 if TYPE_CHECKING:
     from runsift.formats.reading import Reading
@@ -34,6 +34,6 @@ def recognise(head: Head) -> bool:
 
 
 def read(path: Path, reading: Reading) -> None:
-    from runsift.formats.delimited import read_delimited
+    from runsift.formats.tabular.delimited import read_delimited
 
     read_delimited(path, reading)

@@ -28,8 +28,8 @@ def recognise(head: Head) -> bool:
 def read(path: Path, reading: Reading) -> None:
     from pydantic_core import from_json
 
-    from runsift.formats.cells import from_records
-    from runsift.formats.table import Table
+    from runsift.formats.tabular.cells import from_records
+    from runsift.formats.tabular.table import Table
 
     text = read_text(path, reading, limits.RECORD_BYTES // 2)
     try:

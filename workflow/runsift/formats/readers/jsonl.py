@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -10,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from runsift import limits
 from runsift.formats.head import Head
-from runsift.formats.likeness import holds_curves
 from runsift.formats.source import CUT_SHORT, Piece, read_lines
+from runsift.formats.tabular.likeness import holds_curves
 
 if TYPE_CHECKING:
     from runsift.formats.reading import Reading
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 Record = dict[str, Any]
 Parser = Callable[[str], Any]
 
+FEWEST_FAST_LINES = 200
 _LOWER_CASE = re.compile(r'("(?:[^"\\]|\\.)*+"?)|-?\b(nan)\b|\b(inf)\b')
+# Where an object starts that is no value inside another.
 _JOINT = re.compile(r'(?<![:\[,\s])\s*+(?=\{")')
 
 
@@ -39,21 +42,22 @@ def recognise(head: Head) -> bool:
 def read(path: Path, reading: Reading) -> None:
     from pydantic_core import from_json
 
-    from runsift.formats.cells import from_records
-    from runsift.formats.table import Table
+    from runsift.formats.tabular.cells import from_records
+    from runsift.formats.tabular.flat_json import parse_flat
+    from runsift.formats.tabular.table import Table
 
     table = Table(reading)
+    examples: Record = {}
     for piece in read_lines(path, reading):
-        records = _parse_clean(piece, from_json) or list(_parse_each(piece, from_json, reading))
+        if piece.line_count >= FEWEST_FAST_LINES:
+            for line in (piece.text.partition("\n")[0], piece.text.rpartition("\n")[2]):
+                examples |= _parse(line, from_json) or {}
+            if cells := parse_flat(piece.text, piece.line_count, examples):
+                table.add(cells)
+                continue
+        records = list(_parse_each(piece, from_json, reading))
+        examples = dict(itertools.chain.from_iterable(map(dict.items, records[:1000])))
         table.add(from_records(records))
-
-
-def _parse_clean(piece: Piece, parse: Parser) -> list[Record] | None:
-    try:
-        records = list(map(parse, piece.lines))
-    except ValueError:
-        return None
-    return records if set(map(type, records)) == {dict} else None
 
 
 def _parse_each(piece: Piece, parse: Parser, reading: Reading) -> Iterator[Record]:

@@ -1,4 +1,4 @@
-"""One metric of an MLflow file store: lines of `milliseconds value step`, named by the path below `metrics`."""
+"""One metric of an MLflow file store: lines of `milliseconds value step`, named by its path."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from runsift.formats.dialect import may_be_torn
 from runsift.formats.head import Head
 from runsift.formats.source import CUT_SHORT, read_lines
+from runsift.formats.tabular.dialect import may_be_torn
 
 if TYPE_CHECKING:
     from runsift.formats.reading import Reading

@@ -1,4 +1,4 @@
-"""Puts the lines of a log together into events. Each rank's lines are followed apart, since they interleave."""
+"""Puts the lines of a log together into events. Ranks interleave, so each is followed apart."""
 
 import re
 from collections.abc import Callable
@@ -14,8 +14,10 @@ _INDENTS = (" ", "\t", "│", "╰", "╭")
 _CHAINS = ("During handling of the above exception", "The above exception was the direct cause")
 _EXCEPTION = re.compile(r"[A-Za-z_][\w.<>]*+(?::|$)")
 _OUTERMOST = re.compile(r' *File ".*", line \d+, in (?:<module>|_run_module_as_main)$')
+# What PyTorch adds to the message of a CUDA, NCCL or launcher error.
 _HINTS = re.compile(
-    r"CUDA kernel errors|For debugging consider|Compile with|Search for `|nccl[A-Z]|Last error|frame #|Exception raised from|={20}|-{20}"
+    r"CUDA kernel errors|For debugging consider|Compile with|Search for `|nccl[A-Z]|Last error"
+    r"|frame #|Exception raised from|={20}|-{20}"
 )
 _LEAD_INS = {
     "Error executing job": "ERROR",

@@ -32,7 +32,7 @@ def read_log(path: Path, reading: Reading) -> None:
     for level, ends in levels.items():
         if ends.dropped:
             reading.report(
-                f"The log is too long to keep whole: {ends.dropped:,} {level} events from its middle are left out.",
+                f"The log is very long: {ends.dropped:,} {level} events from its middle are left out.",
                 ends.first[-1].line,
                 "info",
             )
@@ -106,7 +106,7 @@ class _Ends:
 
 
 class _Calendar:
-    """Gives a date with no year the one that puts it nearest to the last full date, else before the file's time."""
+    """A date with no year lies near the one before it, or else in the year up to the file's time."""
 
     def __init__(self, path: Path) -> None:
         try:

@@ -27,7 +27,8 @@ _RECORDS = [
         # loguru, and Python's logging with the level before the logger's name
         rf"\[?{_TIME}{_GAP}{_LEVEL} *+[-|] (?P<logger>[\w.<>:]{{1,200}}+) +[-|] ",
         # Python's logging, mmengine, detectron2, DeepSpeed
-        rf"\[?{_TIME}{_GAP}(?:(?P<logger>{_NAME}){_GAP}(?:(?:rank[ :=]{{0,2}})?\d+{_GAP}|{_NAME}{_GAP})??)??{_LEVEL}{_AFTER}",
+        rf"\[?{_TIME}{_GAP}"
+        rf"(?:(?P<logger>{_NAME}){_GAP}(?:(?:rank[ :=]{{0,2}})?\d+{_GAP}|{_NAME}{_GAP})??)??{_LEVEL}{_AFTER}",
         # glog, absl and PyTorch's C++ side
         rf"\[?(?P<level>[IWEF])(?P<time>\d{{3,8}} {_CLOCK}) +(?:\d+ +)?(?P<logger>[^\s\]]{{1,300}})\] ?",
         r"\[(?P<level>[IWEF]) (?P<logger>[\w.]{1,100}:\d+)\] ?",
@@ -74,7 +75,7 @@ def without_escapes(text: str) -> str:
 
 
 def match_record(line: str) -> dict[str, str | None] | None:
-    """The `message` of a line that starts a record, and its `time`, `level` and `logger` where it has them."""
+    """The `message` of a line that starts a record, and any `time`, `level`, `logger` and `rank`."""
     if _MAY_BE_RECORD.match(line):
         for pattern in _RECORDS:
             if found := pattern.match(line):

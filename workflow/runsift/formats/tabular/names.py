@@ -1,5 +1,6 @@
 """What the name of a column or key says about it. Tuples are in order of preference."""
 
+import functools
 import re
 from collections.abc import Sequence
 from itertools import pairwise
@@ -23,9 +24,11 @@ KEYS = ("key", "tag", "metric", "name")
 # The heading over the axes and totals in a two-line header.
 NO_STREAM = "global"
 
+_AXES = frozenset((*STEPS, *LIKELY_STEPS, *SAMPLES, *EPOCHS, *LIKELY_EPOCHS))
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
+@functools.lru_cache(2**15)
 def plain(name: str) -> str:
     """`Wall time`, `wall_time` and `global.wall-time` are one name."""
     return re.sub(r"[\W_]+", "_", name.lower().removeprefix(f"{NO_STREAM}.")).strip("_")
@@ -36,7 +39,7 @@ def words(name: str) -> set[str]:
 
 
 def is_axis(name: str) -> bool:
-    return plain(name) in (*STEPS, *LIKELY_STEPS, *SAMPLES, *EPOCHS, *LIKELY_EPOCHS)
+    return len(name) < 40 and plain(name) in _AXES
 
 
 def rises(values: Sequence[float]) -> bool:

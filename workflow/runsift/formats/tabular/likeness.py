@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from runsift.formats import names
+from runsift.formats.tabular import names
 
 Row = Mapping[str, float | str]
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from runsift.formats.cells import Cells, Floats
 from runsift.formats.reading import Reading
+from runsift.formats.tabular.cells import Cells, Floats
 
 
 class EpochOffsets:

@@ -5,13 +5,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runsift.formats import names
+from runsift.formats.tabular import names
 
 SEPARATORS = (",", ";", "\t", "|")
 # Cells that say "not logged". `nan` is not among them: it was logged.
 BLANKS = ("", "-", "--", "na", "n/a", "#n/a", "<na>", "none", "null")
 _TITLE_LINES = 30
 _DIGITS = re.compile(r"\d")
+_DATE = re.compile(r"\d+[-/:.]\d+[-/:.]\d")
 
 
 @dataclass(frozen=True)
@@ -48,20 +49,10 @@ def number(cell: str) -> float | None:
 
 
 def is_heading(cells: Sequence[str]) -> bool:
-    """A row of names. Channels may be numbered, but then some column is an axis."""
-    if len(cells) < 2 and not any(cells):
-        return False
-    if any(names.is_axis(cell) for cell in cells if cell[:1].isalpha() or cell[:1] in "_#"):
-        return (
-            number(cells[0]) is None
-            and sum(number(cell) is not None for cell in cells[:2]) == 0
-            or _numbered(cells)
-        )
-    return any(cells) and all(number(cell) is None and not cell[:1].isdigit() for cell in cells)
-
-
-def _numbered(cells: Sequence[str]) -> bool:
-    return names.is_axis(cells[0]) and all(cell.isdigit() or number(cell) is None for cell in cells)
+    """A row of names. Channels may be numbered, but then the row starts with the name of an axis."""
+    if names.is_axis(cells[0]) and not _DIGITS.search(cells[0]):
+        return all(cell.isdigit() or number(cell) is None for cell in cells)
+    return any(cells) and all(number(cell) is None and not _DATE.match(cell) for cell in cells)
 
 
 def find_dialect(lines: Sequence[str]) -> Dialect | None:
@@ -110,22 +101,22 @@ def make_header(lower: Sequence[str], upper: Sequence[str] | None = None) -> Hea
 
 def may_be_torn(cell: str, earlier: Sequence[str]) -> bool:
     """Whether the last cell of a line with no line end looks cut off, beside those above it."""
-    numbers = [text for text in earlier if _DIGITS.search(text)]
     if not cell:
         return bool(earlier) and all(earlier)
-    if number(cell) is None:
-        return (
-            cell.lower() not in BLANKS
-            and cell not in earlier
-            and not (numbers and len(cell) >= len(numbers[-1]))
-        )
-    if not numbers or not _DIGITS.search(cell):
+    if cell in earlier[-1:] or cell.lower().lstrip("+-") in ("nan", "inf", "infinity"):
         return False
-    if all(text.isdigit() for text in numbers):
+    numbers = [text for text in earlier if _DIGITS.search(text)]
+    if not numbers:
+        return cell not in earlier and any(text.startswith(cell) for text in earlier)
+    if number(numbers[-1]) is None or all(map(str.isdigit, numbers)):
         return len(cell) < len(numbers[-1])
-    exponent, before = (text.lower().partition("e")[2] for text in (cell, numbers[-1]))
-    if before or exponent:
-        return len(exponent) < len(before or "-00") and not (
-            not exponent and cell.lstrip("-").startswith("0")
-        )
+    if number(cell) is None or cell.endswith("."):
+        return True
+    exponent = cell.lower().partition("e")[2]
+    exponents = [found for text in numbers if (found := text.lower().partition("e")[2])]
+    if exponent:
+        return len(exponent) < min(map(len, exponents), default=3)
+    # Losing an exponent changes a number by orders of magnitude.
+    if exponents and not cell.lstrip("-").startswith("0."):
+        return True
     return len(cell) < min(12, *map(len, numbers))

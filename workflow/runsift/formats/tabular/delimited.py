@@ -10,9 +10,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from runsift import limits
-from runsift.formats import names
-from runsift.formats.cells import Cells, Floats, Indices
-from runsift.formats.dialect import (
+from runsift.formats.reading import Reading
+from runsift.formats.source import CUT_SHORT, Piece, read_lines
+from runsift.formats.tabular import names
+from runsift.formats.tabular.cells import Cells, Floats, Indices
+from runsift.formats.tabular.dialect import (
     BLANKS,
     Header,
     find_dialect,
@@ -22,9 +24,7 @@ from runsift.formats.dialect import (
     names_streams,
     split,
 )
-from runsift.formats.reading import Reading
-from runsift.formats.source import CUT_SHORT, Piece, read_lines
-from runsift.formats.table import Table
+from runsift.formats.tabular.table import Table
 from runsift.problems import InputError
 
 _OPENING_LINES = 40
@@ -104,23 +104,20 @@ class _Sheet:
         is_number = values.is_not_null().to_numpy()
         is_text = filled & ~is_number
         starts = np.cumsum(widths) - widths
-        block = _Block(first_line, widths, starts, row, text, values.to_numpy(), is_number, is_text)
+        has_number = np.logical_or.reduceat(is_number, starts)
+        block = _Block(
+            first_line, widths, starts, has_number, row, text, values.to_numpy(), is_number, is_text
+        )
 
         begin = 0
-        for index in [*self._headings(block, lines), len(lines)]:
-            if (
-                block.is_number[starts[begin] : starts[index - 1] + widths[index - 1]].any()
-                if index > begin
-                else False
-            ):
-                self._add_rows(block, begin, index)
-                self.latest = (self.latest + lines[max(begin, index - _COMPARED_ROWS) : index])[
-                    -_COMPARED_ROWS:
-                ]
+        for end in [*self._headings(block, lines), len(lines)]:
+            if block.has_number[begin:end].any():
+                self._add_rows(block, begin, end)
+                self.latest = (self.latest + lines[begin:end])[-_COMPARED_ROWS:]
                 self.heading = None
-            if index < len(lines):
-                self._take_heading(split(lines[index], self.separator), first_line + index)
-            begin = index + 1
+            if end < len(lines):
+                self._take_heading(split(lines[end], self.separator))
+            begin = end + 1
 
     def _read_odd(self, odd: pl.Series, text: pl.Series, lines: Indices) -> pl.Series:
         """Numbers with padding, a decimal comma, a per cent sign, or printed as a tensor."""
@@ -153,13 +150,11 @@ class _Sheet:
 
     def _headings(self, block: "_Block", lines: Sequence[str]) -> list[int]:
         """A row of names has text where the first cells of a row of values have a number."""
-        has_number = np.add.reduceat(block.is_number, block.starts) > 0
-        has_text = np.add.reduceat(block.is_text, block.starts) > 0
+        has_number, has_text = block.has_number, np.logical_or.reduceat(block.is_text, block.starts)
         suspects = np.flatnonzero(has_text & (~has_number | block.is_text[block.starts]))
         found: list[int] = []
         for index in suspects.tolist():
-            first = lines[index].split(self.separator, 1)[0]
-            if has_number[index] and not names.is_axis(first) and first.lower().strip() != "channel":
+            if has_number[index] and not names.is_axis(lines[index].partition(self.separator)[0]):
                 continue
             cells = split(lines[index], self.separator)
             opens = not self.header.names and not found
@@ -179,7 +174,7 @@ class _Sheet:
         known = {*above, *self.header.names, *(stream for stream, _ in self.header.streams.values())}
         return any(cell and cell in known for cell in cells)
 
-    def _take_heading(self, cells: list[str], line: int) -> None:
+    def _take_heading(self, cells: list[str]) -> None:
         upper = self.heading if self.heading and names_streams(self.heading, cells) else None
         header = make_header(cells, upper)
         self.heading = None if upper else cells
@@ -215,8 +210,8 @@ class _Sheet:
         for cell in misfits[:50].tolist():
             what = "cell" if used[row[cell]] else "line"
             self.reading.report(
-                f"{block.text[cells.start + cell][:40]!r} in column {columns[column[cell]][:80]!r} is no number;"
-                f" the {what} is left out.",
+                f"{block.text[cells.start + cell][:40]!r} in column {columns[column[cell]][:80]!r} is no"
+                f" number; the {what} is left out.",
                 block.first_line + begin + int(row[cell]),
             )
 
@@ -239,6 +234,7 @@ class _Block(NamedTuple):
     # By line.
     widths: Indices
     starts: Indices
+    has_number: NDArray[np.bool_]
     # By cell.
     row: Indices
     text: pl.Series

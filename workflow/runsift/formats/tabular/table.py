@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from runsift import limits
-from runsift.formats import names
-from runsift.formats.cells import Cells, Floats
 from runsift.formats.clock import parse_time, ticks_per_second
-from runsift.formats.epochs import EpochOffsets
 from runsift.formats.reading import NAME, Reading
+from runsift.formats.tabular import names
+from runsift.formats.tabular.cells import Cells, Floats
+from runsift.formats.tabular.epochs import EpochOffsets
 from runsift.problems import InputError
 
 _UNITS = ("step", "samples", "epoch", "row")
@@ -23,6 +23,7 @@ class Table:
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
         self.rows = 0
+        self.highest_epoch = np.nan
         self.keys: set[str] = set()
         self.verdicts: dict[tuple[str, object], bool] = {}
         self.offsets = EpochOffsets(reading)
@@ -71,11 +72,13 @@ class Table:
             if values is not None:
                 usable = _whole(values)
                 steps[usable], unit[usable] = values[usable], _UNITS.index(name)
-        if step is not None and batch.has(("data_time",)):
-            # mmengine: the rows without a learning rate are validations, and their `step` counts epochs.
-            is_validation = self._mmengine_validations(batch, step, epoch)
-            unit[is_validation] = _UNITS.index("epoch")
-            epoch = None if epoch is None else np.where(is_validation, step, epoch)
+        if step is not None and epoch is not None and batch.has(("data_time",)):
+            # mmengine's validation rows have no epoch, and their `step` counts epochs. When it trains by
+            # iterations they count those, and run ahead of the epoch.
+            reached = np.fmax(np.fmax.accumulate(epoch), self.highest_epoch)
+            counts_epochs = np.isnan(epoch) & _whole(step) & (step <= reached)
+            unit[counts_epochs] = _UNITS.index("epoch")
+            epoch, self.highest_epoch = np.where(counts_epochs, step, epoch), reached[-1]
 
         axes = {
             "step": pl.Series(steps.astype(np.int64)),
@@ -87,12 +90,6 @@ class Table:
             if values is not None:
                 axes[name] = pl.Series(np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
         return axes
-
-    def _mmengine_validations(self, batch: "_Batch", step: Floats, epoch: Floats | None) -> np.ndarray:
-        if epoch is None:
-            return np.zeros(len(step), bool)
-        # When training goes by iterations, validation rows count iterations too, and run ahead of the epoch.
-        return np.isnan(epoch) & _whole(step) & (step <= np.fmax.accumulate(epoch))
 
     def _clock(self, batch: "_Batch") -> Floats | None:
         for name, column in batch.find(names.CLOCKS):
@@ -133,6 +130,7 @@ class _Batch:
         return ((name, self.columns[name]) for name in wanted if name in self.columns)
 
     def passes(self, name: str, values: Floats, test: Callable[[Floats], bool]) -> bool:
+        """A column is judged once, by its first values."""
         if (name, test) not in self.verdicts:
             first = values[np.isfinite(values)][:_JUDGED_VALUES]
             if not len(first):
