@@ -1,1 +1,57 @@
 """Training curves and text logs: from every logger's files to one timeline a run."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from runsift import __version__
+from runsift.curves.events import gather_events
+from runsift.curves.keys import assign_keys
+from runsift.curves.numbering import number_on
+from runsift.curves.output import write_curves
+from runsift.curves.pieces import Piece
+from runsift.curves.points import Log
+from runsift.curves.sources import refresh
+from runsift.curves.streams import split_keys
+from runsift.curves.timeline import Timeline
+from runsift.digest import digest
+from runsift.discovery.listing import Listing
+from runsift.formats import TEXT
+from runsift.problems import Problem
+from runsift.settings import Settings
+from runsift.store.frames import RunStore, from_rows
+
+RECORD = "timeline"
+
+
+def update(listing: Listing, store: RunStore, settings: Settings) -> None:
+    """Read the files that changed, then redo from the store whatever they or the settings affect."""
+    sources = refresh(listing, store, settings.metadata)
+    texts = [piece for piece in sources.pieces if piece.format == TEXT]
+    curves = [piece for piece in sources.pieces if piece.format != TEXT]
+    chosen = settings.curves.model_dump(include={"patterns", "aliases", "ambiguous"})
+    inputs = {
+        "events": digest(__version__, [vars(piece) for piece in texts]),
+        "curves": digest(__version__, [vars(piece) for piece in curves], chosen),
+    }
+    record = store.load(RECORD, {})
+    stale = {name for name in inputs if record.get(name) != inputs[name]}
+    # Were the job killed below, the old record would vouch for a mixture of old and new files.
+    store.save(RECORD, {name: value for name, value in record.items() if name not in stale})
+    if "events" in stale:
+        store.write("events", gather_events(store, texts))
+    if "curves" in stale:
+        record["problems"] = [asdict(problem) for problem in _resolve(store, curves, settings)]
+    store.save("loggers", sources.loggers)
+    store.write_problems("curves", [*sources.all_problems(), *(Problem(**row) for row in record["problems"])])
+    store.save(RECORD, {**record, **inputs})
+
+
+def _resolve(store: RunStore, pieces: Sequence[Piece], settings: Settings) -> list[Problem]:
+    logs = [Log(store, piece) for piece in pieces]
+    problems = number_on(logs)
+    assign_keys(logs, settings.curves.aliases)
+    timeline = Timeline(settings)
+    timeline.resolve(logs)
+    store.write("series", write_curves(store, logs, split_keys(logs, settings.curves)))
+    store.write("restarts", from_rows("restarts", (restart._asdict() for restart in timeline.restarts)))
+    return [*problems, *timeline.doubts.values()]

@@ -23,6 +23,8 @@ TABLES: dict[str, Columns] = {
         "stream": TEXT,
         "channel": TEXT,
         "step_unit": TEXT,
+        # The stage that its rows or its file's path name, also when the key does not.
+        "stage": TEXT,
         "n": INT,
         "n_nonfinite": INT,
         "first_step": INT,

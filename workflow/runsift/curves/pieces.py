@@ -1,0 +1,115 @@
+"""What was read from one file, as the store keeps it: untouched by settings, so all else can be redone."""
+
+import hashlib
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from runsift.store.frames import RunStore
+
+# No step of the work holds more rows than this with all their columns.
+CHUNK_ROWS = 500_000
+_LABELS = ("key", "step_unit", "stream", "channel", "stage", "rank")
+_NUMBERS = ("step", "epoch", "samples", "wall_time", "value")
+
+
+class Track(NamedTuple):
+    """The labels that some points of a file share. A stored point holds its track's position."""
+
+    name: str
+    unit: str
+    stream: str | None
+    channel: str | None
+    stage: str | None
+    rank: int | None
+
+
+@dataclass
+class Piece:
+    """The points or the events of one file."""
+
+    source: str
+    format: str
+    # Counts up when a file is written anew and what it held before is kept.
+    generation: int = 0
+    rows: int = 0
+    chunks: list[str] = field(default_factory=list)
+    # A digest of the first row, by which a file is known again under another name.
+    head: str = ""
+    tracks: list[Track] = field(default_factory=list)
+    # The rows before which the writer itself marked a restart.
+    marks: list[int] = field(default_factory=list)
+    # When a file that repeats the whole history was written. Such files have no other order.
+    copied_at: int | None = None
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Piece":
+        return cls(**{**fields, "tracks": [Track(*track) for track in fields["tracks"]]})
+
+    def frames(self, store: RunStore, *columns: str) -> Iterator[pl.DataFrame]:
+        for chunk in self.chunks:
+            yield read_chunk(store, chunk, *columns)
+
+
+def chunk_folder(store: RunStore) -> Path:
+    return store.folder / "sources"
+
+
+def read_chunk(store: RunStore, chunk: str, *columns: str) -> pl.DataFrame:
+    frame = pl.scan_parquet(chunk_folder(store) / chunk, glob=False, hive_partitioning=False)
+    return frame.select(columns or pl.all()).collect()
+
+
+def write_chunk(store: RunStore, frame: pl.DataFrame) -> str:
+    """A chunk is named after its content, so none that a record names is ever changed."""
+    buffer = io.BytesIO()
+    frame.rechunk().write_parquet(buffer, statistics=False, compression_level=1)
+    name = f"{hashlib.sha256(buffer.getbuffer()).hexdigest()[:24]}.parquet"
+    store.layout.write_bytes(chunk_folder(store) / name, buffer.getvalue())
+    return name
+
+
+class PointWriter:
+    """Stores points as a reader gives them."""
+
+    def __init__(self, store: RunStore, piece: Piece) -> None:
+        self._store, self._piece = store, piece
+        self._tracks: dict[Track, int] = {}
+        self._pending: list[pl.DataFrame] = []
+        self._failure: OSError | None = None
+
+    def add(self, points: pl.DataFrame) -> None:
+        for part in points.iter_slices(CHUNK_ROWS):
+            self._pending.append(part.select(self._track_of(part), *_NUMBERS))
+            self._piece.rows += len(part)
+            if self._piece.rows >= (len(self._piece.chunks) + 1) * CHUNK_ROWS:
+                self._flush()
+
+    def close(self) -> None:
+        if any(map(len, self._pending)):
+            self._flush()
+        if self._failure:
+            raise self._failure
+        self._piece.tracks = list(self._tracks)
+
+    def _track_of(self, points: pl.DataFrame) -> pl.Series:
+        stated = [label for label in _LABELS if points[label].null_count() < len(points)]
+        labels = points.select(_LABELS).unique(stated, keep="first", maintain_order=True)
+        codes = [self._tracks.setdefault(Track(*row), len(self._tracks)) for row in labels.iter_rows()]
+        coded = labels.select(*stated, track=pl.Series(codes, dtype=pl.UInt32))
+        return points.select(stated).join(coded, stated, "left", nulls_equal=True, maintain_order="left")[
+            "track"
+        ]
+
+    def _flush(self) -> None:
+        pending = pl.concat(self._pending)
+        self._pending = [pending[CHUNK_ROWS:]]
+        try:
+            self._piece.chunks.append(write_chunk(self._store, pending[:CHUNK_ROWS]))
+        except OSError as error:
+            # Raised inside the reader, a full disk would pass for a fault of the log.
+            self._failure = error

@@ -1,0 +1,180 @@
+"""Reading the files that changed into the store, and the record of what has been read."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import PurePosixPath
+from typing import Any
+
+import polars as pl
+
+from runsift import formats
+from runsift.curves.pieces import Piece, PointWriter, chunk_folder, read_chunk, write_chunk
+from runsift.curves.places import oldest_first
+from runsift.curves.succession import Succession, holds, succession
+from runsift.digest import digest
+from runsift.discovery.listing import Listing
+from runsift.metadata.secrets import mask_params, mask_text
+from runsift.problems import Problem
+from runsift.settings.metadata import MetadataSettings
+from runsift.store.frames import RunStore
+
+RECORD = "sources"
+SHORTER = "The file is now only the beginning of what it was. The longer version in the store is kept."
+
+
+@dataclass
+class Sources:
+    pieces: list[Piece] = field(default_factory=list)
+    # A digest of the state in which each file was looked at, log or not.
+    seen: dict[str, str] = field(default_factory=dict)
+    problems: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    loggers: dict[str, dict[str, Any]] = field(default_factory=dict)
+    masking: str = ""
+
+    def all_problems(self) -> list[Problem]:
+        return [Problem(**fields) for name in sorted(self.problems) for fields in self.problems[name]]
+
+
+def refresh(listing: Listing, store: RunStore, secrets: MetadataSettings) -> Sources:
+    """Bring the stored sources up to date. What came from files that are gone stays."""
+    record = store.load(RECORD, {})
+    sources = Sources(**{**record, "pieces": [Piece.from_json(piece) for piece in record.get("pieces", [])]})
+    masking = digest(secrets.secret_keys, secrets.secret_values)
+    if sources.masking != masking:
+        _mask_again(sources, store, secrets)
+        sources.masking = masking
+    states = dict(_states(listing))
+    changed = {name for name, state in states.items() if sources.seen.get(name) != state}
+    # The pieces that may turn up under another name: their own file is gone or has other content now.
+    loose = [piece for piece in sources.pieces if piece.source in changed or piece.source not in states]
+    fresh = []
+    for name in sorted(changed, key=oldest_first):
+        piece, sources.seen[name] = _read(name, listing, store, sources, secrets), states[name]
+        fresh += [piece] if piece else []
+    fresh = [piece for piece in fresh if not _adopt_moved(piece, loose, store, sources)]
+    for piece in fresh:
+        _succeed(piece, loose, store, sources)
+    sources.pieces.sort(key=lambda piece: (oldest_first(piece.source), piece.generation))
+    sources.seen = {name: state for name, state in sources.seen.items() if name in states}
+    stored = {piece.source for piece in sources.pieces}
+    sources.problems = {
+        n: rows for n, rows in sources.problems.items() if rows and (n in states or n in stored)
+    }
+    # An error may have been the file system's, so such a file is tried again.
+    for name, rows in sources.problems.items():
+        if any(row["severity"] == "error" for row in rows):
+            sources.seen.pop(name, None)
+    store.save(RECORD, {**vars(sources), "pieces": [vars(piece) for piece in sources.pieces]})
+    named = {chunk for piece in sources.pieces for chunk in piece.chunks}
+    for path in chunk_folder(store).glob("*.parquet"):
+        if path.name not in named:
+            path.unlink()
+    return sources
+
+
+def _states(listing: Listing) -> Iterator[tuple[str, str]]:
+    """The files that may be logs. A file's state includes the folders that are read along with it."""
+    folders = {f"/{folder}/" for folders in formats.COMPANIONS.values() for folder in folders}
+    companions: dict[str, list[object]] = {}
+    for folder in sorted(folders):
+        for name in sorted(name for name in listing.files if folder in f"/{name}"):
+            companions.setdefault(f"/{name}".partition(folder)[0], []).append((name, listing.files[name]))
+    for name, state in listing.files.items():
+        if formats.may_hold_logs(name):
+            yield name, digest(state, companions.get(f"/{name}".rpartition("/")[0]))
+
+
+def _read(
+    name: str, listing: Listing, store: RunStore, sources: Sources, secrets: MetadataSettings
+) -> Piece | None:
+    try:
+        format = formats.sniff(listing.folder / name)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        sources.problems[name] = [asdict(Problem(name, f"Cannot read it: {error.strerror}.", "error"))]
+        return None
+    if format is None:
+        sources.problems.pop(name, None)
+        return None
+    piece = Piece(name, format)
+    writer = PointWriter(store, piece)
+    reading = formats.read(listing.folder / name, format, name, writer.add)
+    writer.close()
+    if piece.rows:
+        piece.head = digest(piece.tracks[0], read_chunk(store, piece.chunks[0], "step", "value").row(0))
+        piece.marks = [restart.position for restart in reading.restarts]
+        piece.copied_at = listing.files[name].mtime_ns if reading.full_copy else None
+    elif len(reading.events):
+        first = reading.events.row(0, named=True)
+        piece.head = digest(first["time"], mask_text(first["message"].partition("\n")[0]))
+        piece.rows, piece.chunks = len(reading.events), [write_chunk(store, _masked(reading.events, secrets))]
+    sources.problems[name] = [
+        {**asdict(problem), "message": mask_text(problem.message, secrets)} for problem in reading.problems
+    ]
+    said = {"config": reading.config, "environment": reading.environment, "ending": reading.ending}
+    if any(said.values()):
+        # Settings that the file no longer gives were purged from beside it, or are yet to be rewritten.
+        before = sources.loggers.get(name, {})
+        said = {part: {**before.get(part, {}), **said[part]} for part in ("config", "environment")}
+        sources.loggers[name] = _masked_logger({"format": format, **said, "ending": reading.ending}, secrets)
+    return piece
+
+
+def _adopt_moved(new: Piece, loose: list[Piece], store: RunStore, sources: Sources) -> bool:
+    """Let a file take the place of what it held under another name, such as `train.log.1` of `train.log`."""
+    alike = [old for old in loose if (old.format, old.head) == (new.format, new.head)]
+    for old in alike:
+        if new.format != formats.TEXT and PurePosixPath(old.source).name != PurePosixPath(new.source).name:
+            continue
+        if old.source != new.source and old.rows <= new.rows and holds(store, new, old):
+            if any(other.source == new.source for other in alike):
+                return False
+            loose.remove(old)
+            sources.pieces.remove(old)
+            _append(new, sources)
+            return True
+    return False
+
+
+def _succeed(new: Piece, loose: list[Piece], store: RunStore, sources: Sources) -> None:
+    same = [old for old in loose if old.source == new.source and _kind(old) == _kind(new)]
+    old = max(same, key=lambda piece: piece.generation, default=None)
+    outcome = succession(store, old, new) if old else Succession.FOLLOWS
+    if old and outcome is Succession.REPLACES:
+        sources.pieces.remove(old)
+    if outcome is Succession.FALLS_SHORT:
+        if new.format != formats.TEXT:
+            sources.problems[new.source].append(asdict(Problem(new.source, SHORTER, "info")))
+    elif new.rows:
+        _append(new, sources)
+
+
+def _kind(piece: Piece) -> bool:
+    return piece.format == formats.TEXT
+
+
+def _append(new: Piece, sources: Sources) -> None:
+    new.generation = max(
+        (old.generation + 1 for old in sources.pieces if old.source == new.source), default=0
+    )
+    sources.pieces.append(new)
+
+
+def _mask_again(sources: Sources, store: RunStore, secrets: MetadataSettings) -> None:
+    """Apply new masking settings to the store, and have the files read again, as they may now hide less."""
+    texts = [piece for piece in sources.pieces if piece.format == formats.TEXT]
+    for piece in texts:
+        piece.chunks = [write_chunk(store, _masked(events, secrets)) for events in piece.frames(store)]
+    sources.loggers = {name: _masked_logger(said, secrets) for name, said in sources.loggers.items()}
+    for name in (*(piece.source for piece in texts), *sources.loggers):
+        sources.seen.pop(name, None)
+
+
+def _masked(events: pl.DataFrame, secrets: MetadataSettings) -> pl.DataFrame:
+    messages = [mask_text(message, secrets) for message in events["message"]]
+    return events.with_columns(message=pl.Series(messages, dtype=pl.String))
+
+
+def _masked_logger(said: dict[str, Any], secrets: MetadataSettings) -> dict[str, Any]:
+    return {part: value if part == "format" else mask_params(value, secrets) for part, value in said.items()}

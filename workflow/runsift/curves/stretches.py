@@ -1,0 +1,78 @@
+"""Cutting each log where its steps go back."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from runsift.curves.keys import grouped
+from runsift.curves.points import USED, Curve, Log
+
+# A log that goes back more often than this, or every few points, is unordered rather than restarted.
+MOST_RESTARTS = 1000
+# Orders curves by how well each shows the course of training; the greatest is best.
+Weight = Callable[[Curve], tuple[object, ...]]
+
+
+@dataclass(eq=False)
+class Stretch:
+    """What one process wrote to one file without going back."""
+
+    log: Log
+    process: str
+    curves: dict[str, Curve]
+    lead: Curve
+    # The writer marked its beginning as a restart.
+    declared: bool = False
+
+    @cached_property
+    def period(self) -> tuple[float, float] | None:
+        """When its lead curve was written, if the log has a clock that runs."""
+        first, last = self.log.time[self.lead.rows[[0, -1]]]
+        return (first, last) if first < last or (first == last and len(self.lead) == 1) else None
+
+    def beside(self, other: "Stretch") -> bool:
+        """Whether two files were being written at the same time."""
+        if self.log is other.log or not self.period or not other.period:
+            return False
+        return self.period[0] < other.period[1] and other.period[0] < self.period[1]
+
+
+def stretches_of(log: Log, weight: Weight) -> Iterator[Stretch]:
+    judged = (curve for curve in log.curves if log.status[curve.rows[0]] == USED)
+    for rank, of_rank in grouped(judged, lambda curve: curve.track.rank).items():
+        process = log.process if rank is None else f"rank{rank}"
+        curves = [_merged(parts) for parts in grouped(of_rank, lambda curve: curve.key).values()]
+        edges = [0, *_cuts(max(curves, key=weight)), log.piece.rows]
+        parts: list[dict[str, Curve]] = [{} for _ in edges[1:]]
+        for curve in curves:
+            bounds = np.searchsorted(curve.rows, np.array(edges, np.uint32))
+            for index in np.flatnonzero(np.diff(bounds)):
+                parts[index][curve.key] = curve.part(bounds[index], bounds[index + 1])
+        for start, part in zip(edges, parts, strict=False):
+            lead = max(part.values(), key=weight)
+            declared = any(start <= mark <= lead.rows[0] for mark in log.piece.marks)
+            yield Stretch(log, process, part, lead, declared)
+
+
+def _merged(parts: list[Curve]) -> Curve:
+    """An alias gives several curves of a file the same key."""
+    if len(parts) == 1:
+        return parts[0]
+    rows = np.sort(np.concatenate([part.rows for part in parts]))
+    return Curve(parts[0].log, parts[0].track, rows, parts[0].key)
+
+
+def _cuts(lead: Curve) -> Iterator[int]:
+    """The rows at which new stretches begin."""
+    steps = lead.steps
+    back = np.flatnonzero(steps[1:] < steps[:-1])
+    if len(back) > MOST_RESTARTS or (len(back) > 3 and lead.n_steps < 3 * len(back)):
+        return
+    for index in back:
+        # Other keys, such as the learning rate, are logged at the new step ahead of the lead.
+        first, between = int(lead.rows[index]) + 1, lead.log.step[lead.rows[index] + 1 : lead.rows[index + 1]]
+        step = steps[index + 1]
+        earlier = np.flatnonzero((between > step) | (between < step // 2))
+        yield first + (int(earlier[-1]) + 1 if len(earlier) else 0)

@@ -1,0 +1,196 @@
+"""Putting the starts of a run on one timeline, by giving each point its status."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from runsift.curves.duplicates import mark_duplicates
+from runsift.curves.keys import stage_of
+from runsift.curves.overlap import Overlap, judge
+from runsift.curves.points import SUPERSEDED, Curve, Log, Mask, Steps, among, ascending, distinct
+from runsift.curves.starts import Start, find_starts
+from runsift.curves.stretches import Stretch, stretches_of
+from runsift.problems import Problem
+from runsift.roles import role
+from runsift.settings import Settings
+
+# Loggers repeat their axes as keys, with every picture and summary, so these go back and forth.
+_AXIS = re.compile(r"(?:^|[/.])(?:(?:global_|current_|total_|_)?steps?|epoch|iter(?:ation)?|hp_metric)$")
+ADVICE = (
+    "Both are used. Set curves.ambiguous to `restart` to keep only the later, or to `turns` to accept both."
+)
+
+
+class Restart(NamedTuple):
+    source: str
+    step: int
+    previous_step: int
+    step_unit: str
+
+
+@dataclass
+class Timeline:
+    settings: Settings
+    restarts: list[Restart] = field(default_factory=list)
+    # The first doubt about each file.
+    doubts: dict[str, Problem] = field(default_factory=dict)
+    _earlier: list[Stretch] = field(default_factory=list)
+    _holders: dict[str, list[Stretch]] = field(default_factory=lambda: defaultdict(list))
+
+    def resolve(self, logs: Sequence[Log]) -> None:
+        stretches = [stretch for log in logs for stretch in stretches_of(log, self._weight)]
+        starts = find_starts(stretches, self._weight)
+        for start in starts:
+            self._take_up(start)
+            self._earlier += start.stretches
+            for key, holders in start.holders.items():
+                self._holders[key] += holders
+        for stretch in stretches:
+            for curve in stretch.curves.values():
+                self._check_order(curve)
+        mark_duplicates(starts)
+
+    def _weight(self, curve: Curve) -> tuple[object, ...]:
+        """A dense training curve shows best where training was."""
+        measures = curve.track.unit != "row" and not _AXIS.search(curve.key)
+        return curve.n_steps > 1 and measures, measures, not self._evaluates(curve), curve.n_steps, curve.key
+
+    def _evaluates(self, curve: Curve) -> bool:
+        return role(f"{stage_of(curve) or ''}/{curve.key}", self.settings.metrics).split in ("valid", "test")
+
+    def _take_up(self, start: Start) -> None:
+        """Supersede what the start replaces of the earlier ones."""
+        shared = [key for key in start.holders if key in self._holders]
+        if not shared:
+            return
+        evidence = max((curve for key in shared for curve in start.curves(key)), key=self._weight)
+        new = start.curves(evidence.key)
+        step = min(curve.low for curve in new)
+        passed = [old for old in self._holders[evidence.key] if old.curves[evidence.key].high >= step]
+        # An evaluation lacks the curve that led the training, and says nothing about where training went.
+        trained = [old for old in passed if old.lead.key in start.holders and old.lead.n_steps > 1]
+        overlap = self._overlap(start, evidence, trained) if trained else Overlap.NONE
+        if overlap is Overlap.UNCLEAR:
+            if self.settings.curves.ambiguous != "restart" and not any(s.declared for s in start.stretches):
+                self._doubt(evidence, step, max(old.curves[evidence.key].high for old in trained))
+                return
+            overlap = Overlap.RESTART
+        if overlap is Overlap.RESTART:
+            self._roll_back(start, evidence, step, trained)
+        for key in shared:
+            self._replace_repeats(start, key, overlap is Overlap.RESTART or evidence.n_steps > 1)
+
+    def _overlap(self, start: Start, evidence: Curve, trained: list[Stretch]) -> Overlap:
+        key = evidence.key
+        # Earlier stretches that end just before the new steps still tell where the gaps are.
+        nearby = dict.fromkeys([*trained, *self._holders[key][-8:]])
+        old = _used_steps([stretch.curves[key] for stretch in nearby])
+        new = _used_steps(start.curves(key))
+        if not len(old) or old[-1] < new[0]:
+            return Overlap.NONE
+        alive = [stretch for stretch in trained if stretch.curves[key].used.any()]
+        simultaneous = any(
+            ours.beside(theirs)
+            for ours in start.holders[key]
+            for theirs in alive
+            if ours.log.piece.format == theirs.log.piece.format
+        )
+        overlap = judge(old, new, simultaneous=simultaneous)
+        if overlap is Overlap.RESTART and new[0] <= old[0] and _goes_on(start, alive[-1]):
+            return Overlap.UNCLEAR
+        return overlap
+
+    def _roll_back(self, start: Start, evidence: Curve, step: int, trained: list[Stretch]) -> None:
+        """Supersede all that earlier starts logged from `step` on, under any key."""
+        reached = _used_steps([old.curves[evidence.key] for old in trained])
+        if len(reached) and reached[-1] > step:
+            unit = evidence.track.unit
+            self.restarts.append(Restart(evidence.log.piece.source, step, int(reached[-1]), unit))
+        for old in trained:
+            _supersede_from(old, old.curves[evidence.key], step)
+        if self._evaluates(evidence) or start.began is None:
+            return
+        # Keys in files of their own, such as Keras's validation folder, are placed by wall time.
+        leads = [old.curves[evidence.key] for old in trained if old.period]
+        since = min((_time_before(lead, step) for lead in leads), default=None)
+        for other in self._earlier if since is not None else ():
+            if evidence.key in other.curves or other.log.piece.format not in {
+                c.log.piece.format for c in leads
+            }:
+                continue
+            for curve in other.curves.values():
+                if curve.high >= step and curve.track.unit == evidence.track.unit:
+                    meanwhile = (curve.times >= since) & (curve.times < start.began)
+                    curve.mark(meanwhile & (curve.steps >= step), SUPERSEDED)
+
+    def _replace_repeats(self, start: Start, key: str, goes_on: bool) -> None:
+        """A step that is logged again counts as last logged, unless a lone point meets a whole curve."""
+        for new in start.curves(key):
+            for stretch in self._holders[key]:
+                old = stretch.curves[key]
+                if old.high >= new.low and new.high >= old.low and (goes_on or old.n_steps == 1):
+                    old.mark(among(old.steps, new.steps), SUPERSEDED)
+
+    def _check_order(self, curve: Curve) -> None:
+        """A key can go back over its own steps while the rest of its file goes on."""
+        if ascending(curve.steps) or _AXIS.search(curve.key):
+            return
+        steps = curve.steps[used := curve.used]
+        if len(distinct(steps)) == 1 + np.count_nonzero(np.diff(steps)) or not len(steps):
+            return
+        back = np.flatnonzero(np.diff(steps) < 0) + 1
+        if self.settings.curves.ambiguous != "restart":
+            self._doubt(curve, int(steps[back[0]]), int(steps[back[0] - 1]))
+            return
+        resumed_at = np.full(len(steps), np.iinfo(np.int64).max)
+        resumed_at[back - 1] = steps[back]
+        used[used] = steps >= np.minimum.accumulate(resumed_at[::-1])[::-1]
+        curve.mark(used, SUPERSEDED)
+
+    def _doubt(self, curve: Curve, step: int, reached: int) -> None:
+        if self.settings.curves.ambiguous == "keep":
+            source = curve.log.piece.source
+            message = (
+                f"`{curve.key}` goes back to {step} after {reached}, and it is ambiguous whether training "
+                f"restarted there. {ADVICE}"
+            )
+            self.doubts.setdefault(source, Problem(source, message))
+
+
+def _used_steps(curves: Sequence[Curve]) -> Steps:
+    parts = [curve.steps if (used := curve.used).all() else curve.steps[used] for curve in curves]
+    fullest = max(parts, key=len)
+    # Another logger's copy mostly adds nothing, and need not be sorted in.
+    extra = [part[~among(part, fullest)] for part in parts if part is not fullest]
+    return distinct(np.concatenate([fullest, *extra]) if any(map(len, extra)) else fullest)
+
+
+def _goes_on(start: Start, old: Stretch) -> bool:
+    """Whether a slower counter, such as the epoch, ran on while the lead began again: it counts batches."""
+    slower = [curve for curve in old.curves.values() if 2 * curve.high < old.lead.high]
+    pairs = [(curve, new) for curve in slower for new in start.curves(curve.key) if new.log is old.log]
+    return bool(pairs) and all(new.low == curve.high + 1 for curve, new in pairs)
+
+
+def _supersede_from(stretch: Stretch, lead: Curve, step: int) -> None:
+    """Go by the place in the file, as not all of its keys need count the same steps."""
+    lost = np.flatnonzero(lead.steps >= step)
+    last_kept = int(lead.rows[lost[0] - 1]) if lost[0] else -1
+    for curve in stretch.curves.values():
+        if curve.track.unit == "row":
+            continue
+        steps, written_later = curve.steps, curve.rows >= lead.rows[lost[0]]
+        undone: Mask = written_later
+        if curve.track.unit == lead.track.unit:
+            # A result that arrives late is about a step that still stands; a far lower one counts epochs.
+            undone = ((curve.rows > last_kept) & (steps >= step)) | (written_later & (steps < step // 2))
+        curve.mark(undone, SUPERSEDED)
+
+
+def _time_before(lead: Curve, step: int) -> float:
+    """When the last point before `step` was written, or the first point if there is none."""
+    return float(lead.times[max(int(np.argmax(lead.steps >= step)) - 1, 0)])
