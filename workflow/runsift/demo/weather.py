@@ -16,7 +16,7 @@ STATIONS = 16
 _DATASETS = {
     "archive": (3001, date(2012, 1, 1), 0.10),
     "coast": (181, date(2022, 1, 1), 0.09),
-    "mountains": (122, date(2022, 1, 1), 0.13),
+    "mountains": (142, date(2022, 1, 1), 0.13),
     "next_year": (150, date(2024, 1, 1), 0.10),
 }
 SPLITS = {"valid": ("coast", "mountains"), "test": ("next_year",)}

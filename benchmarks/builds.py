@@ -1,0 +1,99 @@
+"""The first build beside its peers, and later builds beside Snakemake with nothing to do."""
+
+import re
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.measure import BenchmarkError, Cost, measure, median_of_three, module, trace
+from benchmarks.report import SIDE_BY_SIDE, faster, judged, print_table, slower
+from benchmarks.sweep import Sweep, age
+from benchmarks.workload import Workload, workload
+
+_OPENED_SHARD = re.compile(r'"([^"]*/metric/[^/]+/step_\d+/[^"]*_rank\d+\.\w+)"')
+
+
+def first_build(usual: Workload) -> None:
+    sizes = [path.stat().st_size for path in usual.logs.glob("*/runs/*/metric/*/*/*/*")]
+    print(f"{usual.sweep}: {len(sizes):,} shards, {sum(sizes) / 1e6:,.0f} MB, in the page cache.\n")
+
+    def rows() -> Iterator[list[str]]:
+        work, ours, results = "First `tables` build", usual.first_build, usual.folder / "peer"
+        for peer, script, least in (
+            ("pandas, two processes", "pandas_script", 3),
+            ("DuckDB", "duckdb_script", 2),
+        ):
+            theirs = measure(module(f"benchmarks.peers.{script}", usual.logs, results))
+            usual.check_agreement(peer, results / "stats.parquet")
+            shutil.rmtree(results)
+            yield faster(work, peer, ours, theirs, least)
+        floor = measure(module("benchmarks.peers.read_bytes", usual.logs))
+        if int(floor.output) != sum(sizes):
+            raise BenchmarkError(f"Only {floor.output.strip()} of {sum(sizes)} bytes were read.")
+        yield slower(work, "reading the bytes", ours, floor)
+
+    print_table(SIDE_BY_SIDE, rows())
+    print("Both scripts' counts, means, deviations and quantiles equal runsift's to 1e-9.\n")
+
+
+def reruns(usual: Workload) -> None:
+    _ = usual.first_build
+    empty = usual.folder / "empty.smk"
+    empty.touch()
+    idle = median_of_three(lambda: measure(usual.snakemake(empty)))
+    steps = usual.sweep.steps
+
+    def add_step() -> None:
+        nonlocal steps
+        steps += 1
+        usual.sweep.write_step(usual.logs, 0, steps)
+
+    def with_new_step() -> Cost:
+        add_step()
+        cost = measure(usual.command())
+        if usual.table("stats").select(pl.col("step").n_unique()).collect().item() != steps:
+            raise BenchmarkError("The new step did not reach the tables.")
+        return cost
+
+    peer = "Snakemake, empty Snakefile"
+    unchanged = slower("Nothing new", peer, median_of_three(lambda: measure(usual.command())), idle, 3)
+    print(f"{usual.sweep}, every run checked file by file. Medians of three.\n")
+    print_table(
+        SIDE_BY_SIDE, [unchanged, slower("One new step", peer, median_of_three(with_new_step), idle, 6)]
+    )
+
+    old = {str(path) for path in usual.logs.glob("*/runs/*/metric/*/*/*/*")}
+    add_step()
+    if (calls := trace(usual.command(), usual.logs)) is None:
+        print("Which shards are opened was not measured: strace is not installed.\n")
+        return
+    opened = {shard[1] for name, line in calls if "open" in name and (shard := _OPENED_SHARD.search(line))}
+    if not opened - old:
+        raise BenchmarkError("strace did not see the new shards opened, so it proves nothing.")
+    print(f"Under strace one more step opened {len(opened - old)} new shards and {len(opened & old)} old.")
+    print(f"{judged('No old shard is opened', not opened & old)}.\n")
+
+
+def file_system_calls(sweep: Sweep, folder: Path) -> None:
+    def rows() -> Iterator[list[str]]:
+        for state, days in (("live or recent", 0), ("settled", 30)):
+            with workload(replace(sweep, runs=1), folder) as run:
+                age(run.logs, days)
+                _ = run.first_build
+                calls = Counter(name for name, _ in trace(run.command(), run.logs) or [])
+                kinds = [
+                    sum(n for name, n in calls.items() if kind in name)
+                    for kind in ("stat", "open", "getdents")
+                ]
+                paths = Counter(path.is_dir() for path in run.logs.rglob("*"))
+                yield [state, *(f"{n:,}" for n in (paths[False], paths[True], calls.total(), *kinds))]
+
+    if not shutil.which("strace"):
+        print("Not measured: strace is not installed.\n")
+        return
+    print(f"Calls on the logs of one run of {sweep.steps} steps, in a build with nothing new.\n")
+    print_table(("Run", "Files", "Folders", "All calls", "stat", "open", "getdents"), rows())
