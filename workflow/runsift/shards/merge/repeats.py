@@ -1,0 +1,193 @@
+"""Lines that occur again: a rank that starts over, or ranks that all hold the same samples."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from runsift.shards.merge import twins
+from runsift.shards.merge.lines import Lines, Span
+from runsift.shards.model import Floats
+
+# More starts than this, with no `batch_info` to back them, are a cycle in the data set.
+MOST_PASSES = 5
+# "suspected": the descriptions are the same on all ranks, but the values are not.
+Replication = Literal["yes", "no", "suspected", "unknown"]
+
+
+@dataclass(frozen=True)
+class Restarts:
+    """Each rank's lines, cut wherever its first sample comes again."""
+
+    segments: dict[int, list[Span]]
+    keys: dict[int, list[Any]]
+    by_descriptions: bool
+    # Whether anything besides the descriptions says so.
+    confirmed: bool
+
+    @property
+    def passes(self) -> int:
+        return max(map(len, self.segments.values()))
+
+
+def find_restarts(lines: Lines) -> Restarts | None:
+    keys = (
+        {rank: _mended(keys) for rank, keys in lines.keys.items() if keys} if lines.distinct_keys > 1 else {}
+    )
+    by_keys = _cut(keys, lines) if keys else None
+    labels = _value_labels(lines)
+    by_values = _cut(labels, lines) if labels else None
+    if by_keys and (len(by_keys) == sum(map(bool, lines.lengths.values())) or not by_values):
+        most = max(map(len, by_keys.values()))
+        confirmed = lines.keys_are_stated or by_values == by_keys or lines.most_starts >= most
+        return Restarts(_for_all_ranks(by_keys, lines), keys, True, confirmed)
+    return Restarts(by_values, labels, False, True) if by_values else None
+
+
+def starts_again(values: Floats) -> list[int]:
+    """Positions at which one file repeats its first line, if that line is one of a kind."""
+    if len(values) < 2 or twins.resolution(values[0]) > 1e-5:
+        return []
+    found = np.flatnonzero(twins.distance(values[1:], values[0]) <= twins.SAME_PASS_TOLERANCE) + 1
+    return found.tolist() if len(found) < MOST_PASSES else []
+
+
+def replication(lines: Lines) -> Replication:
+    """Whether every rank went through the same samples, as happens without a distributed sampler."""
+    ranks = [rank for rank, length in lines.lengths.items() if length]
+    if len(ranks) < 2 or max(lines.lengths.values()) < 2:
+        return "unknown"
+    lead = fullest_rank(lines)
+    ranks.remove(lead)
+    values_differ = False
+    for shards in lines.metrics.values():
+        others = [shards[r].values for r in ranks if r in shards and shards[r].length and not shards[r].bad]
+        if others and lead in shards and shards[lead].length and not shards[lead].bad:
+            verdict = _values_agree(shards[lead].values[:128], others)
+            if verdict:
+                return "yes"
+            values_differ |= verdict is False
+    keys = lines.keys.get(lead, [])
+    key_lists = [lines.keys[rank] for rank in ranks if lines.keys.get(rank)]
+    if len(set(keys[:128])) > 1 and key_lists:
+        if all(_opens_like(keys, other) for other in key_lists):
+            if lines.keys_are_stated or not values_differ:
+                return "yes"
+            return "suspected" if len(set(keys)) * MOST_PASSES > len(keys) and len(set(keys)) >= 4 else "no"
+    return "no" if values_differ else "unknown"
+
+
+def fullest_rank(lines: Lines) -> int:
+    def lines_read(rank: int) -> int:
+        return sum(by[rank].length - len(by[rank].bad) for by in lines.metrics.values() if rank in by)
+
+    return max(lines.lengths, key=lambda rank: (lines_read(rank), lines.lengths[rank]))
+
+
+def _opens_like(keys: list[str], other: list[str]) -> bool:
+    """Whether two ranks agree until one of them ends or starts over."""
+    for a, b in zip(keys, other, strict=False):
+        if a != b:
+            return keys[0] == other[0] and keys[0] in (a, b) and keys[:2] != [keys[0]] * 2
+    return True
+
+
+def _values_agree(lead: Floats, others: list[Floats]) -> bool | None:
+    """None if they do, but constant or coarse values would anyway."""
+    if twins.distance(others[0][0], lead[0], twins.typical(lead[:8])) > twins.TOLERANCE:
+        return False
+    scale, longest = twins.typical(lead), 1
+    for other in others:
+        common = min(len(lead), len(other))
+        differing = np.flatnonzero(twins.distance(lead[:common], other[:common], scale) > twins.TOLERANCE)
+        if len(differing):
+            common = int(differing[0])
+            if not common or common not in starts_again(lead) + starts_again(other):
+                return False
+        longest = max(longest, common)
+    if not twins.is_telling(lead[:longest]):
+        return None
+    # In a narrow range everything is within tolerance; copies are much nearer than neighbours.
+    common = min(longest, len(others[0]))
+    across = np.median(twins.distance(lead[:common], others[0][:common], scale))
+    along = np.median(twins.distance(lead[1:longest], lead[: longest - 1], scale))
+    return True if across <= along / 100 else None
+
+
+def _mended(keys: list[str]) -> list[str]:
+    """A resume appends its first description to a half-written one."""
+    first = keys[0]
+    if (
+        len(first) < 4
+        or (text := "\n".join(keys) + "\n").count(f"{first}\n") == text.count(f"\n{first}\n") + 1
+    ):
+        return keys
+    return [first if key.endswith(first) and key[0] == first[0] else key for key in keys]
+
+
+def _cut(keys: dict[int, list[Any]], lines: Lines) -> dict[int, list[Span]] | None:
+    """Segments between recurrences of each rank's first key, if they look like passes over one data set."""
+    if all(own.count(own[0]) == 1 for own in keys.values()):
+        return None
+    segments = {}
+    for rank, own in keys.items():
+        starts = [position for position, key in enumerate(own) if key == own[0]]
+        segments[rank] = list(pairwise([*starts, lines.lengths[rank]]))
+    most = max(map(len, segments.values()))
+    counts: Counter[Hashable] = Counter(chain.from_iterable(keys.values()))
+    if (
+        lines.most_starts != most
+        and not lines.keys_are_stated
+        and (most > MOST_PASSES or len(counts) <= most)
+    ):
+        return None
+    # A pass holds each sample once, padding aside.
+    if sum(max(0, count - most) for count in counts.values()) > most * (lines.world - 1) + len(counts) // 10:
+        return None
+    for rank, spans in segments.items():
+        parts = sorted((keys[rank][start:stop] for start, stop in spans), key=len)
+        if any(len(part) - len(set(part)) > len(part) // 5 for part in parts):
+            return None
+        seen_again = all(2 * sum(counts[key] > 1 for key in part) >= len(part) for part in parts[:-1])
+        if not seen_again and lines.starts(rank) != len(spans):
+            return None
+    return segments
+
+
+def _for_all_ranks(segments: dict[int, list[Span]], lines: Lines) -> dict[int, list[Span]]:
+    """A rank without descriptions is cut like one of the same length."""
+    by_length = {lines.lengths[rank]: spans for rank, spans in segments.items()}
+    return {
+        rank: segments.get(rank) or by_length.get(length, [(0, length)])
+        for rank, length in lines.lengths.items()
+        if length
+    }
+
+
+def _value_labels(lines: Lines) -> dict[int, list[int]]:
+    """Keys made from the values, if a rank repeats its first line. The same weights give the same values."""
+    if not lines.aligned:
+        return {}
+    longest = max(lines.lengths, key=lines.lengths.__getitem__)
+    telling = [
+        by_rank
+        for by_rank in lines.aligned.values()
+        if _last_column_recurs(by_rank[longest]) and starts_again(by_rank[longest])
+    ]
+    if not telling:
+        return {}
+    rows = np.hstack([np.concatenate(list(by_rank.values())) for by_rank in telling])
+    ends = np.cumsum([len(values) for values in telling[0].values()])
+    parts = np.split(twins.labels(rows), ends[:-1])
+    return {rank: part.tolist() for rank, part in zip(telling[0], parts, strict=True)}
+
+
+def _last_column_recurs(values: Floats) -> bool:
+    """A cheap test that nearly every single pass fails."""
+    first = float(values[0, -1])
+    margin = abs(first) * 4 * twins.SAME_PASS_TOLERANCE
+    column = values[1:, -1]
+    return not (column < first - margin).sum() + (column > first + margin).sum() == len(column)

@@ -1,0 +1,70 @@
+"""What the store holds of each evaluation, so that the next job can tell what is due."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, field
+from typing import Any
+from urllib.parse import unquote
+
+from runsift.problems import Problem
+from runsift.shards.merge.survey import Survey, restore
+from runsift.shards.model import Key
+from runsift.store.frames import RunStore
+
+# Raise this when the merge or the statistics change, to have stored runs worked through again.
+VERSION = 1
+_UNFINISHED = "shards-unfinished"
+
+
+@dataclass
+class Entry:
+    # Fingerprint of the files as they were last read; empty if they are to be read again.
+    files: str = ""
+    survey: Survey | None = None
+    # Digests of what the partition and the statistics were made under; empty while either may be stale.
+    merged: str = ""
+    analysed: str = ""
+    # The files that the partition holds; fewer in the logs means a purge.
+    n_files: int = 0
+    n_bytes: int = 0
+    summary: dict[str, Any] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    failures: list[Problem] = field(default_factory=list)
+
+
+def load(store: RunStore, identity: list[str]) -> dict[Key, Entry]:
+    """Without a usable record, every stored partition gets a blank entry and is worked through again."""
+    try:
+        saved = store.load("shards", {})
+    except ValueError:
+        saved = {}
+    entries = {}
+    for key, fields in saved["evaluations"] if saved.get("version") == VERSION else ():
+        entry = entries[Key(*key)] = Entry(**fields)
+        is_current = fields["survey"] and saved["identity"] == identity
+        entry.survey = restore(fields["survey"]) if is_current else None
+        entry.merged = entry.merged if is_current else ""
+        entry.problems = [Problem(*problem) for problem in fields["problems"]]
+        entry.failures = [Problem(*problem) for problem in fields["failures"]]
+    if not entries:
+        for path in store.layout.samples(store.run).glob("split=*/dataset=*/step=*/data.parquet"):
+            split, dataset, step = (unquote(part.partition("=")[2]) for part in path.parts[-4:-1])
+            entries[Key(split, dataset, int(step))] = Entry()
+    for key in store.load(_UNFINISHED, []):
+        entries[Key(*key)] = Entry()
+    return entries
+
+
+def note_unfinished(store: RunStore, keys: Iterable[Key]) -> None:
+    """Call before writing: should the job be killed, the next one trusts no entry of these evaluations."""
+    known = {Key(*key) for key in store.load(_UNFINISHED, [])}
+    store.save(_UNFINISHED, sorted(known.union(keys)))
+
+
+def save(store: RunStore, identity: list[str], entries: dict[Key, Entry]) -> None:
+    def plain(entry: Entry) -> dict[str, Any]:
+        problems = {name: [astuple(p) for p in getattr(entry, name)] for name in ("problems", "failures")}
+        return vars(entry) | problems
+
+    evaluations = [(key, plain(entries[key])) for key in sorted(entries)]
+    store.save("shards", {"version": VERSION, "identity": identity, "evaluations": evaluations})
+    store.save(_UNFINISHED, [])

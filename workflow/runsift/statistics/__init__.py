@@ -1,0 +1,1 @@
+"""Per-channel statistics, histograms and worst samples of merged evaluations."""

@@ -1,0 +1,34 @@
+"""What a metric's columns are called."""
+
+from collections import Counter
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from runsift.settings.shards import ChannelNames
+
+
+def names_dataset(pattern: str, split: str, dataset: str) -> bool:
+    return any(pattern == name or fnmatchcase(name, pattern) for name in (dataset, f"{split}/{dataset}"))
+
+
+def rules_for(rules: Sequence[ChannelNames], split: str, dataset: str, metric: str) -> list[ChannelNames]:
+    # The trainer writes the key `var/nrmse` to `var_nrmse_rank0.csv`.
+    patterns = ((rule, rule.metric.replace("/", "_")) for rule in rules)
+    return [
+        rule
+        for rule, pattern in patterns
+        if (pattern == metric or fnmatchcase(metric, pattern)) and names_dataset(rule.dataset, split, dataset)
+    ]
+
+
+def channel_names(rules: Sequence[ChannelNames], header: list[str], width: int) -> list[str]:
+    """The configured names, else those in the header, else the columns' numbers. No two are equal."""
+    for rule in rules:
+        if len(rule.names) == width:
+            return rule.names
+    if not header:
+        return [str(index) for index in range(width)]
+    names = [name or str(index) for index, name in enumerate(header)]
+    while len(counts := Counter(names)) < width:
+        names = [name if counts[name] == 1 else f"{name}.{index}" for index, name in enumerate(names)]
+    return names
