@@ -181,9 +181,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--points", type=int, default=1_000_000)
     for row in measure(parser.parse_args().points):
+        verdict = "met" if row.speedup >= row.target else "missed"
         print(
             f"{row.work}: {row.seconds:.2f} s; {row.peer}: {row.peer_seconds:.2f} s;"
-            f" speed-up {row.speedup:.2f} (target {row.target:g}: {'met' if row.speedup >= row.target else 'missed'})"
+            f" speed-up {row.speedup:.2f} (target {row.target:g}: {verdict})"
         )
 
 

@@ -5,14 +5,11 @@ import polars as pl
 import pytest
 
 from runsift import formats
+from tests.formats.helpers import read
 
 NAMES = {"lightning-csv": "csv", "hf-trainer-state": "huggingface", "mlflow-metric": "mlflow"}
 # Files whose steps are taken from a better field than expected.json names.
 BETTER_STEPS = ("llama-factory", "cyclic-lr")
-
-
-def read(path):
-    return formats.read(path, formats.sniff(path))
 
 
 def same(value, expected):

@@ -1,6 +1,7 @@
 """The start of a file, by which its format is told."""
 
 import os
+import re
 import stat
 import zlib
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from runsift.formats.source import GZIP, decoder_for
 _HEAD_BYTES = 32 * 2**10
 _HEAD_LINES = 200
 _FEWEST_LINES = 4
+# A crash can leave zeros after a whole line, but nowhere else.
+_BINARY = re.compile(r"(?<![\n\0])\0|^\0")
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Head:
     def text(self) -> str:
         """Empty for a binary file."""
         text = decoder_for(self.data).decode(self.data)
-        return "" if "\0" in text[:1024].rstrip("\0") else text
+        return "" if _BINARY.search(text, 0, 1024) else text
 
     @cached_property
     def lines(self) -> list[str]:

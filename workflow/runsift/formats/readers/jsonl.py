@@ -21,7 +21,8 @@ Record = dict[str, Any]
 Parser = Callable[[str], Any]
 
 FEWEST_FAST_LINES = 200
-_LOWER_CASE = re.compile(r'("(?:[^"\\]|\\.)*+"?)|-?\b(nan)\b|\b(inf)\b')
+_MISSPELT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|-?\b(nan)\b|\b(inf)\b|,\s*+(?=\})')
+_MENDED = {2: "NaN", 3: "Infinity", None: ""}
 # Where an object starts that is no value inside another.
 _JOINT = re.compile(r'(?<![:\[,\s])\s*+(?=\{")')
 
@@ -84,10 +85,10 @@ def _parse(text: str, parse: Parser) -> Record | None:
 
 
 def _salvage(line: str, parse: Parser) -> list[Record]:
-    """Mends `nan` and `inf` as Python prints them, and records that a restart has joined in one line."""
+    """Mends `nan` and `inf` as Python prints them, a last comma, and records that a restart has joined."""
     if (record := _parse(line, parse)) is not None:
         return [record]
-    line = _LOWER_CASE.sub(lambda found: found[1] or ("NaN" if found[2] else "Infinity"), line)
+    line = _MISSPELT.sub(lambda found: found[1] or _MENDED[found.lastindex], line)
     parts = (_parse(part.strip("\0\ufeff, "), parse) for part in _JOINT.split(line))
     return [record for record in parts if record is not None]
 

@@ -1,7 +1,7 @@
 """The rows of a CSV file, under whichever header stands above each."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from runsift.formats.tabular import names
 from runsift.formats.tabular.cells import Cells, Floats, Indices
 from runsift.formats.tabular.dialect import (
     BLANKS,
+    OPENING_LINES,
     Header,
     find_dialect,
     is_heading,
@@ -24,12 +25,12 @@ from runsift.formats.tabular.dialect import (
     names_streams,
     split,
 )
+from runsift.formats.tabular.numbers import Spelling
 from runsift.formats.tabular.table import Table
 from runsift.problems import InputError
 
-_OPENING_LINES = 40
 _COMPARED_ROWS = 50
-_TENSOR = r"^(?:tensor|array|np\.float\d+)\(\[?([^,\])]+).*\)$"
+_HEADER_CHANGES = 5000
 
 
 def read_delimited(path: Path, reading: Reading) -> None:
@@ -38,8 +39,8 @@ def read_delimited(path: Path, reading: Reading) -> None:
     lines: list[str] = []
     for piece in pieces:
         opening.append(piece)
-        lines += piece.lines[:_OPENING_LINES]
-        if len(lines) >= _OPENING_LINES or sum(map(len, lines)) > limits.LINE_BYTES:
+        lines += piece.lines[:OPENING_LINES]
+        if len(lines) >= OPENING_LINES or sum(map(len, lines)) > limits.LINE_BYTES:
             break
     if not (dialect := find_dialect(lines)):
         if sum(bool(line.strip()) for line in lines) > 1:
@@ -52,7 +53,7 @@ def read_delimited(path: Path, reading: Reading) -> None:
             sheet.add(piece.first_line + title, piece.lines[title:])
 
 
-def _split_all(lines: list[str], separator: str) -> pl.Series:
+def split_all(lines: list[str], separator: str) -> pl.Series:
     column = pl.Series(lines, dtype=pl.String)
     if column.str.contains('"', literal=True).any():
         return pl.Series([split(line, separator) for line in lines], dtype=pl.List(pl.String))
@@ -68,7 +69,9 @@ class _Sheet:
         # The row of names just read, which may turn out to be the upper of two.
         self.heading: list[str] | None = None
         self.latest: list[str] = []
-        self.decimal_comma: bool | None = None
+        self.header_lines: list[str] = []
+        self.changes = 0
+        self.spelling = Spelling(separator)
 
     def is_whole(self, piece: Piece) -> bool:
         """An editor may leave out the last line end, and a killed writer may stop within a number."""
@@ -87,66 +90,48 @@ class _Sheet:
         return False
 
     def add(self, first_line: int, lines: list[str]) -> None:
-        rows = _split_all(lines, self.separator)
-        widths = rows.list.len().to_numpy().astype(np.intp)
-        if widths.max() > limits.CHANNELS:
-            line = first_line + int(widths.argmax())
-            raise InputError(f"Line {line} has more than {limits.CHANNELS:,} columns.")
-        text = rows.explode()
-        values = text.cast(pl.Float64, strict=False)
-        row = np.repeat(np.arange(len(lines)), widths)
-        filled = (text.str.len_bytes() > 0).to_numpy(writable=True)
-        unread = np.flatnonzero(filled & values.is_null().to_numpy())
-        if len(unread):
-            odd = text.gather(unread).str.strip_chars()
-            filled[unread] = ~odd.str.to_lowercase().is_in(BLANKS).to_numpy()
-            values = values.scatter(unread, self._read_odd(odd, text, first_line + row[unread]))
-        is_number = values.is_not_null().to_numpy()
-        is_text = filled & ~is_number
-        starts = np.cumsum(widths) - widths
-        has_number = np.logical_or.reduceat(is_number, starts)
-        block = _Block(
-            first_line, widths, starts, has_number, row, text, values.to_numpy(), is_number, is_text
-        )
-
+        block = self._read_cells(first_line, lines)
         begin = 0
-        for end in [*self._headings(block, lines), len(lines)]:
+        for end in [*self._without_repeats(self._headings(block, lines), block, lines), len(lines)]:
             if block.has_number[begin:end].any():
                 self._add_rows(block, begin, end)
-                self.latest = (self.latest + lines[begin:end])[-_COMPARED_ROWS:]
+                rows = begin + np.flatnonzero(block.has_number[begin:end])[-_COMPARED_ROWS:]
+                self.latest = (self.latest + [lines[row] for row in rows])[-_COMPARED_ROWS:]
                 self.heading = None
             if end < len(lines):
                 self._take_heading(split(lines[end], self.separator))
             begin = end + 1
 
-    def _read_odd(self, odd: pl.Series, text: pl.Series, lines: Indices) -> pl.Series:
-        """Numbers with padding, a decimal comma, a per cent sign, or printed as a tensor."""
-        values = odd.cast(pl.Float64, strict=False)
-        if not values.has_nulls():
-            return values
-        odd = odd.str.replace(_TENSOR, "$1").str.replace("−", "-", literal=True).str.strip_suffix("%")
-        odd = odd.str.replace_all(r"(\d)[ '’\u00a0\u202f](\d{3})", "$1$2").str.strip_chars()
-        has_comma = odd.str.contains(r"^[-+]?[\d.]*,[\d,.]+([eE][-+]?\d+)?$")
-        if self.decimal_comma is None and has_comma.any():
-            self.decimal_comma = self._is_decimal_comma(odd.filter(has_comma), text)
-            if self.decimal_comma is None:
-                first = int(has_comma.arg_max() or 0)
-                raise InputError(
-                    f"In line {lines[first]}, the comma in {odd[first]!r} could mark decimals or thousands."
-                    " Save the file without thousands separators, and with decimal points."
-                )
-        if self.decimal_comma:
-            mended = odd.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
-        else:
-            mended = odd.str.replace_all(r",(\d{3})\b", "$1")
-        return mended.zip_with(has_comma, odd).cast(pl.Float64, strict=False)
+    def _read_cells(self, first_line: int, lines: list[str]) -> "_Block":
+        rows = split_all(lines, self.separator)
+        widths = rows.list.len().to_numpy().astype(np.intp)
+        if widths.max() > limits.CHANNELS:
+            line = first_line + int(widths.argmax())
+            raise InputError(f"Line {line} has more than {limits.CHANNELS:,} columns.")
+        text = rows.explode()
+        row = np.repeat(np.arange(len(lines)), widths)
+        values = self.spelling.numbers(text, first_line + row)
+        is_number = values.is_not_null().to_numpy()
+        is_text = (text != "").to_numpy() & ~is_number
+        words = np.flatnonzero(is_text)
+        is_text[words] = ~text.gather(words).str.strip_chars().str.to_lowercase().is_in(BLANKS).to_numpy()
+        starts = np.cumsum(widths) - widths
+        has_number = np.logical_or.reduceat(is_number, starts)
+        return _Block(
+            first_line, widths, starts, has_number, row, text, values.to_numpy(), is_number, is_text
+        )
 
-    def _is_decimal_comma(self, with_comma: pl.Series, text: pl.Series) -> bool | None:
-        if not with_comma.str.contains(r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$").all():
-            return True
-        if text.str.contains(r"^\s*[-+]?[\d,]*\.\d+([eE][-+]?\d+)?\s*$|^\d+,\d{3},\d{3}").any():
-            return False
-        return True if self.separator == ";" else None
+    def _without_repeats(self, headings: list[int], block: "_Block", lines: list[str]) -> Iterator[int]:
+        """Some writers put the same header above every row, and each change of header costs time."""
+        block.has_number[headings] = False
+        for _, group in itertools.groupby(enumerate(headings), lambda pair: pair[1] - pair[0]):
+            adjacent = [index for _, index in group]
+            if (text := [lines[index] for index in adjacent]) != self.header_lines:
+                self.header_lines = text
+                self.changes += len(adjacent)
+                if self.changes > _HEADER_CHANGES:
+                    raise InputError(f"Its header changes more than {_HEADER_CHANGES:,} times.")
+                yield from adjacent
 
     def _headings(self, block: "_Block", lines: Sequence[str]) -> list[int]:
         """A row of names has text where the first cells of a row of values have a number."""
@@ -154,7 +139,7 @@ class _Sheet:
         suspects = np.flatnonzero(has_text & (~has_number | block.is_text[block.starts]))
         found: list[int] = []
         for index in suspects.tolist():
-            if has_number[index] and not names.is_axis(lines[index].partition(self.separator)[0]):
+            if has_number[index] and not names.is_axis(lines[index].partition(self.separator)[0].strip()):
                 continue
             cells = split(lines[index], self.separator)
             opens = not self.header.names and not found
@@ -192,7 +177,7 @@ class _Sheet:
         column = np.arange(cells.start, cells.stop) - block.starts[begin:end][row]
         is_number, is_text = block.is_number[cells], block.is_text[cells]
 
-        used = np.bincount(row[is_number], minlength=end - begin) > 0
+        used = block.has_number[begin:end].copy()
         ragged = block.widths[begin:end] < len(columns) - (not columns[-1] if columns else 0)
         ragged[row[(column >= len(columns)) & (is_number | is_text)]] = True
         for index in np.flatnonzero(ragged & used)[:50] + begin:
@@ -210,7 +195,7 @@ class _Sheet:
         for cell in misfits[:50].tolist():
             what = "cell" if used[row[cell]] else "line"
             self.reading.report(
-                f"{block.text[cells.start + cell][:40]!r} in column {columns[column[cell]][:80]!r} is no"
+                f"{block.text[int(cells.start + cell)][:40]!r} in column {columns[column[cell]][:80]!r} is no"
                 f" number; the {what} is left out.",
                 block.first_line + begin + int(row[cell]),
             )

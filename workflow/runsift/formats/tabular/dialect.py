@@ -1,6 +1,8 @@
 """How a CSV file is laid out: its separator, its header and the spelling of its numbers."""
 
+import contextlib
 import csv
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +12,9 @@ from runsift.formats.tabular import names
 SEPARATORS = (",", ";", "\t", "|")
 # Cells that say "not logged". `nan` is not among them: it was logged.
 BLANKS = ("", "-", "--", "na", "n/a", "#n/a", "<na>", "none", "null")
-_TITLE_LINES = 30
+OPENING_LINES = 40
 _DIGITS = re.compile(r"\d")
+_DECORATION = re.compile(r"^(?:tensor|array|np\.float\d+)\(\[?|\]?(?:, \w+=.*)?\)$|%$|[.,](?=\d{3}[.,])")
 _DATE = re.compile(r"\d+[-/:.]\d+[-/:.]\d")
 
 
@@ -42,8 +45,10 @@ def split(line: str, separator: str) -> list[str]:
 
 def number(cell: str) -> float | None:
     """A lenient reading, to tell numbers from text."""
+    with contextlib.suppress(ValueError):
+        return float(cell) if "_" not in cell else None
     try:
-        return float(cell.removeprefix("tensor(").rstrip("%)").replace(",", "."))
+        return float(_DECORATION.sub("", cell).replace(",", ".").replace("−", "-"))
     except ValueError:
         return None
 
@@ -56,21 +61,22 @@ def is_heading(cells: Sequence[str]) -> bool:
 
 
 def find_dialect(lines: Sequence[str]) -> Dialect | None:
-    """The separator under which a row of names is followed by a row of numbers, giving the most columns."""
-    best, best_score = None, (0, False, 0)
+    """The first header with rows of numbers under it. One with an axis is preferred, then the widest."""
+    best, best_score = None, (False, 0)
     for separator in SEPARATORS:
-        rows = [(i, split(line, separator)) for i, line in enumerate(lines[: _TITLE_LINES + 10])]
-        rows = [(i, cells) for i, cells in rows if any(cells)]
-        for place, (start, cells) in enumerate(rows[:-1]):
-            below = [row for _, row in rows[place + 1 :] if not row[0].startswith("#")]
-            if not below or not is_heading(cells) or is_heading(below[0]):
+        table = (split(line, separator) for line in lines[:OPENING_LINES])
+        rows = [(i, cells, is_heading(cells)) for i, cells in enumerate(table) if any(cells)]
+        for place, (start, cells, heads) in enumerate(rows):
+            below = (row for row in rows[place + 1 :] if not row[1][0].startswith("#"))
+            body = itertools.takewhile(lambda row: not row[2], below)
+            if not heads or not any(_fits(row[1], len(cells)) for row in body):
                 continue
-            width = len(cells)
-            fitting = sum(_fits(row, width) for row in below)
-            score = (fitting > 0) + (2 * fitting > len(below)), any(map(names.is_axis, cells)), width
-            if fitting and score > best_score:
+            score = any(map(names.is_axis, cells)), len(cells)
+            if score > best_score and not (best and best.separator == separator and not score[0]):
                 two_lines = place > 0 and names_streams(rows[place - 1][1], cells)
                 best, best_score = Dialect(separator, rows[place - 1][0] if two_lines else start), score
+            if score[0]:
+                break
     return best
 
 

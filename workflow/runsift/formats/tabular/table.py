@@ -1,5 +1,6 @@
 """Rows of named cells become points: which columns are axes, and which are series."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -60,6 +61,10 @@ class Table:
             epoch = batch.axis(names.LIKELY_EPOCHS, _is_counter, keep=True)
         step = batch.axis(names.STEPS, _is_mostly_whole)
         if step is None:
+            if not self.rows and any(
+                np.isfinite(batch.cells.numbers(c)).any() for _, c in batch.find(names.STEPS)
+            ):
+                self.reading.report("The steps are not whole numbers, so they are read as a series.")
             step = batch.axis(names.LIKELY_STEPS, _is_counter, keep=True)
         samples = batch.axis(names.SAMPLES, _is_counter)
         whole_epoch = epoch if epoch is not None and batch.passes("epoch", epoch, _is_whole) else None
@@ -76,7 +81,7 @@ class Table:
             # mmengine's validation rows have no epoch, and their `step` counts epochs. When it trains by
             # iterations they count those, and run ahead of the epoch.
             reached = np.fmax(np.fmax.accumulate(epoch), self.highest_epoch)
-            counts_epochs = np.isnan(epoch) & _whole(step) & (step <= reached)
+            counts_epochs = np.isnan(epoch) & _whole(step) & (step > 0) & (step <= reached)
             unit[counts_epochs] = _UNITS.index("epoch")
             epoch, self.highest_epoch = np.where(counts_epochs, step, epoch), reached[-1]
 
@@ -101,8 +106,8 @@ class Table:
             if (first := texts.drop_nulls().first()) is None:
                 continue
             if parse_time(str(first)) is not None:
-                return np.array([text and parse_time(text) for text in texts.to_list()], np.float64)
-            if not self.rows and sum(map(str(first).count, "/.-")) >= 2:
+                return np.array([parse_time(text) if text else None for text in texts.to_list()], np.float64)
+            if not self.rows and re.search(r"\b20\d\d\b|\d/\d+/\d", str(first)):
                 self.reading.report(
                     f"The times in {name!r}, such as {str(first)[:40]!r}, are not used:"
                     " write dates as year-month-day.",

@@ -114,7 +114,7 @@ class Assembler:
             if self.has_srun_labels:
                 rank, text = int(found[1]), rest
         while text[:1] == "[" and (found := kinds.RANK_PREFIX.match(text)):
-            rank, text = int(found[1]), text[found.end() :]
+            rank, text = int(found[1] or found[2]), text[found.end() :]
         return rank, text.rstrip()
 
     def _start(self, rank: int | None, event: Event, current: Event | None) -> None:

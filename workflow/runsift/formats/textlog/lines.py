@@ -14,9 +14,12 @@ LEVELS = {
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _DATE = r"(?:\d{4}[-/]\d\d[-/]\d\d|\d\d[-/]\d\d(?:[-/]\d{4}|/\d\d)?)"
 _TIME = rf"(?P<time>(?:{_DATE}[ T_])?{_CLOCK}(?:Z| ?[-+]\d\d:?\d\d| UTC| [AP]M)?)"
-_LEVEL = "(?P<level>" + "|".join(level for level in LEVELS if level[1:]) + r")\b"
+_SPELT_OUT = "|".join(name for name in LEVELS if name[1:])
+# `ERROR: 0.25` is a metric.
+_LEVEL = rf"(?!ERROR[ :=]{{1,3}}-?\d*\.\d+(?![.\d]))(?P<level>{_SPELT_OUT})\b"
 _GAP = r"[ \t\[\]|:-]{1,12}+"
 _NAME = r"[\w./<>]{1,120}+(?:-\w{1,40}+)?+"
+_WRITER = r"(?:rank[ :=]{0,2})?\d{1,9}"
 _AFTER = r" {0,8}+\]?(?: ?[-|:](?= |$))?:? ?"
 # Each matches the start of a record, up to its message.
 _RECORDS = [
@@ -28,7 +31,7 @@ _RECORDS = [
         rf"\[?{_TIME}{_GAP}{_LEVEL} *+[-|] (?P<logger>[\w.<>:]{{1,200}}+) +[-|] ",
         # Python's logging, mmengine, detectron2, DeepSpeed
         rf"\[?{_TIME}{_GAP}"
-        rf"(?:(?P<logger>{_NAME}){_GAP}(?:(?:rank[ :=]{{0,2}})?\d+{_GAP}|{_NAME}{_GAP})??)??{_LEVEL}{_AFTER}",
+        rf"(?:{_WRITER}{_GAP})??(?:(?P<logger>{_NAME}){_GAP}(?:(?:{_WRITER}|{_NAME}){_GAP})??)??{_LEVEL}{_AFTER}",
         # glog, absl and PyTorch's C++ side
         rf"\[?(?P<level>[IWEF])(?P<time>\d{{3,8}} {_CLOCK}) +(?:\d+ +)?(?P<logger>[^\s\]]{{1,300}})\] ?",
         r"\[(?P<level>[IWEF]) (?P<logger>[\w.]{1,100}:\d+)\] ?",
@@ -40,14 +43,14 @@ _RECORDS = [
         rf"{_LEVEL}:(?P<logger>[\w.]{{1,200}}):",
         rf"(?P<logger>wandb): {_LEVEL} ?",
         rf"\[{_LEVEL} *\]:? ?",
-        rf"{_LEVEL}(?::| -| \|)(?: |$)(?![-+]?[\d.]+(?:e[-+]?\d+)?%?(?:[ ,]|$))",
+        rf"{_LEVEL}(?::| -| \|)(?: |$)",
         rf"\[?{_TIME}(?![\d.,]){_AFTER}",
     )
 ]
 _MAY_BE_RECORD = re.compile(r"[\[\d]|[A-Z][A-Z\d]|wandb: ")
 
 # What launchers put before each line of a rank: PyTorch, torchrun, mpirun.
-RANK_PREFIX = re.compile(r"\[(?:rank|default|1,) ?(\d{1,6})\](?:<std(?:out|err)>)?: ?")
+RANK_PREFIX = re.compile(r"\[rank(\d{1,6})\]: ?|\[(?:default|1,)(\d{1,6})\](?:<std(?:out|err)>)?:")
 SRUN_PREFIX = re.compile(r" {0,4}(\d{1,5}): ")
 RANK = re.compile(r"\[(?:global[_ ])?rank[:= ]{0,2}(\d{1,6})(?:/\d+)?\]:? ?", re.IGNORECASE)
 _ESCAPES = re.compile(
