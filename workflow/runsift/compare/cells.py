@@ -1,0 +1,108 @@
+"""The difference in each channel of a data set, before the correction for their number."""
+
+import numpy as np
+
+from runsift.compare.inference import Difference, Floats, paired, unpaired
+from runsift.compare.matching import Match
+from runsift.compare.primary import direction_of
+from runsift.compare.runs import Row
+from runsift.compare.wording import counted
+from runsift.roles import words
+
+# Per-batch values are alike enough while the numbers of batches are within this factor.
+_BATCH_TOLERANCE = 1.3
+
+
+def not_comparable(names: dict[str, list[str]], reason: str) -> list[Row]:
+    cell = {"paired": False, "verdict": "not_comparable", "reason": reason}
+    return [
+        {"metric": metric, "channel": name, "channel_index": index, **cell}
+        for metric, channels in names.items()
+        for index, name in enumerate(channels)
+    ]
+
+
+def compare_cells(match: Match) -> list[Row]:
+    """A row has either its `verdict`, or a `p` from which that follows."""
+    rows = []
+    for metric, names in match.names.items():
+        if reason := match.obstacle(metric) or _depends_on_batches(match, metric):
+            rows += not_comparable({metric: names}, reason)
+        else:
+            rows += _compare_metric(match, metric)
+    return rows
+
+
+def _depends_on_batches(match: Match, metric: str) -> str | None:
+    fewer, more = sorted(map(len, match.arrays(metric)))
+    if more > _BATCH_TOLERANCE * fewer and {"max", "min", "sum", "worst", "count"} & set(words(metric)):
+        return "This per-batch value depends on the size of the batches, which differs."
+    return None
+
+
+@np.errstate(all="ignore")
+def _compare_metric(match: Match, metric: str) -> list[Row]:
+    ours, theirs = match.arrays(metric)
+    our_finite, their_finite = np.isfinite(ours), np.isfinite(theirs)
+    our_faults, their_faults = (~our_finite).sum(axis=0), (~their_finite).sum(axis=0)
+    direction = direction_of(metric, match.settings)
+    is_paired = match.is_paired(metric)
+    shares = np.full(ours.shape[1], np.nan)
+    reason = None
+    if is_paired:
+        both = our_finite & their_finite
+        result = paired(ours, theirs, match.clusters, None if both.all() else both)
+        only_ours, only_theirs = (
+            their_finite.sum(axis=0) - both.sum(axis=0),
+            our_finite.sum(axis=0) - both.sum(axis=0),
+        )
+        if direction:
+            sign = 1 if direction == "lower" else -1
+            a, b = np.where(our_finite, sign * ours, np.inf), np.where(their_finite, sign * theirs, np.inf)
+            shares = (a < b).mean(axis=0) + (a == b).mean(axis=0) / 2
+    else:
+        clusters = match.own_clusters(match.run, metric), match.own_clusters(match.baseline, metric)
+        result = unpaired(ours, theirs, *clusters)
+        only_ours, only_theirs = our_faults, their_faults
+        per_sample = metric in match.run.per_sample and metric in match.baseline.per_sample
+        reason = match.pairing.reason if per_sample else "Its values are per batch, not per sample."
+    identical = (ours == theirs).all(axis=0) if ours.shape == theirs.shape else np.zeros(len(shares), bool)
+
+    rows = []
+    numbers = np.array([*result, shares]).T.tolist()
+    for index, name in enumerate(match.names[metric]):
+        row: Row = {"metric": metric, "channel": name, "channel_index": index, "direction": direction}
+        row |= {"n": len(ours), "paired": is_paired, "reason": reason}
+        row |= zip((*Difference._fields, "share_won"), numbers[index], strict=True)
+        faults = f"{our_faults[index]:,} of its values and {their_faults[index]:,} of the baseline's are not finite."
+        if only_ours[index] or only_theirs[index]:
+            # What is left after dropping them would flatter the side that failed.
+            row |= dict.fromkeys(Difference._fields)
+            row |= {"mean": float(ours[:, index].mean()), "baseline_mean": float(theirs[:, index].mean())}
+            verdict = (
+                "worse" if not only_theirs[index] else "better" if not only_ours[index] else "not_comparable"
+            )
+            row |= {"verdict": verdict if direction else "not_comparable", "reason": faults}
+        elif our_faults[index] == len(ours):
+            row |= {"verdict": "not_comparable", "reason": "Neither run has a finite value.", "p": None}
+        elif why := _why_untested(row, bool(identical[index]), ours[:, index], theirs[:, index]):
+            row |= {"verdict": "unclear", "reason": why, "p": None}
+        elif our_faults[index]:
+            row["n"] -= int(our_faults[index])
+            row["reason"] = f"Left out: {counted(int(our_faults[index]), 'sample')}, non-finite in both runs."
+        rows.append(row)
+    return rows
+
+
+def _why_untested(row: Row, identical: bool, ours: Floats, theirs: Floats) -> str | None:
+    if identical or (not ours.any() and not theirs.any()):
+        return "The values are identical."
+    if row["direction"] is None:
+        return "It is neither a loss nor a score."
+    if np.isnan(row["p"]):
+        return "An interval needs at least two independent values."
+    for zeros, others in ((ours, theirs), (theirs, ours)):
+        # Counts of errors can reach zero; a measured error cannot.
+        if row["direction"] == "lower" and not zeros.any() and others.all() and (others % 1).any():
+            return "One run's errors are all exactly zero, which looks like a fault."
+    return None

@@ -1,0 +1,122 @@
+"""A run's means by step and channel, whether they come from shards or from curves."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from runsift.compare.inference import Bools, Floats, Ints
+
+
+class Channel(NamedTuple):
+    """A curve has its key as `metric`, and neither data set nor name."""
+
+    dataset: str
+    metric: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One split. `means` is NaN where any value is non-finite, or where nothing is `present`."""
+
+    channels: list[Channel] = field(default_factory=list)
+    steps: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    means: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    present: Bools = field(default_factory=lambda: np.zeros((0, 0), bool))
+    # Steps at which every data set was evaluated in full.
+    complete: Bools = field(default_factory=lambda: np.zeros(0, bool))
+    per_batch: frozenset[tuple[str, str]] = frozenset()
+    # Channels that never held a finite value.
+    void: frozenset[Channel] = frozenset()
+    sizes: dict[str, int] = field(default_factory=dict)
+    evaluated: dict[str, list[int]] = field(default_factory=dict)
+
+    @cached_property
+    def columns(self) -> dict[Channel, int]:
+        return {channel: column for column, channel in enumerate(self.channels)}
+
+    @cached_property
+    def names(self) -> dict[str, dict[str, list[str]]]:
+        """Channel names by data set and metric, in the order of their columns."""
+        names: dict[str, dict[str, list[str]]] = {}
+        for dataset, metric, name in self.channels:
+            names.setdefault(dataset, {}).setdefault(metric, []).append(name)
+        return names
+
+    @cached_property
+    def complete_steps(self) -> list[int]:
+        return [int(step) for step in self.steps[self.complete]]
+
+    def take(self, channels: list[Channel]) -> tuple[Floats, Bools]:
+        """`means` and `present` of these channels, which the run need not have."""
+        columns = [self.columns.get(channel, -1) for channel in channels]
+        absent = np.zeros((len(self.steps), 1), bool)
+        return np.hstack([self.means, absent + np.nan])[:, columns], np.hstack([self.present, absent])[
+            :, columns
+        ]
+
+    def at(self, step: int, channels: list[Channel]) -> Floats:
+        """The means at a complete step; NaN if there is none."""
+        rows = np.flatnonzero((self.steps == step) & self.complete)
+        row = np.append(self.means[rows[0]], np.nan) if len(rows) else np.full(len(self.channels) + 1, np.nan)
+        return row[[self.columns.get(channel, -1) for channel in channels]]
+
+
+def grids_of(stats: pl.LazyFrame, evaluations: pl.LazyFrame) -> dict[tuple[str, str], Grid]:
+    """By run and split."""
+    identity = ["dataset", "metric", "channel_index", "channel"]
+    rows = stats.select(
+        "run",
+        "split",
+        "step",
+        *identity,
+        pl.when(pl.col("n_nonfinite") == 0).then("mean").fill_null(np.nan),
+        pl.col("complete", "per_batch").fill_null(False),
+        void=pl.col("n") == pl.col("n_nonfinite"),
+        cell=pl.struct(identity).hash(),
+    ).collect()
+    passes = evaluations.sort("step").collect().partition_by("run", "split", as_dict=True)
+    return {
+        key: _grid(part, passes[key])
+        for key, part in rows.partition_by("run", "split", as_dict=True).items()
+        if key in passes
+    }
+
+
+def _grid(rows: pl.DataFrame, evaluations: pl.DataFrame) -> Grid:
+    _, first, cell = np.unique(rows["cell"].to_numpy(), return_index=True, return_inverse=True)
+    identities = rows[first].select("dataset", "metric", "channel_index", "channel").rows()
+    order = sorted(range(len(first)), key=identities.__getitem__)
+    channels = [Channel(*identities[i][:2], identities[i][3]) for i in order]
+    column = np.argsort(order)[cell]
+    steps, row = np.unique(rows["step"].to_numpy(), return_inverse=True)
+    means = np.full((len(steps), len(channels)), np.nan)
+    present = np.zeros(means.shape, bool)
+    means[row, column] = rows["mean"].to_numpy()
+    present[row, column] = rows["complete"].to_numpy()
+    means[~(present & np.isfinite(means))] = np.nan
+
+    def ever(condition: Bools) -> list[Channel]:
+        return [channels[i] for i in np.unique(column[condition])]
+
+    evaluated: dict[str, list[int]] = {}
+    whole: dict[str, dict[int, int]] = {channel.dataset: {} for channel in channels}
+    columns = ("dataset", "step", "n_samples", "complete", "sanity_check")
+    for dataset, step, size, complete, sanity_check in evaluations.select(columns).iter_rows():
+        evaluated.setdefault(dataset, []).append(step)
+        if complete and not sanity_check and dataset in whole:
+            whole[dataset][step] = size
+    return Grid(
+        channels,
+        steps,
+        means,
+        present,
+        complete=np.array([all(step in sizes for sizes in whole.values()) for step in steps.tolist()], bool),
+        per_batch=frozenset(channel[:2] for channel in ever(rows["per_batch"].to_numpy())),
+        void=frozenset(channels) - frozenset(ever(~rows["void"].to_numpy())),
+        sizes={dataset: sizes[max(sizes)] for dataset, sizes in whole.items() if sizes},
+        evaluated=evaluated,
+    )

@@ -1,0 +1,163 @@
+"""Scores for runs that have curves but no shards."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from runsift.compare.grid import Channel, Grid
+from runsift.compare.inference import Bools, Floats, Ints
+from runsift.compare.memo import Memo
+from runsift.compare.runs import Run
+from runsift.roles import matches, role, words
+from runsift.settings import Settings
+
+# A training curve longer than this is per-batch noise: its lowest point is a lucky batch.
+SMOOTH_FROM = 200
+SMOOTH_OVER = 20
+_MOST_WINDOWS = 512
+_MOST_KEYS = 64
+_TOTALS = {"avg", "mean", "total", "epoch", "global", "all", "metrics"}
+
+
+def judged_keys(run: Run, settings: Settings) -> list[str]:
+    """Losses and scores that may rank a run: never those of the test split."""
+    roles = {key: role(key, settings.metrics) for key in run.series}
+    return sorted(k for k, r in roles.items() if r.kind in ("loss", "score") and r.split != "test")
+
+
+def chosen_keys(run: Run, settings: Settings) -> list[str]:
+    """The curves that the `primary` setting names."""
+    primary = settings.compare.primary
+    if not primary or primary.metric == "*":
+        return []
+    return [key for key in judged_keys(run, settings) if matches(key, [primary.metric])]
+
+
+def default_keys(run: Run, settings: Settings) -> list[str]:
+    """The most general validation loss, or the nearest thing to one; several if none is a total."""
+
+    def preference(key: str) -> tuple[object, ...]:
+        kind, split, moving_target = role(key, settings.metrics)
+        parts = words(key)
+        specific = [word for word in parts if word not in _TOTALS]
+        # Rewards come before the losses of the algorithm that maximises them.
+        standing = 0 if split == "valid" else 1 if moving_target else 2 if split is None else 3
+        generality = ("loss" not in parts, "step" in parts, len(specific), not _TOTALS & set(parts))
+        return (standing, kind != "loss", *generality)
+
+    roles = {key: role(key, settings.metrics) for key in judged_keys(run, settings)}
+    keys = [key for key, found in roles.items() if not (found.moving_target and found.kind == "loss")]
+    first = min(map(preference, keys), default=None)
+    keys = [key for key in keys if preference(key) == first]
+    return [key for key in keys if run.series[key]["step_unit"] == run.series[keys[0]]["step_unit"]]
+
+
+def is_validation(key: str, settings: Settings) -> bool:
+    return role(key, settings.metrics).split == "valid"
+
+
+def attach_curves(run: Run, primary: list[str], smooth: bool, settings: Settings, memo: Memo) -> None:
+    """Give the run a grid of its primary curves, and of its other validation curves at the same steps."""
+    if not primary or not all(key in run.series for key in primary):
+        return
+    run.step_unit = run.series[primary[0]]["step_unit"] or "step"
+    others = [
+        key
+        for key in judged_keys(run, settings)
+        if key not in primary
+        and is_validation(key, settings)
+        and run.series[key]["step_unit"] == run.step_unit
+    ]
+    keys = primary + others[: 0 if smooth else _MOST_KEYS]
+    files = [
+        *sorted(run.store.layout.curves(run.id).glob("*.parquet")),
+        run.store.folder / "checkpoint_files.parquet",
+    ]
+    found = memo.get(files, ("curves", keys, primary, smooth), lambda: _read(run, keys, len(primary), smooth))
+    steps = np.array(found["steps"], np.int64)
+    means = np.array(found["means"], float).reshape(len(steps), len(keys))
+    present = np.array(found["present"], bool).reshape(means.shape)
+    # Loggers hide a broken model behind zeros and dropped NaNs, so nothing counts from then on.
+    for flag in run.flags:
+        same_axis = run.series.get(flag["key"], {}).get("step_unit") == run.step_unit
+        lasting = flag["rule"] == "non_finite" and flag["severity"] != "warning" and same_axis
+        if flag["step"] is not None and (lasting or (flag["rule"] == "collapse" and flag["key"] in primary)):
+            means[steps >= flag["step"]] = np.nan
+    run.epoch_ends = dict(found["epoch_ends"])
+    channels = [Channel("", key, "") for key in keys]
+    run.grids["valid"] = Grid(
+        channels, steps, means, present, complete=present[:, : len(primary)].all(axis=1)
+    )
+
+
+def _read(run: Run, keys: list[str], n_primary: int, smooth: bool) -> dict[str, Any]:
+    used = run.store.scan_curves().filter(pl.col("status") == "used", pl.col("step").is_not_null())
+    saved = run.store.read("checkpoint_files")
+    wanted = saved["step"].drop_nulls().to_numpy()
+    ends = pl.DataFrame(schema={"epoch": pl.Int64, "step": pl.Int64})
+    if saved["epoch"].is_not_null().any():
+        first = used.filter(
+            pl.col("key") == keys[0], pl.col("epoch").is_in(saved["epoch"].cast(float).implode())
+        )
+        ends = first.group_by(pl.col("epoch").cast(int)).agg(pl.col("step").max()).sort("epoch").collect()
+    wanted = np.concatenate([wanted, wanted - 1, ends["step"].to_numpy()])
+
+    # Few keys at a time, as one curve can hold ten million points.
+    curves: dict[str, tuple[Ints, Floats]] = {}
+    steps = np.zeros(0, np.int64)
+    for batch in _batches(run, keys[:n_primary]):
+        points = used.filter(pl.col("key").is_in(batch))
+        for key, (own, values) in _curves(points, batch).items():
+            if smooth:
+                values = pl.Series(values).rolling_mean(SMOOTH_OVER, min_samples=1).to_numpy()
+            keep = _landmarks(own, values) | np.isin(own, wanted)
+            steps = np.union1d(steps, own[keep])
+            curves[key] = (own[keep], values[keep]) if n_primary == 1 else (own, values)
+    if others := keys[n_primary:]:
+        at_steps = pl.col("step").is_in(pl.Series(steps).implode())
+        curves |= _curves(used.filter(pl.col("key").is_in(others), at_steps), others)
+    means = np.full((len(steps), len(keys)), np.nan)
+    present = np.zeros(means.shape, bool)
+    for column, key in enumerate(keys):
+        if key in curves:
+            own, values = curves[key]
+            present[:, column] = np.isin(steps, own)
+            means[present[:, column], column] = values[np.searchsorted(own, steps[present[:, column]])]
+    means[~np.isfinite(means)] = np.nan
+    return {
+        "steps": steps.tolist(),
+        "means": means.tolist(),
+        "present": present.tolist(),
+        "epoch_ends": ends.rows(),
+    }
+
+
+def _batches(run: Run, keys: list[str]) -> list[list[str]]:
+    size = max(1, 1_000_000 // max(run.series[key]["n"] or 1 for key in keys))
+    return [keys[start : start + size] for start in range(0, len(keys), size)]
+
+
+def _curves(points: pl.LazyFrame, keys: list[str]) -> dict[str, tuple[Ints, Floats]]:
+    """Ascending steps and their values; those logged at one step, as by several ranks, are averaged."""
+    frame = points.select(pl.col("key").cast(pl.Enum(keys)), "step", "value").collect(engine="streaming")
+    curves = {}
+    for (key,), part in frame.partition_by("key", as_dict=True).items():
+        steps, values = part["step"].to_numpy(), part["value"].to_numpy()
+        if not (steps[1:] > steps[:-1]).all():
+            steps, where = np.unique(steps, return_inverse=True)
+            values = np.bincount(where, values) / np.bincount(where)
+        curves[key] = (steps, values)
+    return curves
+
+
+def _landmarks(steps: Ints, values: Floats) -> Bools:
+    """Every point of a short curve; of a long one its extremes, and ends of windows that runs share."""
+    if len(steps) <= 2 * _MOST_WINDOWS:
+        return np.ones(len(steps), bool)
+    windows = steps >> (int(steps[-1] - steps[0]) // _MOST_WINDOWS).bit_length()
+    keep = np.r_[windows[1:] != windows[:-1], True]
+    finite = np.isfinite(values)
+    lowest, highest = values.min(where=finite, initial=np.inf), values.max(where=finite, initial=-np.inf)
+    keep[[0, finite.argmin(), (values == lowest).argmax(), (values == highest).argmax()]] = True
+    return keep

@@ -1,0 +1,107 @@
+"""Ranking and comparing all runs, from the store alone."""
+
+import polars as pl
+
+from runsift.compare.baselines import Baseline, Pair, default_baselines, plan_pairs
+from runsift.compare.configs import differing_keys
+from runsift.compare.labels import label_runs
+from runsift.compare.memo import Memo
+from runsift.compare.pairs import change, compare_pair
+from runsift.compare.runs import Row, load_runs
+from runsift.compare.samples import read_samples
+from runsift.compare.standings import Standing, group_row, rank_task
+from runsift.compare.tasks import find_tasks
+from runsift.problems import Problem
+from runsift.settings import Settings
+from runsift.store.frames import empty, write_table
+from runsift.store.layout import Layout
+from runsift.store.schemas import SCHEMAS
+from runsift.store.schemas.compare import TABLES
+
+# Here NaN says that the run's values are not finite. Anywhere else, what is not known is null.
+_KEEPS_NAN = {"score", "last_score", "mean", "baseline_mean", "value", "baseline_value"}
+
+
+def build(layout: Layout, settings: Settings) -> list[tuple[str | None, Problem]]:
+    """Write every table of this stage. Raises `UsageError` if `baseline` names no single run."""
+    memo = Memo(layout)
+    read_samples.cache_clear()
+    tasks = find_tasks(load_runs(layout), settings, memo)
+    ranked = [rank_task(task, settings, memo) for task in tasks]
+    label_runs(ranked)
+    baselines = default_baselines(ranked, settings)
+    pairs, problems = plan_pairs(ranked, baselines, settings)
+
+    parts: dict[str, list[pl.DataFrame]] = {name: [empty(name)] for name in TABLES}
+    for standings in ranked:
+        for name, rows in _task_rows(standings, baselines).items():
+            parts[name].append(_frame(name, rows, {}))
+    for pair in pairs:
+        for name, rows in compare_pair(pair, settings, memo).items():
+            parts[name].append(_frame(name, rows, _names(pair)))
+    for name, frames in parts.items():
+        unknown = pl.selectors.float() - pl.selectors.by_name(_KEEPS_NAN, require_all=False)
+        write_table(layout, name, pl.concat(frames, rechunk=True).with_columns(unknown.fill_nan(None)))
+    memo.forget_unused()
+
+    scored = [task.primary for task in tasks if task.primary]
+    if settings.compare.primary and scored and not any(primary.from_setting for primary in scored):
+        message = "`compare.primary` matches no validation loss or score, so the default is used."
+        problems.append(Problem(None, message))
+    return [(None, problem) for problem in problems]
+
+
+def _names(pair: Pair) -> Row:
+    return {
+        "comparison": pair.comparison,
+        "baseline": pair.baseline.standing.run.id,
+        "run": pair.standing.run.id,
+    }
+
+
+def _frame(name: str, rows: list[Row], shared: Row) -> pl.DataFrame:
+    columns = {
+        c: [shared[c]] * len(rows) if c in shared else [row.get(c) for row in rows] for c in SCHEMAS[name]
+    }
+    return pl.DataFrame(columns, schema=SCHEMAS[name], strict=False)
+
+
+def _task_rows(standings: list[Standing], baselines: dict[Standing, Baseline]) -> dict[str, list[Row]]:
+    keys = differing_keys(standing.recipe for standing in standings)
+    groups = {standing.group_name: standing.group for standing in standings}
+    return {
+        "ranking": [_ranking_row(s, baselines.get(s)) | {"differing_keys": keys} for s in standings],
+        "scores": [
+            {"run": s.run.id, "step": step, "score": v} for s in standings for step, v in s.scores.items()
+        ],
+        "groups": [group_row(group) for group in groups.values()],
+        "checkpoints": [row for standing in standings for row in standing.choice.rows],
+    }
+
+
+def _ranking_row(standing: Standing, baseline: Baseline | None) -> Row:
+    task, choice, last = standing.task, standing.choice, standing.last_step
+    reference = baseline.standing.best_score if baseline and baseline.standing.task is task else None
+    best = standing.best_score
+    return {
+        "run": standing.run.id,
+        "task": task.name,
+        "label": standing.label,
+        "group": standing.group_name,
+        "rank": standing.rank,
+        "primary_metric": task.primary and task.primary.words,
+        "direction": task.primary and task.primary.direction,
+        "key": task.primary.channels[0].metric if task.keys and task.primary else None,
+        "step_unit": standing.run.step_unit,
+        "best_step": choice.step,
+        "best_score": best,
+        "tied_steps": choice.tied,
+        "last_step": last,
+        "last_score": None if last is None else standing.scores[last],
+        "checkpoint": choice.path,
+        "diverged": standing.diverged,
+        "baseline": baseline and baseline.standing.run.id,
+        "baseline_reason": baseline and baseline.sentence,
+        "gap": None if best is None or reference is None else change(best, reference)["relative"],
+        "note": standing.note,
+    }

@@ -1,0 +1,169 @@
+"""Which runs can be ranked together: those with the same validation data and metrics."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from runsift.compare import logged
+from runsift.compare.memo import Memo
+from runsift.compare.primary import Primary, choose_primary
+from runsift.compare.runs import Run, natural
+from runsift.compare.samples import survey
+from runsift.compare.wording import listed
+from runsift.settings import Settings
+
+_NAMES_DATA = re.compile(
+    r"(^|\.)(dataset(_?name)?|data(module)?\.(name|_target_)|env(_?id|_name)?)$|^data$", re.IGNORECASE
+)
+
+
+@dataclass(eq=False)
+class Task:
+    """`runs[0]` founded it. `keys` are the curves that score a task without shards."""
+
+    runs: list[Run]
+    keys: list[str] = field(default_factory=list)
+    name: str = ""
+    primary: Primary | None = None
+
+    @property
+    def datasets(self) -> set[str]:
+        return set(_data(self.runs[0]))
+
+
+def find_tasks(runs: list[Run], settings: Settings, memo: Memo) -> list[Task]:
+    """The largest first."""
+    tasks: list[Task] = []
+    keys = {
+        run: [] if run.sharded else logged.chosen_keys(run, settings) or logged.default_keys(run, settings)
+        for run in runs
+    }
+    for run in runs:
+        survey(run, settings, memo)
+
+    def evidence(run: Run) -> int:
+        """Runs that show the most about their data found the tasks, and the others join them."""
+        if run.sharded:
+            return 0 if len(run.valid.complete_steps) > 1 else 1 if run.valid.complete_steps else 2
+        return 5 if not keys[run] else 0 if logged.is_validation(keys[run][0], settings) else 4
+
+    for run in sorted(runs, key=evidence):
+        task = next((task for task in tasks if _belongs(run, keys[run], task, settings)), None)
+        if task is None and evidence(run):
+            task = max(tasks, key=lambda task: _kinship(run, task, settings), default=None)
+            task = task if task and _kinship(run, task, settings) else None
+        if task is None and not run.sharded and not keys[run]:
+            task = next((task for task in tasks if not task.keys and not task.runs[0].sharded), None)
+        if task is None:
+            tasks.append(Task([run], keys[run]))
+        else:
+            task.runs.append(run)
+    for task in tasks:
+        _score(task, settings, memo)
+    tasks.sort(key=lambda task: (task.primary is None, -len(task.runs), natural(task.runs[0].id)))
+    _name(tasks)
+    return tasks
+
+
+def _data(run: Run) -> dict[str, dict[str, list[str]]]:
+    """A run that was only tested is known by its test data."""
+    grid = run.grids.get("valid") or run.grids.get("test")
+    return grid.names if grid and run.sharded else {}
+
+
+def _belongs(run: Run, keys: list[str], task: Task, settings: Settings) -> bool:
+    first = task.runs[0]
+    if run.sharded != first.sharded:
+        return False
+    if run.sharded:
+        ours, theirs = _data(run), _data(first)
+        # Descriptions are known for some of a task's runs only.
+        known = next((other for other in task.runs if other.contents), first)
+        return ours.keys() == theirs.keys() and _same_data(run, first) and _same_data(run, known)
+    return (
+        bool(keys)
+        and keys == task.keys
+        and run.series[keys[0]]["step_unit"] == first.series[keys[0]]["step_unit"]
+        and _overlap(logged.judged_keys(run, settings), logged.judged_keys(first, settings)) > 0.5
+        and _same_project(run, first)
+    )
+
+
+def _same_data(run: Run, other: Run) -> bool:
+    """Nothing contradicts it in any of the run's data sets."""
+    for dataset, metrics in _data(run).items():
+        theirs = _data(other).get(dataset, {})
+        shared = metrics.keys() & theirs.keys()
+        if not shared or any(sorted(metrics[metric]) != sorted(theirs[metric]) for metric in shared):
+            return False
+        sizes = {run.valid.sizes.get(dataset), other.valid.sizes.get(dataset)} - {None}
+        contents = {run.contents.get(dataset), other.contents.get(dataset)} - {None}
+        if len(sizes) > 1 or len(contents) > 1:
+            return False
+    return True
+
+
+def _same_project(run: Run, other: Run) -> bool:
+    """Curve names such as `val_loss` are everywhere, so configs or folders must agree too."""
+    if not run.params or not other.params:
+        return _family(run) == _family(other)
+    named = [key for key in run.params.keys() & other.params.keys() if _NAMES_DATA.search(key)]
+    same_data = all(
+        run.params[key].rpartition("/")[2] == other.params[key].rpartition("/")[2] for key in named
+    )
+    return same_data and _overlap(run.params, other.params) >= 0.5
+
+
+def _family(run: Run) -> object:
+    """The folder that holds the run's siblings, above any that only number or date them."""
+    parents = run.path.parents
+    generic = re.fullmatch(r"(version|fold|seed|run|trial)?[-_=]?[-_0-9]+|logs?|csv|vis_data", run.path.name)
+    above = 1 + bool(generic) + (run.path.parent.name in ("lightning_logs", "wandb", "logs"))
+    return parents[min(above, len(parents)) - 1] if parents else run.path
+
+
+def _kinship(run: Run, task: Task, settings: Settings) -> float:
+    """How surely a run that stopped short of a whole validation is part of the task; 0 if it is not."""
+    first = task.runs[0]
+    if run.sharded:
+        return float(first.sharded and _same_data(run, first))
+    if task.keys and not logged.is_validation(task.keys[0], settings) and logged.default_keys(run, settings):
+        return 0
+    if run.params and first.params:
+        likeness = _overlap(run.params, first.params)
+        return likeness if likeness >= 0.8 and _same_project(run, first) else 0
+    own = set(logged.judged_keys(run, settings))
+    return 0.5 * (bool(own) and own <= first.series.keys() and run.path.parent == first.path.parent)
+
+
+def _overlap(a: Collection[str], b: Collection[str]) -> float:
+    return len(set(a) & set(b)) / max(len({*a, *b}), 1)
+
+
+def _score(task: Task, settings: Settings, memo: Memo) -> None:
+    lengths = [run.series[key]["n"] for run in task.runs for key in task.keys[:1] if key in run.series]
+    smooth = max(lengths, default=0) > logged.SMOOTH_FROM and not logged.is_validation(task.keys[0], settings)
+    for run in task.runs:
+        logged.attach_curves(run, task.keys, smooth, settings, memo)
+    whole = [run for run in task.runs if set(_data(run)) == task.datasets]
+    task.primary = choose_primary(whole, task.keys, smooth, settings)
+
+
+def _name(tasks: list[Task]) -> None:
+    for task in tasks:
+        first = task.runs[0]
+        what = listed(sorted(task.datasets), "data set") if first.sharded else listed(task.keys, "curve")
+        task.name = what or "no score"
+    # Each qualifier goes only to the tasks that still share a name.
+    for qualify in (_sizes, lambda run: run.task_name, lambda run: run.path.parent.name, lambda run: run.id):
+        uses = Counter(task.name for task in tasks)
+        proposed = {task: f"{task.name} ({qualify(task.runs[0])})" for task in tasks}
+        new_uses = Counter(proposed.values())
+        for task in tasks:
+            if uses[task.name] > 1 and qualify(task.runs[0]) and new_uses[proposed[task]] == 1:
+                task.name = proposed[task]
+
+
+def _sizes(run: Run) -> str | None:
+    return f"{sum(run.valid.sizes.values()):,} samples" if run.valid.sizes else None

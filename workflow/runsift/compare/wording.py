@@ -1,0 +1,19 @@
+"""Pieces of the sentences in the tables."""
+
+from collections.abc import Sequence
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def listed(names: Sequence[str], noun: str) -> str:
+    if len(names) > 4:
+        return f"{', '.join(names[:3])} and {counted(len(names) - 3, f'more {noun}')}"
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def percent(fraction: float) -> str:
+    size = abs(fraction) * 100
+    digits = f"{size:,.0f}" if 10 <= size < 1e6 else f"{size:.2g}"
+    return ("-" if fraction < 0 else "+") + digits + "%"
