@@ -24,7 +24,7 @@ def found(root, *more):
 @pytest.mark.parametrize(
     ("files", "runs"),
     [
-        (["a/runs/t/.hydra/config.yaml", "b/multiruns/t/0/.hydra/config.yaml"], ["a/runs/t", "b/multiruns/t/0"]),
+        (["a/runs/t/.hydra/x", "b/multiruns/t/0/.hydra/x"], ["a/runs/t", "b/multiruns/t/0"]),
         (["r/metric/valid/step_0/d/error_rank0.csv"], ["r"]),
         ([".hydra/config.yaml", "csv/version_0/metrics.csv", "wandb/run-1/run-1.wandb"], ["."]),
         ([".hydra/config.yaml", "eval/t/.hydra/config.yaml"], [".", "eval/t"]),
@@ -45,7 +45,7 @@ def found(root, *more):
         ([f"runs/{EVENTS}", f"runs/other/{OTHER_PROCESS}"], ["runs", "runs/other"]),
         (["results.csv", "a/metrics.csv", "b/metrics.csv"], [".", "a", "b"]),
         (["r/checkpoint-5/metrics.csv", "r/checkpoint-9/metrics.csv", f"r/runs/Mar01_host/{EVENTS}"], ["r"]),
-        (["notes/readme.txt", "data/empty.csv", ".git/x/metrics.csv", "env/pyvenv.cfg", "env/metrics.csv"], []),
+        (["readme.txt", "data/empty.csv", ".git/x/metrics.csv", "env/pyvenv.cfg", "env/metrics.csv"], []),
     ],
 )  # fmt: skip
 def test_layouts(tmp_path, files, runs):

@@ -125,7 +125,7 @@ def test_a_run_that_kills_its_job_blocks_no_other_and_is_tried_again(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import os, sys\n"
         "if any('/run/deadly/' in word for word in sys.orig_argv):\n"
-        "    sys.addaudithook(lambda e, a: e == 'open' and str(a[0]).endswith('.csv') and os.kill(os.getpid(), 9))\n"
+        "    sys.addaudithook(lambda e, a: e == 'open' and '.csv' in str(a[0]) and os.kill(os.getpid(), 9))\n"
     )
     build(tmp_path, env={**os.environ, "PYTHONPATH": str(tmp_path)})
     assert set(table(tmp_path / "results", "stats")["run"]) == {"fine"}

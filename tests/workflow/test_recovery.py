@@ -12,6 +12,7 @@ from itertools import count
 import polars as pl
 import pytest
 
+import runsift
 from tests.workflow.logs import (
     BIN,
     assert_same_results,
@@ -108,7 +109,19 @@ def test_overlapping_builds(tmp_path, run):
         grow(run, step)
         builds.append(start(tmp_path))
     builds.append(
-        subprocess.Popen([BIN / "snakemake", "-c1", "-d", tmp_path, "tables", "--config", "logs=logs"])
+        subprocess.Popen(
+            [
+                BIN / "snakemake",
+                "-s",
+                runsift.SNAKEFILE,
+                "-c1",
+                "-d",
+                tmp_path,
+                "tables",
+                "--config",
+                "logs=logs",
+            ]
+        )
     )
     assert [build.wait() for build in builds] == [0] * 5
     cli(*RUN, "-o", "clean", cwd=tmp_path)

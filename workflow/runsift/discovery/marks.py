@@ -15,14 +15,16 @@ _CLOCK = re.compile(rb"\d\d:\d\d:\d\d")
 
 
 class Mark(TypedDict):
+    folder: str
     length: int
     head: str
-    mtime_ns: int
+    # Of modification and of change.
+    times: list[int]
     # It holds a time or an id, so that not even a repeat with the same seed would write the same.
     unique: bool
 
 
-def take_marks(listing: Listing) -> dict[str, Mark]:
+def take_marks(listing: Listing, previous: dict[str, Mark]) -> dict[str, Mark]:
     names = sorted(name for name, state in listing.files.items() if state.size)
     shards = [name for name in names if name.startswith("metric/") and name.endswith(".csv")]
     others = [name for name in names if not name.startswith(("metric/", "batch_info/"))]
@@ -35,10 +37,15 @@ def take_marks(listing: Listing) -> dict[str, Mark]:
     )
     marks: dict[str, Mark] = {}
     for name in {name for kind in kinds for name in kind[:_FILES_OF_A_KIND] + kind[-_FILES_OF_A_KIND:]}:
-        if head := _read_head(listing, name, _HEAD_BYTES):
+        if name in previous and _is_untouched(name, previous[name], listing):
+            marks[name] = previous[name]
+        elif head := _read_head(listing, name, _HEAD_BYTES):
             unique = bool(_UNIQUE_NAME.search(name) or (is_text_log(name) and _CLOCK.search(head)))
-            mtime_ns = listing.files[name].mtime_ns
-            marks[name] = Mark(length=len(head), head=_hash(head), mtime_ns=mtime_ns, unique=unique)
+            state = listing.files[name]
+            times = [state.mtime_ns, state.ctime_ns]
+            marks[name] = Mark(
+                folder=str(listing.folder), length=len(head), head=_hash(head), times=times, unique=unique
+            )
     return marks
 
 
@@ -62,12 +69,17 @@ class Likeness:
 
 def likeness(marks: dict[str, Mark], listing: Listing) -> Likeness:
     present = {name: mark for name, mark in marks.items() if name in listing.files}
-    same = [n for n, mark in present.items() if _hash(_read_head(listing, n, mark["length"])) == mark["head"]]
+    same = [
+        name
+        for name, mark in present.items()
+        if _is_untouched(name, mark, listing)
+        or _hash(_read_head(listing, name, mark["length"])) == mark["head"]
+    ]
     return Likeness(
         agreeing=len(same),
         differing=len(present) - len(same),
         unique_agrees=any(marks[name]["unique"] for name in same),
-        time_agrees=any(marks[name]["mtime_ns"] == listing.files[name].mtime_ns for name in same),
+        time_agrees=any(marks[name]["times"][0] == listing.files[name].mtime_ns for name in same),
     )
 
 
@@ -76,7 +88,12 @@ def is_another_run(marks: dict[str, Mark], listing: Listing) -> bool:
     if not any(mark["unique"] for mark in marks.values()):
         return False
     data = {name: mark for name, mark in marks.items() if not name.endswith((".yaml", "tree.log"))}
-    return not likeness(data, listing).agreeing and any(m["unique"] for m in take_marks(listing).values())
+    return not likeness(data, listing).agreeing and any(m["unique"] for m in take_marks(listing, {}).values())
+
+
+def _is_untouched(name: str, mark: Mark, listing: Listing) -> bool:
+    state = listing.files[name]
+    return mark["folder"] == str(listing.folder) and mark["times"] == [state.mtime_ns, state.ctime_ns]
 
 
 def _read_head(listing: Listing, name: str, length: int) -> bytes:

@@ -62,7 +62,9 @@ def make_record(listing: Listing, previous: Record | None, stamp: str, archived:
     return Record(
         path=str(listing.folder),
         archived=archived,
-        marks=remembered["marks"] if remembered else take_marks(listing),
+        marks=remembered["marks"]
+        if remembered
+        else take_marks(listing, previous["marks"] if previous else {}),
         last_modified=remembered["last_modified"] if remembered else max(times, default=None),
         file_pause=remembered["file_pause"] if remembered else pauses[-2] if len(pauses) > 2 else None,
         stamp=stamp,
