@@ -48,10 +48,10 @@ def update(listing: Listing, store: RunStore, settings: Settings) -> None:
 
 def _resolve(store: RunStore, pieces: Sequence[Piece], settings: Settings) -> list[Problem]:
     logs = [Log(store, piece) for piece in pieces]
-    problems = number_on(logs)
+    number_on(logs)
     assign_keys(logs, settings.curves.aliases)
     timeline = Timeline(settings)
     timeline.resolve(logs)
     store.write("series", write_curves(store, logs, split_keys(logs, settings.curves)))
     store.write("restarts", from_rows("restarts", (restart._asdict() for restart in timeline.restarts)))
-    return [*problems, *timeline.doubts.values()]
+    return list(timeline.doubts.values())

@@ -41,15 +41,15 @@ def parents(layout: Layout, paths: Mapping[str, Path], settings: Settings) -> di
     """For each run that continues another: that run, and the last step that is taken from it."""
     links = dict(_detected(layout, paths)) if settings.curves.join_resumed else {}
     for name, stated in settings.curves.parents.items():
-        child = _named(name, paths)
-        links.pop(child, None)
-        if stated is None:
-            continue
         parent = Parent(run=stated) if isinstance(stated, str) else stated
-        step = parent.step
-        if step is None:
-            step = _step_before(RunStore(layout, child), RunStore(layout, _named(parent.run, paths)))
-        links[child] = (_named(parent.run, paths), step)
+        try:
+            child, earlier = run_named(name, paths), parent and run_named(parent.run, paths)
+        except UsageError as error:
+            raise UsageError(f"curves.parents: {error}") from None
+        links.pop(child, None)
+        if parent and earlier:
+            found = _step_before(RunStore(layout, child), RunStore(layout, earlier))
+            links[child] = earlier, found if parent.step is None else parent.step
     for run in links:
         chain = [run]
         while chain[-1] in links:
@@ -59,14 +59,14 @@ def parents(layout: Layout, paths: Mapping[str, Path], settings: Settings) -> di
     return dict(sorted(links.items()))
 
 
-def _named(name: str, paths: Mapping[str, Path]) -> str:
+def run_named(name: str, paths: Mapping[str, Path]) -> str:
     found = [name] if name in paths else sorted(run for run, path in paths.items() if path.name == name)
     if len(found) > 1:
-        raise UsageError(f"curves.parents: {name!r} could be any of {', '.join(found)}. Give the id.")
+        raise UsageError(f"{name!r} could be any of {', '.join(found)}. Give the id.")
     if not found:
         close = difflib.get_close_matches(name, paths, 1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise UsageError(f"curves.parents: there is no run {name!r}.{hint}")
+        raise UsageError(f"There is no run {name!r}.{hint}")
     return found[0]
 
 

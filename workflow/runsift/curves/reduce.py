@@ -1,5 +1,7 @@
 """Shortening one curve to what a page or a tracking server can hold."""
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -45,7 +47,7 @@ def _extremes(values: NDArray[np.float64], rows: int) -> list[int]:
     all_finite = bool(np.isfinite(values).all())
     edges = _edges(len(values), (rows - 2) // (2 if all_finite else 4)).tolist()
     kept = {0, len(values) - 1}
-    for start, stop in zip(edges, edges[1:], strict=False):
+    for start, stop in pairwise(edges):
         window = values[start:stop]
         if all_finite:
             found = [window.argmin(), window.argmax()]

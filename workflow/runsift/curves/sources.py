@@ -123,22 +123,28 @@ def _read(
 
 def _adopt_moved(new: Piece, loose: list[Piece], store: RunStore, sources: Sources) -> bool:
     """Let a file take the place of what it held under another name, such as `train.log.1` of `train.log`."""
-    alike = [old for old in loose if (old.format, old.head) == (new.format, new.head)]
-    for old in alike:
-        if new.format != formats.TEXT and PurePosixPath(old.source).name != PurePosixPath(new.source).name:
-            continue
-        if old.source != new.source and old.rows <= new.rows and holds(store, new, old):
-            if any(other.source == new.source for other in alike):
-                return False
-            loose.remove(old)
-            sources.pieces.remove(old)
-            _append(new, sources)
-            return True
-    return False
+    name = PurePosixPath(new.source).name
+    alike = [
+        old
+        for old in loose
+        if (old.format, old.head) == (new.format, new.head)
+        and (new.format == formats.TEXT or PurePosixPath(old.source).name == name)
+    ]
+    if all(old.source == new.source for old in alike):
+        return False
+    # A file that has merely grown takes the place of no other.
+    alike.sort(key=lambda old: old.source != new.source)
+    old = next((old for old in alike if old.rows <= new.rows and holds(store, new, old)), None)
+    if old is None or old.source == new.source:
+        return False
+    loose.remove(old)
+    sources.pieces.remove(old)
+    _append(new, sources)
+    return True
 
 
 def _succeed(new: Piece, loose: list[Piece], store: RunStore, sources: Sources) -> None:
-    same = [old for old in loose if old.source == new.source and _kind(old) == _kind(new)]
+    same = [old for old in loose if old.source == new.source and _is_text(old) == _is_text(new)]
     old = max(same, key=lambda piece: piece.generation, default=None)
     outcome = succession(store, old, new) if old else Succession.FOLLOWS
     if old and outcome is Succession.REPLACES:
@@ -150,7 +156,7 @@ def _succeed(new: Piece, loose: list[Piece], store: RunStore, sources: Sources) 
         _append(new, sources)
 
 
-def _kind(piece: Piece) -> bool:
+def _is_text(piece: Piece) -> bool:
     return piece.format == formats.TEXT
 
 

@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from runsift.curves.places import TABLES, is_stage, subject
+from runsift.curves.places import TABLES, is_stage, subject, without_generic
 from runsift.curves.points import Curve, Log, curves_of
+from runsift.curves.scopes import Scope
 from runsift.settings.curves import CurveSettings
 
 Split = tuple[str | None, str | None]
@@ -19,7 +20,7 @@ PATTERNS = [
         r"(?:loss\.[^.]+|Loss[A-Z]\w*)\.(?:loss_avg|stddev_avg|avg)",
         r"(?:loss\.[^.]+|Loss[A-Z]\w*)\.(?P<stream>[^.]+)\.(?:[^.]+\.)?(?P<channel>.+)",
         # `stream.channel`, unless the dot is a decimal point as in `mAP_0.5`.
-        r"(?!.*(?<![A-Za-z\d])\d+\.\d)(?P<stream>[^./]+)\.(?P<channel>[^/]+)",
+        r"(?!.*(?<![A-Za-z\d])\d+\.\d)(?P<stream>[^./]+)\.(?P<channel>.+)",
         # `dataset/metric`
         r"(?P<stream>[^/]+)/(?P<channel>.+)",
     )
@@ -73,12 +74,16 @@ def _match(patterns: list[re.Pattern[str]], name: str) -> Split | None:
 
 def _stream_files(logs: Sequence[Log]) -> dict[Log, str]:
     """Tables that lie side by side, each named after what it is about, hold one stream each."""
-    folders = defaultdict(list)
+    folders: dict[Scope, dict[str, list[Log]]] = defaultdict(lambda: defaultdict(list))
     for log in logs:
         if log.piece.format in TABLES and not log.joined:
             name = subject(log.scope[-1])
             if name and not name.isdigit() and not _HEADING.fullmatch(name):
-                folders[log.scope[:-1]].append((log, name))
-    return {
-        log: name for files in folders.values() if len({name for _, name in files}) > 1 for log, name in files
-    }
+                folders[log.scope[:-1]][name].append(log)
+    streams = {}
+    for subjects in folders.values():
+        for name, files in subjects.items() if len(subjects) > 1 else ():
+            # `train_OCEAN` beside `val_OCEAN` names a stage; a lone `ks_test` is a name.
+            own = {without_generic(log.scope[-1]) for log in files}
+            streams.update(dict.fromkeys(files, own.pop() if len(own) == 1 else name))
+    return streams

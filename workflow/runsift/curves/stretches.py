@@ -44,7 +44,7 @@ def stretches_of(log: Log, weight: Weight) -> Iterator[Stretch]:
     for rank, of_rank in grouped(judged, lambda curve: curve.track.rank).items():
         process = log.process if rank is None else f"rank{rank}"
         curves = [_merged(parts) for parts in grouped(of_rank, lambda curve: curve.key).values()]
-        edges = [0, *_cuts(max(curves, key=weight)), log.piece.rows]
+        edges = [0, *_cuts(max(curves, key=weight), curves), log.piece.rows]
         parts: list[dict[str, Curve]] = [{} for _ in edges[1:]]
         for curve in curves:
             bounds = np.searchsorted(curve.rows, np.array(edges, np.uint32))
@@ -64,15 +64,18 @@ def _merged(parts: list[Curve]) -> Curve:
     return Curve(parts[0].log, parts[0].track, rows, parts[0].key)
 
 
-def _cuts(lead: Curve) -> Iterator[int]:
+def _cuts(lead: Curve, curves: list[Curve]) -> Iterator[int]:
     """The rows at which new stretches begin."""
     steps = lead.steps
     back = np.flatnonzero(steps[1:] < steps[:-1])
     if len(back) > MOST_RESTARTS or (len(back) > 3 and lead.n_steps < 3 * len(back)):
         return
+    first_rows = [curve.rows[0] for curve in curves]
     for index in back:
         # Other keys, such as the learning rate, are logged at the new step ahead of the lead.
-        first, between = int(lead.rows[index]) + 1, lead.log.step[lead.rows[index] + 1 : lead.rows[index + 1]]
-        step = steps[index + 1]
-        earlier = np.flatnonzero((between > step) | (between < step // 2))
-        yield first + (int(earlier[-1]) + 1 if len(earlier) else 0)
+        rows, step = np.arange(lead.rows[index] + 1, lead.rows[index + 1]), steps[index + 1]
+        stays = (lead.log.step[rows] > step) | (lead.log.step[rows] < step // 2)
+        if step <= steps[0]:
+            # A key that begins here has not gone back: it counts the epoch that has just ended.
+            stays |= np.isin(rows, first_rows)
+        yield int(rows[stays].max(initial=lead.rows[index])) + 1

@@ -49,8 +49,10 @@ def _of_events(store: RunStore, old: Piece, new: Piece) -> Succession:
         short = new.rows < old.rows and holds(store, old, new)
         return Succession.FALLS_SHORT if short else Succession.REPLACES
     before, now = (read_chunk(store, piece.chunks[0], "time")["time"].drop_nulls() for piece in (old, new))
-    edited = len(before) and len(now) and now[0] <= before[0] and now[0] < before[-1]
-    return Succession.REPLACES if edited else Succession.FOLLOWS
+    edited = len(before) and len(now) and now[0] <= before[0]
+    # A first line that was caught half-written does not look like the whole one.
+    torn = old.rows == 1 and not len(before)
+    return Succession.REPLACES if edited or torn else Succession.FOLLOWS
 
 
 def _comparable(store: RunStore, piece: Piece, chunk: str, columns: list[str]) -> pl.DataFrame:

@@ -73,6 +73,8 @@ class Timeline:
         passed = [old for old in self._holders[evidence.key] if old.curves[evidence.key].high >= step]
         # An evaluation lacks the curve that led the training, and says nothing about where training went.
         trained = [old for old in passed if old.lead.key in start.holders and old.lead.n_steps > 1]
+        if trained and self._evaluates(evidence) and self._after_training(start):
+            trained = []
         overlap = self._overlap(start, evidence, trained) if trained else Overlap.NONE
         if overlap is Overlap.UNCLEAR:
             if self.settings.curves.ambiguous != "restart" and not any(s.declared for s in start.stretches):
@@ -83,6 +85,10 @@ class Timeline:
             self._roll_back(start, evidence, step, trained)
         for key in shared:
             self._replace_repeats(start, key, overlap is Overlap.RESTART or evidence.n_steps > 1)
+
+    def _after_training(self, start: Start) -> bool:
+        ends = [old.period[1] for old in self._earlier if old.period and not self._evaluates(old.lead)]
+        return start.began is not None and bool(ends) and max(ends) < start.began
 
     def _overlap(self, start: Start, evidence: Curve, trained: list[Stretch]) -> Overlap:
         key = evidence.key
