@@ -26,7 +26,7 @@ def test_the_best_source_wins(tmp_path, absent, source):
 
 def test_what_a_logger_holds_comes_before_plain_files(tmp_path):
     run = SampleRun(tmp_path).write({"args.yaml": "source: args"})
-    config = {"lr": "1e-3", "decay": "0.0", "amp": "True", "python": "3.10"}
+    config = {"lr": "1e-3", "opt/decay": "0.0", "amp": "True", "python": "3.10"}
     environment = {
         "git_commit": "abc",
         "tags": ["x"],
@@ -35,7 +35,7 @@ def test_what_a_logger_holds_comes_before_plain_files(tmp_path):
     run.store.save(
         "loggers", {"meta.yaml": {"format": "mlflow_run", "config": config, "environment": environment}}
     )
-    assert run.update().params == {"lr": "0.001", "decay": "0", "amp": "true", "python": "3.10"}
+    assert run.update().params == {"lr": "0.001", "opt.decay": "0", "amp": "true", "python": "3.10"}
     assert [run.info[key] for key in ("git_commit", "tags", "gpu", "gpu_count", "host")] == [
         "abc",
         ["x"],
@@ -43,6 +43,13 @@ def test_what_a_logger_holds_comes_before_plain_files(tmp_path):
         4,
         "n1",
     ]
+
+
+def test_a_trainer_state_adds_to_a_plain_file(tmp_path):
+    run = SampleRun(tmp_path)
+    run.store.save("loggers", {"trainer_state.json": {"format": "huggingface", "config": {"max_steps": 9}}})
+    assert run.update().params == {"max_steps": "9"}
+    assert run.write({"args.yaml": "lr: 1"}).update().params == {"lr": "1", "max_steps": "9"}
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,6 @@ from runsift.metadata.yaml import YamlError, load_inert
 from runsift.problems import InputError, Problem
 from runsift.settings.metadata import MetadataSettings
 
-_LOGGERS = ("wandb", "mlflow_run", "mlflow", "huggingface")
 _PLAIN_FILES = (
     "args.yaml",
     "config.yaml",
@@ -27,7 +26,6 @@ _PLAIN_FILES = (
     "params.json",
 )
 _WANDB_OWN_KEYS = ("_wandb", "wandb_version")
-# MLflow keeps each value as Python prints it.
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 
@@ -71,12 +69,17 @@ def _sources(shelf: Shelf, loggers: dict[str, Any]) -> Iterator[tuple[str, dict[
     yield from files(r"\.hydra/config\.yaml", from_yaml)
     yield from files(r"config_tree\.log", lambda text, report: flatten(parse_config_tree(text, report)))
     yield from files(r"(.*/)?hparams\.yaml", from_yaml)
-    yield from _logged(shelf, loggers, _LOGGERS[:1])
+    yield from _logged(shelf, loggers, "wandb")
     yield from files(r"(.*/)?files/config\.yaml", partial(_parse, _load_wandb, shelf.settings))
-    yield from _logged(shelf, loggers, _LOGGERS[1:])
-    for name in _PLAIN_FILES:
-        load = load_json if name.endswith(".json") else load_inert
-        yield from files(re.escape(name), partial(_parse, load, shelf.settings))
+    yield from _logged(shelf, loggers, "mlflow_run")
+    # A trainer state holds five settings, too few to tell recipes apart, so it only adds to a plain file.
+    state = next(_logged(shelf, loggers, "huggingface"), None)
+    for plain in _PLAIN_FILES:
+        load = load_json if plain.endswith(".json") else load_inert
+        for name, params in files(re.escape(plain), partial(_parse, load, shelf.settings)):
+            yield name, params | state[1] if params and state else params
+    if state:
+        yield state
 
 
 def _parse(
@@ -109,25 +112,23 @@ def _load_wandb(text: str) -> Any:
     }
 
 
-def _logged(
-    shelf: Shelf, loggers: dict[str, Any], formats: tuple[str, ...]
-) -> Iterator[tuple[str, dict[str, str]]]:
-    for kind in formats:
-        for name in sorted((n for n in loggers if loggers[n].get("format") == kind), key=in_numeric_order)[
-            ::-1
-        ]:
-            config = loggers[name].get("config") or {}
-            try:
-                params = flatten({key: item for key, item in config.items() if key not in _WANDB_OWN_KEYS})
-            except InputError as error:
-                shelf.problems.append(Problem(name, f"Its config was not used. {error}"))
-                continue
-            if kind.startswith("mlflow"):
-                params = {
-                    k: _PYTHON_WORDS.get(v) or re.sub(r"^(-?\d+)\.0$", r"\1", v) for k, v in params.items()
-                }
-            if params:
-                yield name, mask_params(params, shelf.settings)
+def _logged(shelf: Shelf, loggers: dict[str, Any], kind: str) -> Iterator[tuple[str, dict[str, str]]]:
+    for name in sorted((n for n in loggers if loggers[n]["format"] == kind), key=in_numeric_order)[::-1]:
+        config = loggers[name].get("config") or {}
+        try:
+            params = flatten({key: item for key, item in config.items() if key not in _WANDB_OWN_KEYS})
+        except InputError as error:
+            shelf.problems.append(Problem(name, f"Its config was not used. {error}"))
+            continue
+        if kind == "mlflow_run":
+            params = {key.replace("/", "."): _respelt(value) for key, value in params.items()}
+        if params:
+            yield name, mask_params(params, shelf.settings)
+
+
+def _respelt(value: str) -> str:
+    """MLflow keeps each value as Python prints it."""
+    return _PYTHON_WORDS.get(value) or re.sub(r"^(-?\d+)\.0$", r"\1", value)
 
 
 def _complete_cut_values(
@@ -138,8 +139,7 @@ def _complete_cut_values(
     cut = {key: value.partition(CUT)[0] for key, value in params.items() if CUT in value}
     while cut and (source := next(others, None)):
         for key, start in list(cut.items()):
-            other = source[1] or {}
-            value = other.get(key) or other.get(key.replace(".", "/"))
+            value = (source[1] or {}).get(key)
             if value and value.startswith(start):
                 params[key] = value
                 del cut[key]
