@@ -1,7 +1,6 @@
 # The jobs' environment under `--sdm conda`. runsift itself is taken from where Snakemake runs it.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - apprise>=1.9

@@ -21,7 +21,7 @@ from runsift.store import version
 from runsift.store.layout import Layout
 from runsift.store.locks import locked
 
-_RUN_SETTINGS = ("shards", "curves", "metadata", "metrics", "diagnosis", "compare")
+_RUN_SETTINGS = ("shards", "curves", "metadata", "metrics", "diagnosis")
 _ABANDONED_DRAFT_SECONDS = 3600
 
 
@@ -81,7 +81,11 @@ class Plan:
         problems = [asdict(problem) for problem in self.survey.problems]
         stamps = {ticket.subject: ticket.stamp for ticket in self.runs}
         return self._issue(
-            "tables", self.runs, (self.settings.baseline, problems), runs=stamps, problems=problems
+            "tables",
+            self.runs,
+            (self._slice("baseline", "compare"), problems),
+            runs=stamps,
+            problems=problems,
         )
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from runsift import compare, curves, diagnosis, metadata, shards
+from runsift import curves, diagnosis, metadata, shards
 from runsift.discovery.listing import Listing, list_run
 from runsift.discovery.record import make_record
 from runsift.logbook import log
@@ -34,7 +34,6 @@ def sift_run(ticket: Ticket, order: dict[str, Any], settings: Settings) -> Recei
         "Reading the curves": lambda: curves.update(listing, store, settings),
         "Reading the metadata": lambda: metadata.update(listing, store, settings),
         "Diagnosing the run": lambda: diagnosis.update(store, settings),
-        "Scoring the run": lambda: compare.update(store, settings),
     }
     failures = []
     for name, stage in stages.items():
