@@ -1,9 +1,8 @@
-"""Which checkpoint to take, and whether one run is better than another."""
+"""Which checkpoint to take, and whether one run is better than another.
+
+runs -> tasks (primary) -> standings (checkpoints, labels) -> baselines -> pairs (steps, evidence, seeds).
+"""
 
 from runsift.compare.tables import build
 
 __all__ = ["build"]
-
-
-def update(store: object, settings: object) -> None:
-    """A score depends on the other runs of its task, so all the work is in `build`."""

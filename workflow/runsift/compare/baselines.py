@@ -35,7 +35,7 @@ def default_baselines(tasks: list[list[Standing]], settings: Settings) -> dict[S
     if settings.baseline is not None and everyone:
         named = everyone[find_run(settings.baseline, {run: s.run.path for run, s in everyone.items()})]
         return dict.fromkeys(everyone.values(), Baseline(named, "as the settings say"))
-    baselines = {}
+    baselines: dict[Standing, Baseline] = {}
     for standings in tasks:
         if any(standing.scores or standing.run.sharded for standing in standings):
             baselines |= dict.fromkeys(standings, _healthiest(standings, "of its task"))
@@ -61,7 +61,7 @@ def plan_pairs(
         made = []
         for standing in selected if candidates else []:
             near = [candidate for candidate in candidates if candidate.task is standing.task]
-            baseline = _healthiest(near or candidates, f"that the comparison {name} names")
+            baseline = _healthiest(near or candidates, f"selected for {name}")
             if baseline.standing is not standing and (named.runs or (near and standing not in near)):
                 made.append(Pair(name, baseline, standing, named.at or settings.compare.at))
         if not made:
@@ -104,9 +104,9 @@ def _healthiest(candidates: list[Standing], among: str) -> Baseline:
         return Baseline(chosen, f"the only run {among}")
     if is_broken(chosen):
         return Baseline(chosen, f"for want of a healthy run {among}")
-    marked = " marked as a baseline" if is_marked(chosen) else ""
+    marked = " that is tagged or named baseline" if is_marked(chosen) else ""
     kind = "run without an error" if chosen.run.findings else "healthy run"
-    return Baseline(chosen, f"the first {kind}{marked} {among}, in order of ids")
+    return Baseline(chosen, f"the first {kind} {among}{marked}, in order of ids")
 
 
 def _fits(standing: Standing, selection: Selection) -> bool:

@@ -74,7 +74,7 @@ def _compare_metric(match: Match, metric: str) -> list[Row]:
         row: Row = {"metric": metric, "channel": name, "channel_index": index, "direction": direction}
         row |= {"n": len(ours), "paired": is_paired, "reason": reason}
         row |= zip((*Difference._fields, "share_won"), numbers[index], strict=True)
-        faults = f"{our_faults[index]:,} of its values and {their_faults[index]:,} of the baseline's are not finite."
+        faults = f"Non-finite values: {our_faults[index]:,}, and {their_faults[index]:,} in the baseline."
         if only_ours[index] or only_theirs[index]:
             # What is left after dropping them would flatter the side that failed.
             row |= dict.fromkeys(Difference._fields)

@@ -47,6 +47,7 @@ def choose(
     candidates = [step for step in finite if step in saved] or finite
     best = candidates[0] if candidates else None
     tied = _tied(run, primary, candidates, scores, settings, memo) if primary else []
+    tied = [step for step in tied if run.sharded or step in saved]
     winner = saved.get(best) if best is not None else None
     note = None
     if finite and best != finite[0]:

@@ -24,7 +24,7 @@ def conclude(row: Row, run: Standing, baseline: Standing, noise: SeedNoise | Non
             return (
                 f"{when}, both {ours} and {theirs} have non-finite values, so neither can be called better."
             )
-        broken = ours if row["verdict"] == "worse" else theirs
+        broken = "it" if row["verdict"] == "worse" else "the baseline"
         return f"{when}, {ours} is {row['verdict']} than {theirs}, because {broken} has non-finite values."
 
     if row["diff"] == 0 and not row["n_better"] + row["n_worse"]:
@@ -35,8 +35,12 @@ def conclude(row: Row, run: Standing, baseline: Standing, noise: SeedNoise | Non
         place = "ahead of" if gained else "behind"
         finding = f"{ours} is {place} {theirs} (score {_size(row)}, from logged means that allow no test)"
     else:
-        judged = f"is {row['verdict']} than" if row["verdict"] != "unclear" else "cannot be told from"
-        finding = f"{ours} {judged} {theirs} (score {_size(row)}; {_cells(row)})"
+        judged = (
+            f"is {row['verdict']} than" if row["verdict"] != "unclear" else "is not clearly different from"
+        )
+        narrowly = row["verdict"] == "unclear" and (row.get("ci_low") or 0) * (row.get("ci_high") or 0) > 0
+        slight = ", too slight for the number of tests" * narrowly
+        finding = f"{ours} {judged} {theirs} (score {_size(row)}{slight}; {_cells(row)})"
     caveat = f"{ours} has diverged" if run.diverged else _seeds(row, noise, baseline.task.primary.sign)
     return f"{when}, {finding}; {caveat}."
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from runsift.compare.names import SEED, TIME
 from runsift.compare.runs import Run
 from runsift.digest import digest
 from runsift.roles import matches, words
@@ -24,10 +25,6 @@ _PATH_KEY = re.compile(r"(dir|directory|path|folder|root|file|filename|ur[il])s?
 _PATH_VALUE = re.compile(r'(\[")?(/[^/]|~/|\.\.?/|[A-Za-z]:[\\/]|\w+://)')
 _INPUT = re.compile(r"data|train|val|pretrained|model_name|tokenizer|teacher|config|cfg", re.IGNORECASE)
 _OUTPUT = re.compile(r"out|log|save|cache|tmp|work|ckpt|checkpoint|callback|result|root|_dir", re.IGNORECASE)
-TIME = re.compile(
-    r"(?<!\d)20\d\d[-_]?[01]\d[-_]?[0-3]\d[-_T ]?[0-2]\d[-_:]?[0-5]\d([-_:]?[0-5]\d)?([-_.]\d+)?"
-)
-_SEED_IN_NAME = re.compile(r"(?<![a-z])seed[-_=]?([0-9]+)", re.IGNORECASE)
 _BATCH_SIZE = re.compile(r"(^|[._])(batch_?size|batch$|bs$)", re.IGNORECASE)
 
 
@@ -49,12 +46,12 @@ def recipe_of(run: Run, ignored: list[str]) -> Recipe:
         elif not matches(key, ignored) and (essence := _essence(key, value)) is not None:
             values[key] = essence
     place = "/".join(run.path.parts[-3:])
-    named = _SEED_IN_NAME.findall(place)
+    named = SEED.findall(place)
     if seeds and values:
         fixed = {key: value for key, value in seeds.items() if value.isdigit()}
         return Recipe(digest(values), digest(fixed) if fixed else None, values, seeds)
     if named:
-        return Recipe(digest(values, TIME.sub("", _SEED_IN_NAME.sub("", place))), named[-1], values, seeds)
+        return Recipe(digest(values, TIME.sub("", SEED.sub("", place))), named[-1], values, seeds)
     # Equal configs without a seed are as likely to be partial, or to belong to different code.
     return Recipe(run.id, None, values, seeds)
 
@@ -64,10 +61,6 @@ def differing_keys(recipes: Iterable[Recipe]) -> list[str]:
     configs = [recipe.values | recipe.seeds for recipe in recipes if recipe.values or recipe.seeds]
     same = set.intersection(*(set(config.items()) for config in configs)) if configs else set()
     return sorted({key for config in configs for key, _ in config.items() - same})
-
-
-def without_seed(name: str) -> str:
-    return re.sub(r"([-_ ])[-_ ]+", r"\1", _SEED_IN_NAME.sub("", name)).strip("-_ /")
 
 
 def global_batch(run: Run) -> int | None:

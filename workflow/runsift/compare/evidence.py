@@ -64,7 +64,7 @@ def gather(
                 found["slices"] += [row | where for row in movers.slices(match, changes)]
                 related += [dataset] * (match.clusters is None and movers.neighbours_agree(changes))
         test = compare_scores(primary, validation, *scores) if primary and scores else None
-        found["score"] = _judge(found["comparisons"], primary, test, scores)
+        found["score"] = judge(found["comparisons"], primary, test, scores)
         found["notes"] = _notes(related, unclustered, settings)
         return found
 
@@ -74,7 +74,7 @@ def gather(
     return dict(memo.get([path for paths in files.values() for path in paths], inputs, compute))
 
 
-def _judge(
+def judge(
     cells: list[Row], primary: Primary | None, test: ScoreTest | None, scores: tuple[float, float] | None
 ) -> Row | None:
     """Add the verdicts. The score has half the error rate, and the cells share the rest."""
@@ -102,8 +102,8 @@ def _notes(related: list[str], unclustered: list[str], settings: Settings) -> li
     notes = []
     if related:
         notes.append(
-            f"Neighbouring samples of {listed(related, 'data set')} change alike, so they are not independent "
-            "and the intervals are too narrow: set `compare.cluster_field` or `compare.cluster_block`."
+            f"Neighbouring samples of {listed(related, 'data set')} change alike, so the intervals are "
+            "probably too narrow: set `compare.cluster_field` or `compare.cluster_block`."
         )
     if unclustered:
         notes.append(

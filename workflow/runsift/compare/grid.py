@@ -90,7 +90,9 @@ def _grid(rows: pl.DataFrame, evaluations: pl.DataFrame) -> Grid:
     _, first, cell = np.unique(rows["cell"].to_numpy(), return_index=True, return_inverse=True)
     identities = rows[first].select("dataset", "metric", "channel_index", "channel").rows()
     order = sorted(range(len(first)), key=identities.__getitem__)
-    channels = [Channel(*identities[i][:2], identities[i][3]) for i in order]
+    channels = [
+        Channel(dataset, metric, name) for dataset, metric, _, name in map(identities.__getitem__, order)
+    ]
     column = np.argsort(order)[cell]
     steps, row = np.unique(rows["step"].to_numpy(), return_inverse=True)
     means = np.full((len(steps), len(channels)), np.nan)

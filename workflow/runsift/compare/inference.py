@@ -45,7 +45,7 @@ def t_quantile(df: Floats | float) -> Floats:
     from scipy.special import stdtrit
 
     distinct, where = np.unique(df, return_inverse=True)
-    return np.asarray(stdtrit(distinct, 1 - ALPHA / 2)[where]).reshape(np.shape(df))
+    return np.asarray(stdtrit(distinct, 1 - ALPHA / 2)[where].reshape(np.shape(df)))
 
 
 def t_test(t: Floats | float, df: Floats | float) -> Floats:
@@ -87,7 +87,8 @@ def interval(mean: Mean) -> tuple[Floats, Floats, Floats]:
     """
     squares = mean.parts * mean.parts
     error = np.sqrt(squares.sum(axis=0))
-    skew = np.nan_to_num((squares * mean.parts).sum(axis=0) / error**3) / 3
+    # Few units mostly miss the tail and so understate the skew.
+    skew = np.nan_to_num((squares * mean.parts).sum(axis=0) / error**3 * (1 + 5 / mean.df)) / 3
     reach = t_quantile(mean.df)
 
     def untransformed(quantile: Floats) -> Floats:

@@ -4,15 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from runsift.compare.configs import TIME, differing_keys, without_seed
+from runsift.compare.configs import differing_keys
+from runsift.compare.names import own_name, place, without_seed
 from runsift.compare.standings import Standing
 from runsift.roles import words
 
-_SAYS_NOTHING = re.compile(
-    r"""[-_.=\d]* | (offline-)?run-(-\w{8})? | (version|run|job|trial|exp|train|predict)[-_=]?\d*
-    | [0-9a-f-]{16,} | (multi)?runs|logs?|outputs?|results|lightning_logs|wandb|mlruns|tensorboard|csv|vis_data""",
-    re.VERBOSE | re.IGNORECASE,
-)
 _TUNED = {"lr", "rate", "optimizer", "model", "loss", "decay", "batch", "hidden", "layers", "dropout"}
 _LONGEST_VALUE = 24
 _MOST_KEYS = 4
@@ -24,7 +20,7 @@ def label_runs(tasks: list[list[Standing]]) -> None:
     everyone = [standing for standings in tasks for standing in standings]
     qualifiers: list[Callable[[Standing], str | None]] = [
         lambda s: ", ".join(s.run.tags[:2]),
-        lambda s: _own_name(s.run.path.parent.name),
+        lambda s: own_name(s.run.path.parent.name),
         lambda s: s.run.status if s.best_score is None else None,
         lambda s: s.run.id,
     ]
@@ -50,22 +46,23 @@ def label_runs(tasks: list[list[Standing]]) -> None:
 
 def _label_task(standings: list[Standing]) -> None:
     leaders = [standing for standing in standings if standing is standing.group[0]]
-    settings = _distinctions(standings, leaders)
+    unrelated = not standings[0].task.primary and not standings[0].task.datasets
+    settings = dict.fromkeys(leaders, "") if unrelated else _distinctions(standings, leaders)
     folders = Counter(standing.run.path.name for standing in standings)
     for leader in leaders:
         group = leader.group
-        place = _place(leader)
-        names = {without_seed(_own_name(standing.run.path.name) or "") or place for standing in group}
-        named_alike = len(names) == 1 and _own_name(leader.run.path.name)
-        common = "usual config" if len(leaders) > 1 and len(group) > 1 else place
+        above = place(leader.run.path)
+        names = {without_seed(own_name(standing.run.path.name) or "") or above for standing in group}
+        named_alike = len(names) == 1 and own_name(leader.run.path.name)
+        common = "usual config" if len(leaders) > 1 and len(group) > 1 else above
         group_name = (named_alike and names.pop()) or settings[leader] or common or "all seeds"
         for standing in group:
-            name = _own_name(standing.run.path.name)
+            name = own_name(standing.run.path.name)
             seed = _seed(standing) if len(group) > 1 or (len(leaders) > 1 and not settings[leader]) else ""
             if name and folders[name] > 1:
                 name = f"{standing.run.path.parent.name}/{name}"
             if name and not without_seed(name) and len(leaders) > 1:
-                name = f"{settings[leader] or place or ''} {name}".strip()
+                name = f"{settings[leader] or above or ''} {name}".strip()
             described = f"{settings[leader]} {seed}".strip()
             standing.label = name or described or _fallback(standing, len(standings) == 1)
             standing.group_name = group_name
@@ -132,18 +129,8 @@ def _seed(standing: Standing) -> str:
     return _setting(key.rpartition(".")[2], seeds[key]) if key else ""
 
 
-def _own_name(folder: str) -> str | None:
-    """The name without its time, if a person chose it."""
-    name = TIME.sub("", folder)
-    return None if _SAYS_NOTHING.fullmatch(name) else name.strip("-_. ")
-
-
-def _place(standing: Standing) -> str | None:
-    return next(filter(None, (_own_name(folder.name) for folder in standing.run.path.parents[:3])), None)
-
-
 def _fallback(standing: Standing, alone: bool) -> str:
-    context = ", ".join(standing.run.tags[:2]) or _place(standing) or standing.run.task_name
+    context = ", ".join(standing.run.tags[:2]) or place(standing.run.path) or standing.run.task_name
     if not context:
         return standing.run.id
     return context if alone else f"{context} {standing.run.path.name}"

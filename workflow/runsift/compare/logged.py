@@ -9,7 +9,7 @@ from runsift.compare.grid import Channel, Grid
 from runsift.compare.inference import Bools, Floats, Ints
 from runsift.compare.memo import Memo
 from runsift.compare.runs import Run
-from runsift.roles import matches, role, words
+from runsift.roles import Role, matches, role, without_split, words
 from runsift.settings import Settings
 
 # A training curve longer than this is per-batch noise: its lowest point is a lucky batch.
@@ -20,9 +20,15 @@ _MOST_KEYS = 64
 _TOTALS = {"avg", "mean", "total", "epoch", "global", "all", "metrics"}
 
 
+def role_of(run: Run, key: str, settings: Settings) -> Role:
+    """The stage of its rows or file stands in for a split that the key does not name."""
+    found = role(key, settings.metrics)
+    return found._replace(split=found.split or role(run.series[key]["stage"] or "", settings.metrics).split)
+
+
 def judged_keys(run: Run, settings: Settings) -> list[str]:
     """Losses and scores that may rank a run: never those of the test split."""
-    roles = {key: role(key, settings.metrics) for key in run.series}
+    roles = {key: role_of(run, key, settings) for key in run.series}
     return sorted(k for k, r in roles.items() if r.kind in ("loss", "score") and r.split != "test")
 
 
@@ -31,14 +37,16 @@ def chosen_keys(run: Run, settings: Settings) -> list[str]:
     primary = settings.compare.primary
     if not primary or primary.metric == "*":
         return []
-    return [key for key in judged_keys(run, settings) if matches(key, [primary.metric])]
+    return _logged_together(
+        run, [key for key in judged_keys(run, settings) if matches(key, [primary.metric])]
+    )
 
 
 def default_keys(run: Run, settings: Settings) -> list[str]:
     """The most general validation loss, or the nearest thing to one; several if none is a total."""
 
     def preference(key: str) -> tuple[object, ...]:
-        kind, split, moving_target = role(key, settings.metrics)
+        kind, split, moving_target = roles[key]
         parts = words(key)
         specific = [word for word in parts if word not in _TOTALS]
         # Rewards come before the losses of the algorithm that maximises them.
@@ -46,15 +54,31 @@ def default_keys(run: Run, settings: Settings) -> list[str]:
         generality = ("loss" not in parts, "step" in parts, len(specific), not _TOTALS & set(parts))
         return (standing, kind != "loss", *generality)
 
-    roles = {key: role(key, settings.metrics) for key in judged_keys(run, settings)}
-    keys = [key for key, found in roles.items() if not (found.moving_target and found.kind == "loss")]
+    roles = {key: role_of(run, key, settings) for key in judged_keys(run, settings)}
+    keys = list(roles)
+    if any(found.moving_target and found.kind == "loss" for found in roles.values()):
+        # The training losses of a GAN or an RL agent say nothing about its quality.
+        keys = [
+            key
+            for key, (kind, split, moving) in roles.items()
+            if kind == "score" or not (moving or (split != "valid" and _is_a_term(key)))
+        ]
     first = min(map(preference, keys), default=None)
     keys = [key for key in keys if preference(key) == first]
-    return [key for key in keys if run.series[key]["step_unit"] == run.series[keys[0]]["step_unit"]]
+    return _logged_together(run, keys)
 
 
-def is_validation(key: str, settings: Settings) -> bool:
-    return role(key, settings.metrics).split == "valid"
+def _is_a_term(key: str) -> bool:
+    return {"loss"} < set(without_split(key)) - _TOTALS
+
+
+def _logged_together(run: Run, keys: list[str]) -> list[str]:
+    starts = [(run.series[key]["step_unit"], run.series[key]["first_step"]) for key in keys]
+    return [key for key, start in zip(keys, starts, strict=True) if start == starts[0]]
+
+
+def is_validation(run: Run, key: str, settings: Settings) -> bool:
+    return role_of(run, key, settings).split == "valid"
 
 
 def attach_curves(run: Run, primary: list[str], smooth: bool, settings: Settings, memo: Memo) -> None:
@@ -66,7 +90,7 @@ def attach_curves(run: Run, primary: list[str], smooth: bool, settings: Settings
         key
         for key in judged_keys(run, settings)
         if key not in primary
-        and is_validation(key, settings)
+        and is_validation(run, key, settings)
         and run.series[key]["step_unit"] == run.step_unit
     ]
     keys = primary + others[: 0 if smooth else _MOST_KEYS]
@@ -87,7 +111,7 @@ def attach_curves(run: Run, primary: list[str], smooth: bool, settings: Settings
     run.epoch_ends = dict(found["epoch_ends"])
     channels = [Channel("", key, "") for key in keys]
     run.grids["valid"] = Grid(
-        channels, steps, means, present, complete=present[:, : len(primary)].all(axis=1)
+        channels, steps, means, present, complete=np.asarray(present[:, : len(primary)].all(axis=1))
     )
 
 
@@ -156,7 +180,7 @@ def _landmarks(steps: Ints, values: Floats) -> Bools:
     if len(steps) <= 2 * _MOST_WINDOWS:
         return np.ones(len(steps), bool)
     windows = steps >> (int(steps[-1] - steps[0]) // _MOST_WINDOWS).bit_length()
-    keep = np.r_[windows[1:] != windows[:-1], True]
+    keep: Bools = np.r_[windows[1:] != windows[:-1], True]
     finite = np.isfinite(values)
     lowest, highest = values.min(where=finite, initial=np.inf), values.max(where=finite, initial=-np.inf)
     keep[[0, finite.argmin(), (values == lowest).argmax(), (values == highest).argmax()]] = True

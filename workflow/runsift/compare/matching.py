@@ -31,9 +31,12 @@ class Match:
         """Why the metric cannot be compared at all."""
         ours, theirs = self.run.values(metric), self.baseline.values(metric)
         names, baseline_names = self.names[metric], self.baseline_names.get(metric)
-        if theirs is None or baseline_names is None:
-            return "The baseline has no such metric at this step."
-        if ours is None or ours.shape[1] != len(names) or theirs.shape[1] != len(baseline_names):
+        if baseline_names is None:
+            return "The baseline has no such metric."
+        if ours is None or theirs is None:
+            whose = "its" if ours is None else "the baseline's"
+            return f"The store lacks some of {whose} values at this step."
+        if ours.shape[1] != len(names) or theirs.shape[1] != len(baseline_names):
             return "Its channels at this step are not those of the other steps."
         if len(names) != len(baseline_names):
             return f"It has {len(names):,} channels and the baseline {len(baseline_names):,}."

@@ -9,13 +9,13 @@ from runsift.compare.conclusion import conclude
 from runsift.compare.configs import differing_keys
 from runsift.compare.evidence import gather
 from runsift.compare.grid import Channel
+from runsift.compare.logged import role_of
 from runsift.compare.memo import Memo
 from runsift.compare.primary import direction_of
 from runsift.compare.runs import Row
 from runsift.compare.seeds import channel_noise, score_noise
-from runsift.compare.standings import Standing
+from runsift.compare.standings import UNVERIFIED, Standing
 from runsift.compare.steps import Steps, choose_steps
-from runsift.roles import role
 from runsift.settings import Settings
 
 _VERDICTS = ("better", "worse", "unclear", "not_comparable")
@@ -66,7 +66,7 @@ def compare_pair(pair: Pair, settings: Settings, memo: Memo) -> dict[str, list[R
         "baseline_step": shown[1],
         "same_group": run.group is baseline.group,
         "baseline_reason": pair.baseline.sentence,
-        "notes": steps.notes + found["notes"],
+        "notes": steps.notes + found["notes"] + [UNVERIFIED] * bool(valid and run.is_unverified),
         "differing_keys": differing_keys([run.recipe, baseline.recipe]),
     }
     if scores and not finite:
@@ -99,8 +99,8 @@ def _obstacle(run: Standing, baseline: Standing, steps: Steps) -> str | None:
 
 def _refused_cells(run: Standing, reason: str) -> list[Row]:
     if not run.run.sharded:
-        refusal = {"paired": False, "verdict": "not_comparable", "reason": reason}
-        return [{"key": key, "metric": key, **refusal} for key in run.task.keys or [None]]
+        refusal: Row = {"paired": False, "verdict": "not_comparable", "reason": reason}
+        return [{"key": key, "metric": key, **refusal} for key in run.task.keys] or [refusal]
     return [
         row | {"split": split, "dataset": dataset}
         for split, grid in sorted(run.run.grids.items())
@@ -117,7 +117,7 @@ def _curve_cells(run: Standing, baseline: Standing, steps: tuple[int, int], sett
     )
     return [
         {
-            "split": role(channel.metric, settings.metrics).split,
+            "split": role_of(run.run, channel.metric, settings).split,
             "metric": channel.metric,
             "key": channel.metric,
             "direction": direction_of(channel.metric, settings),

@@ -9,7 +9,7 @@ import numpy as np
 
 from runsift.compare.grid import Channel, Grid
 from runsift.compare.inference import Floats
-from runsift.compare.logged import SMOOTH_OVER, is_validation
+from runsift.compare.logged import SMOOTH_OVER
 from runsift.compare.runs import Run
 from runsift.compare.wording import counted, listed
 from runsift.digest import digest
@@ -69,7 +69,9 @@ def direction_of(metric: str, settings: Settings) -> Direction | None:
     return "lower" if kind == "loss" else "higher" if kind == "score" else None
 
 
-def choose_primary(runs: list[Run], keys: list[str], smooth: bool, settings: Settings) -> Primary | None:
+def choose_primary(
+    runs: list[Run], keys: list[str], smooth: bool, on_validation: bool, settings: Settings
+) -> Primary | None:
     """`keys` are the curves that score a task without shards."""
     grids = [run.valid for run in runs if run.valid.complete.any()]
     if not grids:
@@ -80,7 +82,7 @@ def choose_primary(runs: list[Run], keys: list[str], smooth: bool, settings: Set
     judged = {c for grid in grids for c in grid.channels if directions[c.metric] and c not in grid.void}
     channels = [Channel("", key, "") for key in keys] or [c for c in grids[0].channels if c in judged]
     for grid in grids:
-        ever = (grid.present & grid.complete[:, None]).any(axis=0)
+        ever = np.asarray(grid.present[grid.complete].any(axis=0))
         channels = [c for c in channels if c in grid.columns and ever[grid.columns[c]]]
     means = [grid.take(channels)[0][grid.complete] for grid in grids]
     nonzero = np.sum([(np.abs(m) > 0).any(axis=0) for m in means], axis=0)
@@ -108,7 +110,7 @@ def choose_primary(runs: list[Run], keys: list[str], smooth: bool, settings: Set
     size = np.nan_to_num(np.abs(first[np.isfinite(first).any(axis=1).argmax()]))
     size = np.where(size > 0, size, 1.0)
     scales = np.ones(1) if len(picked) == 1 else size if signed[picked].any() else None
-    on_validation = not keys or from_setting or all(is_validation(key, settings) for key in keys)
+    on_validation |= from_setting
     return Primary(
         channels=chosen,
         weights=_weights(chosen),
@@ -125,9 +127,12 @@ def choose_primary(runs: list[Run], keys: list[str], smooth: bool, settings: Set
 def _is_chosen(channel: Channel, settings: Settings) -> bool:
     if not (primary := settings.compare.primary):
         return False
-    # The trainer writes the key `var/nrmse` to the file `var_nrmse`.
+    # The trainer logs `short/var/nrmse`, and writes it to the file `var_nrmse` of the data set `short`.
+    spellings = [channel.metric]
+    if primary.metric.startswith(f"{channel.dataset}/"):
+        spellings.append(f"{channel.dataset}/{channel.metric}")
     return (
-        matches(channel.metric, [primary.metric, primary.metric.replace("/", "_")])
+        any(matches(name.replace("/", "_"), [primary.metric.replace("/", "_")]) for name in spellings)
         and matches(channel.dataset, [primary.dataset])
         and matches(channel.name, [primary.channel])
     )

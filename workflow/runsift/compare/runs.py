@@ -75,7 +75,11 @@ def load_runs(layout: Layout) -> list[Run]:
 
     notable = pl.col("severity") != "info"
     params = by_run(scan_table(layout, "params"))
-    series = by_run(scan_table(layout, "series").select("run", "key", "step_unit", "n", "last_step"))
+    series = by_run(
+        scan_table(layout, "series").select(
+            "run", "key", "step_unit", "stage", "n", "first_step", "last_step"
+        )
+    )
     findings = by_run(scan_table(layout, "findings").filter(notable).select("run", "rule", "severity"))
     flags = by_run(
         scan_table(layout, "flags")

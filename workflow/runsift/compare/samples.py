@@ -88,7 +88,11 @@ def path_of(run: Run, split: str, dataset: str, step: int) -> Path:
 def read_samples(path: Path, identity_fields: tuple[str, ...]) -> Samples:
     """The last few are kept, as many runs meet one baseline. A build starts by clearing them."""
     columns = ["metric", "sample", "description", "status", "values"]
-    rows = pl.read_parquet(path.read_bytes(), columns=columns, parallel="none")
+    try:
+        rows = pl.read_parquet(path.read_bytes(), columns=columns, parallel="none")
+    except (FileNotFoundError, pl.exceptions.ComputeError):
+        # The means are in `stats`, so the run is still ranked, and its comparisons say what is missing.
+        return Samples({}, {}, np.zeros(0, np.int64), pl.Series(dtype=pl.String), identity_fields)
     used = (rows["status"] == "used").to_numpy()
     position = rows["sample"].fill_null(-1).to_numpy()
     widths = rows["values"].list.len().fill_null(0).to_numpy().astype(np.int64)
@@ -103,11 +107,11 @@ def read_samples(path: Path, identity_fields: tuple[str, ...]) -> Samples:
     per_batch = {metric for metric, own in lines.items() if position[own[0]] < 0}
     fullest = max((lines[m] for m in lines if m not in per_batch), key=len, default=np.zeros(0, np.int64))
     values = {m: flat[starts[own, None] + np.arange(widths[own[0]])] for m, own in lines.items()}
-    # A metric that lacks some samples has no row-for-row partner, like a per-batch one.
+    # A metric that lacks some samples is left out: the rest would not be a fair draw.
     aligned = {m for m, own in lines.items() if np.array_equal(position[own], position[fullest])}
     return Samples(
         per_sample={metric: value for metric, value in values.items() if metric in aligned},
-        per_batch={metric: value for metric, value in values.items() if metric not in aligned},
+        per_batch={metric: value for metric, value in values.items() if metric in per_batch},
         positions=position[fullest],
         descriptions=rows["description"].gather(fullest),
         identity_fields=identity_fields,
@@ -168,7 +172,7 @@ def survey(run: Run, settings: Settings, memo: Memo) -> None:
     def compute() -> object:
         contents, changing = {}, False
         for dataset, paths in files.items():
-            keys = [read_samples(path, fields).keys for path in paths if path.exists()]
+            keys = [read_samples(path, fields).keys for path in paths]
             if keys and keys[0] is not None:
                 if len(keys) > 1 and keys[1] is not None and not _nested(keys[0], keys[1]):
                     changing = True

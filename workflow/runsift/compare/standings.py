@@ -13,6 +13,8 @@ from runsift.compare.runs import Row, Run
 from runsift.compare.tasks import Task
 from runsift.settings import Settings
 
+UNVERIFIED = "Only curve names and folders suggest that these runs share their validation data."
+
 
 @dataclass(eq=False)
 class Standing:
@@ -40,10 +42,14 @@ class Standing:
         return self.run.blew_up or (self.last_step is not None and math.isnan(self.scores[self.last_step]))
 
     @property
+    def is_unverified(self) -> bool:
+        return not self.run.sharded and not self.run.params and len(self.task.runs) > len(self.group)
+
+    @property
     def note(self) -> str | None:
         if self.best_score is not None:
             last = "It diverged, so it ranks after the others." if self.diverged else None
-            return " ".join(filter(None, [last, self.choice.note])) or None
+            return " ".join(filter(None, [last, self.choice.note, UNVERIFIED * self.is_unverified])) or None
         if self.scores or (
             self.run.valid.complete_steps and len(self.run.valid.void) == len(self.run.valid.channels)
         ):

@@ -35,6 +35,8 @@ def choose_steps(run: Standing, baseline: Standing, at: Alignment) -> Steps:
     by_split: dict[str, tuple[int, int]] = {}
     for split in sorted(run.run.grids.keys() & baseline.run.grids.keys(), key=lambda s: (s != "valid", s)):
         ours, theirs = run.run.grids[split].complete_steps, baseline.run.grids[split].complete_steps
+        if split == "valid" and run.task is baseline.task and run.scores and baseline.scores:
+            ours, theirs = list(run.scores), list(baseline.scores)
         if not ours or not theirs:
             continue
         if at == "best":

@@ -46,7 +46,10 @@ def build(layout: Layout, settings: Settings) -> list[tuple[str | None, Problem]
 
     scored = [task.primary for task in tasks if task.primary]
     if settings.compare.primary and scored and not any(primary.from_setting for primary in scored):
-        message = "`compare.primary` matches no validation loss or score, so the default is used."
+        message = (
+            "`compare.primary` matches no loss or score outside the test split, so the default is used. "
+            "If the name is right, list it under `metrics.lower_is_better` or `metrics.higher_is_better`."
+        )
         problems.append(Problem(None, message))
     return [(None, problem) for problem in problems]
 

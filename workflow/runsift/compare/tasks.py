@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from runsift.compare import logged
 from runsift.compare.memo import Memo
+from runsift.compare.names import own_name, place
 from runsift.compare.primary import Primary, choose_primary
 from runsift.compare.runs import Run, natural
 from runsift.compare.samples import survey
@@ -46,7 +47,7 @@ def find_tasks(runs: list[Run], settings: Settings, memo: Memo) -> list[Task]:
         """Runs that show the most about their data found the tasks, and the others join them."""
         if run.sharded:
             return 0 if len(run.valid.complete_steps) > 1 else 1 if run.valid.complete_steps else 2
-        return 5 if not keys[run] else 0 if logged.is_validation(keys[run][0], settings) else 4
+        return 5 if not keys[run] else 0 if logged.is_validation(run, keys[run][0], settings) else 4
 
     for run in sorted(runs, key=evidence):
         task = next((task for task in tasks if _belongs(run, keys[run], task, settings)), None)
@@ -117,10 +118,9 @@ def _same_project(run: Run, other: Run) -> bool:
 
 def _family(run: Run) -> object:
     """The folder that holds the run's siblings, above any that only number or date them."""
-    parents = run.path.parents
-    generic = re.fullmatch(r"(version|fold|seed|run|trial)?[-_=]?[-_0-9]+|logs?|csv|vis_data", run.path.name)
-    above = 1 + bool(generic) + (run.path.parent.name in ("lightning_logs", "wandb", "logs"))
-    return parents[min(above, len(parents)) - 1] if parents else run.path
+    named = (folder for folder in (run.path, *run.path.parents) if own_name(folder.name))
+    nearest = next(named, run.path)
+    return nearest.parent
 
 
 def _kinship(run: Run, task: Task, settings: Settings) -> float:
@@ -128,8 +128,14 @@ def _kinship(run: Run, task: Task, settings: Settings) -> float:
     first = task.runs[0]
     if run.sharded:
         return float(first.sharded and _same_data(run, first))
-    if task.keys and not logged.is_validation(task.keys[0], settings) and logged.default_keys(run, settings):
-        return 0
+    if keys := logged.default_keys(run, settings):
+        if task.keys and not logged.is_validation(first, task.keys[0], settings):
+            return 0
+        # A run that trained far past the first validation never meant to have one.
+        end = first.series.get(keys[0], {}).get("last_step")
+        validations = max((first.series[key]["n"] for key in task.keys), default=len(first.valid.steps))
+        if not end or (run.series[keys[0]]["last_step"] or 0) > 2 * end / max(validations, 1):
+            return 0
     if run.params and first.params:
         likeness = _overlap(run.params, first.params)
         return likeness if likeness >= 0.8 and _same_project(run, first) else 0
@@ -143,11 +149,12 @@ def _overlap(a: Collection[str], b: Collection[str]) -> float:
 
 def _score(task: Task, settings: Settings, memo: Memo) -> None:
     lengths = [run.series[key]["n"] for run in task.runs for key in task.keys[:1] if key in run.series]
-    smooth = max(lengths, default=0) > logged.SMOOTH_FROM and not logged.is_validation(task.keys[0], settings)
+    on_validation = all(logged.is_validation(task.runs[0], key, settings) for key in task.keys)
+    smooth = max(lengths, default=0) > logged.SMOOTH_FROM and not on_validation
     for run in task.runs:
         logged.attach_curves(run, task.keys, smooth, settings, memo)
     whole = [run for run in task.runs if set(_data(run)) == task.datasets]
-    task.primary = choose_primary(whole, task.keys, smooth, settings)
+    task.primary = choose_primary(whole, task.keys, smooth, on_validation, settings)
 
 
 def _name(tasks: list[Task]) -> None:
@@ -156,13 +163,17 @@ def _name(tasks: list[Task]) -> None:
         what = listed(sorted(task.datasets), "data set") if first.sharded else listed(task.keys, "curve")
         task.name = what or "no score"
     # Each qualifier goes only to the tasks that still share a name.
-    for qualify in (_sizes, lambda run: run.task_name, lambda run: run.path.parent.name, lambda run: run.id):
+    for qualify in (_sizes, lambda run: own_name(run.task_name), _folder, lambda run: run.id):
         uses = Counter(task.name for task in tasks)
         proposed = {task: f"{task.name} ({qualify(task.runs[0])})" for task in tasks}
         new_uses = Counter(proposed.values())
         for task in tasks:
             if uses[task.name] > 1 and qualify(task.runs[0]) and new_uses[proposed[task]] == 1:
                 task.name = proposed[task]
+
+
+def _folder(run: Run) -> str | None:
+    return own_name(run.path.name) or place(run.path)
 
 
 def _sizes(run: Run) -> str | None:
