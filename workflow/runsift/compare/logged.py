@@ -9,7 +9,7 @@ from runsift.compare.grid import Channel, Grid
 from runsift.compare.inference import Bools, Floats, Ints
 from runsift.compare.memo import Memo
 from runsift.compare.runs import Run
-from runsift.roles import Role, matches, role, without_split, words
+from runsift.roles import Role, matches, role, words
 from runsift.settings import Settings
 
 # A training curve longer than this is per-batch noise: its lowest point is a lucky batch.
@@ -69,7 +69,7 @@ def default_keys(run: Run, settings: Settings) -> list[str]:
 
 
 def _is_a_term(key: str) -> bool:
-    return {"loss"} < set(without_split(key)) - _TOTALS
+    return {"loss"} < set(words(key)) - _TOTALS - {"train", "training", "step"}
 
 
 def _logged_together(run: Run, keys: list[str]) -> list[str]:
