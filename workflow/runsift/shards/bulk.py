@@ -1,6 +1,7 @@
-"""The fast parser: the numbers of many clean metric files in one call to polars."""
+"""The fast parser: all clean metric files of one width in one call to polars."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,7 @@ from runsift import limits
 from runsift.shards import plain
 from runsift.shards.model import Floats
 
-_IN_A_NUMBER = b"0123456789.+-eEnNaAiIfF "
-_COMMAS_TO_LINES = bytes.maketrans(b",", b"\n")
+_IN_A_ROW = b"0123456789.+-eEnNaAiIfF ,"
 
 
 class Block(NamedTuple):
@@ -28,49 +28,67 @@ class _Body(NamedTuple):
 
 def parse(contents: Sequence[bytes]) -> list[Block | None]:
     """Each file's numbers, or None for a file that is not a clean rectangle of them."""
-    bodies = [_body(content) for content in contents]
-    # One number a line lets files of any width share the call. The leading 0 keeps polars from
-    # guessing at the start of the text.
-    text = b"".join([b"0\n", *(body.text for body in bodies if body)]).translate(_COMMAS_TO_LINES)
-    column = pl.read_csv(
-        text, has_header=False, schema={"value": pl.Float64}, quote_char=None, ignore_errors=True
-    ).to_series()
-    numbers = column.to_numpy()
-    failed = column.is_null().to_numpy() if column.null_count() else None
-    if len(numbers) != 1 + sum(body.lines * body.width for body in bodies if body):
-        return [None] * len(bodies)
+    by_width: dict[int, dict[int, _Body]] = defaultdict(dict)
+    for index, content in enumerate(contents):
+        if body := _body(content):
+            by_width[body.width][index] = body
+    blocks: list[Block | None] = [None] * len(contents)
+    for width, bodies in by_width.items():
+        for index, block in zip(bodies, _blocks(list(bodies.values()), width), strict=False):
+            blocks[index] = block
+    return blocks
 
-    blocks: list[Block | None] = []
+
+def _blocks(bodies: list[_Body], width: int) -> Iterator[Block | None]:
+    # A leading row of zeros keeps polars from guessing at the start of the text.
+    frame = pl.read_csv(
+        b"".join([b"0," * (width - 1) + b"0\n", *(body.text for body in bodies)]),
+        has_header=False,
+        schema=dict.fromkeys(map(str, range(width)), pl.Float64),
+        quote_char=None,
+        ignore_errors=True,
+        truncate_ragged_lines=True,
+    )
+    if len(frame) != 1 + sum(body.lines for body in bodies):
+        return
+    # The commas add up, so a line that is too long comes with one too short, which has a null.
+    failed = np.zeros(len(frame), dtype=bool)
+    for column in frame:
+        if column.has_nulls():
+            failed |= column.is_null().to_numpy()
+    numbers, has_failures = frame.to_numpy(order="c"), failed.any()
     stop = 1
     for body in bodies:
-        if body is None:
-            blocks.append(None)
-            continue
-        start, stop = stop, stop + body.lines * body.width
-        is_clean = failed is None or not np.any(failed[start:stop])
-        blocks.append(Block(body.header, numbers[start:stop].reshape(-1, body.width)) if is_clean else None)
-    return blocks
+        start, stop = stop, stop + body.lines
+        yield None if has_failures and failed[start:stop].any() else Block(body.header, numbers[start:stop])
 
 
 def _body(content: bytes) -> _Body | None:
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n")
     first_end = content.find(b"\n")
-    if not content.endswith(b"\n") or first_end > limits.LINE_BYTES or content.startswith(b"0,1"):
+    if not content.endswith(b"\n") or first_end > limits.LINE_BYTES or b"\r" in content:
         return None
     first = content[:first_end]
     width = first.count(b",") + 1
-    if width > limits.CHANNELS:
+    if width > limits.CHANNELS or not content.isascii():
         return None
     header: list[str] = []
-    if first.translate(None, _IN_A_NUMBER + b","):
-        header = plain.header_of(first.decode()) if first.isascii() else []
+    if first.translate(None, _IN_A_ROW):
+        header = plain.header_of(first.decode())
         if len(header) != width:
             return None
         content = content[first_end + 1 :]
-    skeleton = content.translate(None, _IN_A_NUMBER)
-    lines = len(skeleton) // width
-    if not lines or skeleton != (b"," * (width - 1) + b"\n") * lines:
-        return None
+    lines = _count(content, b"\n")
+    commas = _count(content, b",") if b"," in content else 0
+    may_be_numbered_columns = first.startswith(b"0,1") and b"." not in first
     may_be_decimal_commas = width == 2 and b"." not in content
-    return None if may_be_decimal_commas else _Body(header, content, lines, width)
+    if not lines or commas != lines * (width - 1) or may_be_numbered_columns or may_be_decimal_commas:
+        return None
+    return _Body(header, content, lines, width)
+
+
+def _count(content: bytes, character: bytes) -> int:
+    if len(content) < 4096:
+        return content.count(character)
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == character[0]))

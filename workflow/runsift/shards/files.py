@@ -47,8 +47,9 @@ def group_files(listing: Listing) -> tuple[dict[Key, list[ShardFile]], list[Prob
 
 def fingerprint(files: list[ShardFile], listing: Listing) -> str:
     """Changes when any of the files appears, vanishes or is written to."""
-    states = [(file.name, *listing.files[file.name]) for file in files]
-    return blake2b(repr(states).encode(), digest_size=8).hexdigest()
+    names = [file.name for file in files]
+    states = [number for name in names for number in listing.files[name]]
+    return blake2b(f"{'/'.join(names)}{states}".encode(), digest_size=8).hexdigest()
 
 
 @lru_cache(maxsize=2**16)

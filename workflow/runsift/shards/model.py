@@ -47,6 +47,8 @@ class Shard:
     descriptions: list[str] = field(default_factory=list)
     # For each pass, how many batches have a heading in `batch_info`.
     batches: list[int] = field(default_factory=list)
+    # A last line without an end was left out.
+    is_torn: bool = False
     problems: list[Problem] = field(default_factory=list)
 
     @property

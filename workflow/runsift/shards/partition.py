@@ -17,11 +17,7 @@ from runsift.shards.model import Ints, Shard, ShardFile
 from runsift.store.frames import empty
 
 _METADATA_KEY = "runsift.shards"
-_LISTS = ("bad", "header", "breaks", "batches")
-
-
-class DamagedError(Exception):
-    """A stored partition cannot be read."""
+_KEPT = ("bad", "header", "breaks", "batches", "is_torn")
 
 
 def encode(shards: list[Shard], resolved: Resolved) -> bytes:
@@ -35,7 +31,7 @@ def encode(shards: list[Shard], resolved: Resolved) -> bytes:
 
 
 def load(path: Path) -> list[Shard]:
-    """The shards that a partition was made from; none if there is no such file."""
+    """The shards that a partition was made from; none if it is missing or damaged."""
     try:
         content = path.read_bytes()
     except FileNotFoundError:
@@ -43,18 +39,16 @@ def load(path: Path) -> list[Shard]:
     try:
         entries = json.loads(pl.read_parquet_metadata(io.BytesIO(content))[_METADATA_KEY])
         return _shards(entries, pl.read_parquet(io.BytesIO(content), columns=["description", "values"]))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, KeyError, ValueError, OSError) as error:
-        raise DamagedError(str(error)) from error
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, KeyError, ValueError, OSError):
+        return []
 
 
 def _frame(resolved: Resolved) -> pl.DataFrame:
     if not resolved.metrics:
         return empty("samples")
     columns, described = _label_columns(tuple((metric.name, metric.labels) for metric in resolved.metrics))
-    texts = pl.Series("description", resolved.descriptions, pl.String).gather(described)
-    blocks = [
-        pl.Series("values", m.values.ravel()).reshape(m.values.shape).arr.to_list() for m in resolved.metrics
-    ]
+    texts = pl.Series("description", resolved.descriptions, pl.String)[described]
+    blocks = [pl.Series("values", metric.values).cast(pl.List(pl.Float64)) for metric in resolved.metrics]
     metric, rank, line, sample, status = columns
     return pl.DataFrame([metric, rank, line, sample, texts, status, pl.concat(blocks, rechunk=True)])
 
@@ -97,7 +91,7 @@ def _evidence(shards: list[Shard], resolved: Resolved) -> list[dict[str, Any]]:
     carriers: dict[tuple[int, int], int] = {}
     for shard in sorted(shards, key=_row_order):
         entry = entries[shard.file] = {"file": shard.file, "size": shard.size, "checksum": shard.checksum}
-        entry.update((name, value) for name in _LISTS if (value := getattr(shard, name)))
+        entry.update((name, value) for name in _KEPT if (value := getattr(shard, name)))
         if shard.problems:
             entry["problems"] = [astuple(problem) for problem in shard.problems]
         if shard.file.kind == "values":
@@ -119,8 +113,8 @@ def _shards(entries: list[dict[str, Any]], rows: pl.DataFrame) -> list[Shard]:
     texts = rows["description"]
     shards = []
     for entry in entries:
-        lists = {name: entry.get(name, []) for name in (*_LISTS, "descriptions")}
-        shard = Shard(ShardFile(*entry["file"]), entry["size"], entry["checksum"], **lists)
+        kept = {name: entry[name] for name in (*_KEPT, "descriptions") if name in entry}
+        shard = Shard(ShardFile(*entry["file"]), entry["size"], entry["checksum"], **kept)
         shard.problems = [Problem(*fields) for fields in entry.get("problems", ())]
         if "described" in entry:
             shard.descriptions = texts.slice(*entry["described"]).to_list()

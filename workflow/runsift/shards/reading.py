@@ -5,9 +5,9 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from runsift import limits
+from runsift.discovery.listing import Listing
 from runsift.problems import InputError, Problem
 from runsift.shards import bulk, plain, text
 from runsift.shards.model import Key, Shard, ShardFile
@@ -26,9 +26,9 @@ class Reading:
         self.failures.append(Problem(file.name, f"Not read: {cause}.", "error"))
 
 
-def read(folder: Path, groups: dict[Key, list[ShardFile]]) -> Iterator[tuple[Key, Reading]]:
+def read(listing: Listing, groups: dict[Key, list[ShardFile]]) -> Iterator[tuple[Key, Reading]]:
     """Read several evaluations at once, which is much cheaper than one by one."""
-    readings = {key: _load(str(folder), files) for key, files in groups.items()}
+    readings = {key: _load(listing, files) for key, files in groups.items()}
     numeric = {
         file: content
         for reading in readings.values()
@@ -44,7 +44,7 @@ def read(folder: Path, groups: dict[Key, list[ShardFile]]) -> Iterator[tuple[Key
 def with_stored(reading: Reading, stored: list[Shard]) -> list[Shard]:
     """What was read, and the stored copy of each file that has since vanished or been emptied."""
     shards = {shard.file: shard for shard in reading.shards}
-    gone = [old for old in stored if old.size and not (old.file in shards and shards[old.file].size)]
+    gone = [old for old in stored if old.file not in shards or not shards[old.file].size]
     if not _was_rewritten(reading, [old for old in stored if old.length]):
         shards.update((old.file, old) for old in gone)
     return [shards[file] for file in sorted(shards)]
@@ -62,11 +62,11 @@ def _was_rewritten(reading: Reading, stored: list[Shard]) -> bool:
     )
 
 
-def _load(folder: str, files: list[ShardFile]) -> Reading:
-    reading = Reading()
+def _load(listing: Listing, files: list[ShardFile]) -> Reading:
+    reading, folder = Reading(), str(listing.folder)
     for file in files:
         try:
-            reading.contents[file] = _content(f"{folder}/{file.name}")
+            reading.contents[file] = _content(f"{folder}/{file.name}", listing.files[file.name].size)
         except FileNotFoundError:
             pass
         except OSError as error:
@@ -76,16 +76,17 @@ def _load(folder: str, files: list[ShardFile]) -> Reading:
     return reading
 
 
-def _content(path: str) -> bytes:
-    # Three system calls for a small file, against seven through `open`.
+def _content(path: str, listed_size: int) -> bytes:
+    if listed_size > limits.RECORD_BYTES:
+        raise InputError(f"a shard may have at most {limits.RECORD_BYTES // 2**20} MB")
+    # Three system calls for a file that is still as listed, against seven through `open`.
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:
-        pieces = [os.read(descriptor, 2**16)]
-        if len(pieces[0]) == 2**16 and os.fstat(descriptor).st_size > limits.RECORD_BYTES:
-            raise InputError(f"a shard may have at most {limits.RECORD_BYTES // 2**20} MB")
-        while pieces[-1]:
-            pieces.append(os.read(descriptor, 2**16))
-        return b"".join(pieces)
+        content = os.read(descriptor, listed_size + 1)
+        if len(content) != listed_size:
+            with open(descriptor, "rb", closefd=False) as rest:
+                content += rest.read(limits.RECORD_BYTES)
+        return content
     finally:
         os.close(descriptor)
 
@@ -116,7 +117,13 @@ class _Assembly:
                 metrics[file.metric].append(file)
         for files in metrics.values():
             shapes = {(self.shards[f].values.shape[1], len(self.shards[f].header)) for f in files}
-            if len(shapes) > 1 or any(file in self.tables for file in files):
+            # Nothing but the count of lines tells a lone file's one-word header from a bad first line.
+            is_doubtful = (
+                len(files) == 1
+                and shapes == {(1, 1)}
+                and self._length(files[0]) < self._longest_beside(files[0])
+            )
+            if len(shapes) > 1 or is_doubtful or any(file in self.tables for file in files):
                 self._settle_metric(files)
         self.reading.shards = list(self.shards.values())
 
@@ -154,6 +161,7 @@ class _Assembly:
                 f"The last line has no end, so it may be half-written and is left out: {plain.quoted(rest)}."
             )
             self.shards[file].problems.append(Problem(file.name, message, line=len(lines) + 1))
+            self.shards[file].is_torn = True
 
     def _never_ends_lines(self) -> bool:
         """A kill tears one file a rank. If all stop at the same whole line, the writer adds no last newline."""

@@ -15,11 +15,11 @@ from runsift.shards import partition, reading, record
 from runsift.shards.files import fingerprint, group_files
 from runsift.shards.merge.dataset import DataSet
 from runsift.shards.merge.lines import arrange
-from runsift.shards.merge.rows import resolve
+from runsift.shards.merge.rows import Resolved, resolve
 from runsift.shards.merge.survey import Evaluation
 from runsift.shards.model import Key, Shard
 from runsift.shards.record import Entry
-from runsift.statistics.names import names_dataset
+from runsift.statistics.names import misfit, names_dataset
 from runsift.statistics.tables import TABLES, Collector
 from runsift.store.frames import RunStore, conform, from_rows
 
@@ -49,18 +49,24 @@ class _Update:
             settings.metrics.model_dump(),
         )
         self.has_tables = all((store.folder / f"{name}.parquet").exists() for name in TABLES)
-        # Evaluations whose rows in the tables are out of date, and the new rows with their batch.
-        self.redone: dict[Key, int] = {}
-        self.new_rows: list[dict[str, pl.DataFrame]] = []
+        self.collector = Collector(settings)
+        # Evaluations that neither the logs nor the store can give.
+        self.lost: set[Key] = set()
 
     def run(self) -> None:
         for key in self.files:
             self.entries.setdefault(key, Entry())
         for (split, name), keys in groupby(sorted(self.entries), key=lambda key: key[:2]):
             self._update_dataset(split, name, list(keys))
+        for key, entry in sorted(self.entries.items()):
+            self.problems += [failure for failure in entry.failures if failure.file in self.listing.files]
+            self.problems += entry.problems
+            if key in self.lost and entry.summary:
+                message = f"{self._path(key)} is missing or damaged; its statistics stay as they were."
+                self.problems.append(Problem(None, message, "error"))
+            elif key in self.lost:
+                del self.entries[key]
         self._write_tables()
-        for entry in self.entries.values():
-            self.problems += entry.failures + entry.problems
         self.store.write_problems("shards", dict.fromkeys(self.problems))
         record.save(self.store, self.identity, self.entries)
 
@@ -72,16 +78,16 @@ class _Update:
         size = next((n for pattern, n in sizes.items() if names_dataset(pattern, split, name)), None)
 
         def pooled() -> DataSet:
-            surveys = {k.step: s for k in keys if k in self.entries and (s := self.entries[k].survey)}
+            surveys = {k.step: s for k in keys if (s := self.entries[k].survey)}
             return DataSet(split, surveys, size)
 
         # Each batch is merged in the light of the steps seen so far. Later ones seldom change that;
         # where they do, the second round merges it again from the store.
+        dataset = None
         for batch in self._batches([key for key in keys if self._needs_reading(key)]):
-            loaded = self._load(batch)
-            self._merge(loaded, pooled())
-        dataset = pooled()
-        while stale := [key for key in keys if key in self.entries and self._is_stale(key, dataset)]:
+            self._merge(self._load(batch), dataset := pooled())
+        dataset = dataset or pooled()
+        while stale := [key for key in keys if key not in self.lost and self._is_stale(key, dataset)]:
             for batch in self._batches(stale):
                 self._merge(self._load(batch), dataset)
             dataset = pooled()
@@ -89,16 +95,17 @@ class _Update:
             Problem(f"metric/{split}", f"{name}: {n.message}", n.severity) for n in dataset.notes()
         ]
 
+    def _has_news(self, key: Key) -> bool:
+        return key in self.files and self.entries[key].files != self.fingerprints[key]
+
     def _needs_reading(self, key: Key) -> bool:
-        entry = self.entries[key]
-        if not self._path(key).exists():
-            entry.files, entry.survey = "", None
-        return entry.survey is None or (key in self.files and entry.files != self.fingerprints[key])
+        is_missing = key in self.files and not self._path(key).exists()
+        return is_missing or self.entries[key].survey is None or self._has_news(key)
 
     def _is_stale(self, key: Key, dataset: DataSet) -> bool:
         entry = self.entries[key]
-        is_analysed = entry.analysed == self.analysis and (self.has_tables or key in self.redone)
-        return entry.merged != dataset.digest(key.step) or not is_analysed
+        is_analysed = entry.analysed == self.analysis and (self.has_tables or key in self.collector.blocks)
+        return not is_analysed or not dataset.is_current(key.step, entry.merged)
 
     def _batches(self, keys: list[Key]) -> Iterator[list[Key]]:
         batch: list[Key] = []
@@ -116,85 +123,75 @@ class _Update:
 
     def _load(self, keys: list[Key]) -> dict[Key, tuple[list[Shard], Evaluation]]:
         """The shards of these evaluations: from the logs if they changed, and otherwise from the store."""
-        stored = {key: self._stored(key) for key in keys}
-        changed = {
-            k: self.files[k]
-            for k in keys
-            if k in self.files and self.entries[k].files != self.fingerprints[k]
-        }
-        for key, now in reading.read(self.listing.folder, changed) if changed else ():
-            stored[key] = reading.with_stored(now, stored[key])
+        found = {key: self._stored(key) for key in keys}
+        changed = {key: self.files[key] for key in keys if self._has_news(key)}
+        for key, now in reading.read(self.listing, changed):
+            found[key] = reading.with_stored(now, found[key])
             entry = self.entries[key]
             entry.failures, entry.merged = now.failures, ""
-            entry.files = self.fingerprints[key]
+            # A file that could not be read is tried again by the next job.
+            entry.files = "" if now.failures else self.fingerprints[key]
         loaded = {}
-        for key, shards in stored.items():
-            if not any(shard.file.kind != "batches" for shard in shards):
-                self.problems += self.entries.pop(key).failures
-                self.redone[key] = -1
-                continue
-            evaluation = Evaluation(arrange(shards, self.identity))
-            self.entries[key].survey = evaluation.survey
-            loaded[key] = shards, evaluation
+        for key, shards in found.items():
+            if any(shard.file.kind != "batches" for shard in shards):
+                loaded[key] = shards, Evaluation(arrange(shards, self.identity))
+                self.entries[key].survey = loaded[key][1].survey
+            else:
+                self.lost.add(key)
         return loaded
 
     def _stored(self, key: Key) -> list[Shard]:
-        try:
-            return partition.load(self._path(key))
-        except partition.DamagedError as error:
+        if not (shards := partition.load(self._path(key))):
             self.entries[key].files = ""
-            if key not in self.files:
-                raise OSError(f"{self._path(key)} is damaged, and its logs are gone: {error}") from error
-            return []
+        return shards
 
     def _merge(self, loaded: dict[Key, tuple[list[Shard], Evaluation]], dataset: DataSet) -> None:
         record.note_unfinished(self.store, loaded)
-        collector = Collector(self.settings)
         for key, (shards, evaluation) in loaded.items():
             entry = self.entries[key]
             resolved = resolve(evaluation, dataset.context(key.step))
-            if entry.merged != dataset.digest(key.step):
+            if not dataset.is_current(key.step, entry.merged):
                 self.store.layout.write_bytes(self._path(key), partition.encode(shards, resolved))
-            entry.merged, entry.analysed = dataset.digest(key.step), self.analysis
-            entry.summary = dict(resolved.summary)
+            self.collector.add(key, resolved)
+            entry.merged, entry.analysed = dataset.digest(key.step, resolved.needs_neighbours), self.analysis
+            entry.summary = resolved.summary
             entry.n_files = sum(shard.file.kind != "batches" for shard in shards)
             entry.n_bytes = sum(shard.size for shard in shards)
-            folder = dirname(shards[-1].file.name)
-            names = {(s.file.metric, s.file.rank): s.file.name for s in shards if s.file.kind == "values"}
-            entry.problems = [problem for shard in shards for problem in shard.problems]
-            entry.problems += [
-                Problem(names[n.shard] if n.shard else folder, n.message, n.severity) for n in resolved.notes
-            ]
-            entry.problems += [Problem(None, message) for message in collector.add(key, resolved)]
-            self.redone[key] = len(self.new_rows)
-        self.new_rows.append(collector.frames())
+            entry.problems = list(self._problems(key, shards, resolved))
+
+    def _problems(self, key: Key, shards: list[Shard], resolved: Resolved) -> Iterator[Problem]:
+        for shard in shards:
+            yield from shard.problems
+        for note in resolved.notes:
+            names = (
+                shard.file.name for shard in shards if (shard.file.metric, shard.file.rank) == note.shard
+            )
+            yield Problem(next(names, dirname(shards[-1].file.name)), note.message, note.severity)
+        for metric in resolved.metrics:
+            if complaint := misfit(self.settings.shards.channels, key, metric.name, metric.width):
+                yield Problem(None, complaint)
 
     def _write_tables(self) -> None:
-        def is_purged(key: Key) -> bool:
-            return sum(file.kind != "batches" for file in self.files.get(key, ())) < self.entries[key].n_files
-
-        rows = [
-            key._asdict() | self.entries[key].summary | {"purged": is_purged(key)}
-            for key in sorted(self.entries)
+        evaluations = [
+            {**key._asdict(), **entry.summary, "purged": self._count_listed(key) < entry.n_files}
+            for key, entry in sorted(self.entries.items())
         ]
-        self.store.write("evaluations", from_rows("evaluations", rows))
-        if self.has_tables and not self.redone:
+        self.store.write("evaluations", from_rows("evaluations", evaluations))
+        if self.has_tables and not self.collector.blocks and not self.lost:
             return
-        keys = ["split", "dataset", "step"]
-        origin = pl.DataFrame(
-            [(*key, self.redone.get(key, -1)) for key in self.entries],
-            schema={"split": pl.String, "dataset": pl.String, "step": pl.Int64, "batch": pl.Int64},
-            orient="row",
+        columns = {"split": pl.String, "dataset": pl.String, "step": pl.Int64}
+        unchanged = pl.DataFrame(
+            [key for key in self.entries if key not in self.collector.blocks], columns, orient="row"
         )
-        for name in TABLES:
-            parts = {-1: self.store.read(name)} | {
-                i: f[name] for i, f in enumerate(self.new_rows) if name in f
-            }
-            current = [
-                conform(
-                    name, frame.join(origin.filter(batch=batch), on=keys, how="semi", maintain_order="left")
+        for name, new in self.collector.frames():
+            rows = conform(name, new.with_columns(run=pl.lit(self.store.run)) if len(new) else new).lazy()
+            if len(unchanged):
+                kept = self.store.scan(name).join(
+                    unchanged.lazy(), on=list(columns), how="semi", maintain_order="left"
                 )
-                for batch, frame in parts.items()
-            ]
-            order = [*keys, "metric", "channel_index"]
-            self.store.write(name, pl.concat(current).sort(order, maintain_order=True).rechunk())
+                rows = pl.concat([kept, rows])
+            ordered = rows.sort(*columns, "metric", "channel_index", maintain_order=True)
+            self.store.write(name, ordered.collect().rechunk())
+
+    def _count_listed(self, key: Key) -> int:
+        return sum(file.kind != "batches" for file in self.files.get(key, ()))

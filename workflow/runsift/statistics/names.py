@@ -5,20 +5,33 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from runsift.settings.shards import ChannelNames
+from runsift.shards.model import Key
 
 
 def names_dataset(pattern: str, split: str, dataset: str) -> bool:
     return any(pattern == name or fnmatchcase(name, pattern) for name in (dataset, f"{split}/{dataset}"))
 
 
-def rules_for(rules: Sequence[ChannelNames], split: str, dataset: str, metric: str) -> list[ChannelNames]:
+def rules_for(rules: Sequence[ChannelNames], key: Key, metric: str) -> list[ChannelNames]:
     # The trainer writes the key `var/nrmse` to `var_nrmse_rank0.csv`.
     patterns = ((rule, rule.metric.replace("/", "_")) for rule in rules)
     return [
         rule
         for rule, pattern in patterns
-        if (pattern == metric or fnmatchcase(metric, pattern)) and names_dataset(rule.dataset, split, dataset)
+        if (pattern == metric or fnmatchcase(metric, pattern))
+        and names_dataset(rule.dataset, key.split, key.dataset)
     ]
+
+
+def misfit(rules: Sequence[ChannelNames], key: Key, metric: str, width: int) -> str | None:
+    """A complaint if names are configured for the metric, but not as many as it has columns."""
+    matching = rules_for(rules, key, metric)
+    if not matching or any(len(rule.names) == width for rule in matching):
+        return None
+    return (
+        f"shards.channels gives {len(matching[0].names)} names for {metric}, "
+        f"which has {width} columns in {key.split}/{key.dataset}; they are not used."
+    )
 
 
 def channel_names(rules: Sequence[ChannelNames], header: list[str], width: int) -> list[str]:

@@ -1,7 +1,9 @@
 """The rows that merged evaluations add to `stats`, `histograms`, `worst_samples` and `rank_stats`."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,121 +12,125 @@ from numpy.typing import NDArray
 from runsift import roles
 from runsift.settings import Settings
 from runsift.shards.merge.rows import NONE, Labels, Metric, Resolved
-from runsift.shards.model import Key
+from runsift.shards.model import Floats, Ints, Key
 from runsift.statistics import channels
 from runsift.statistics.names import channel_names, rules_for
 from runsift.store.schemas import SCHEMAS
 
 TABLES = ("stats", "histograms", "worst_samples", "rank_stats")
 _CHANNEL = ("split", "dataset", "step", "metric", "channel", "channel_index")
+_OF_A_METRIC = ("split", "dataset", "step", "metric", "n", "complete", "per_batch")
+
+
+class _Worst(NamedTuple):
+    """A row for each channel and a column for each place."""
+
+    samples: Ints
+    values: Floats
+    descriptions: list[str | None]
+
+
+class _Block(NamedTuple):
+    """The metrics of one evaluation whose lines lie alike, and so are worked out together."""
+
+    metrics: list[tuple[Any, ...]]
+    names: list[list[str]]
+    summary: channels.Summary
+    worst: _Worst
 
 
 class Collector:
-    """Gathers plain lists and arrays over many evaluations, since a frame for each would cost more than its sums."""
+    """Gathers arrays over many evaluations, since a frame for each would cost more than its sums."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.columns: dict[str, list[Any]] = defaultdict(list)
-        self.summaries: list[channels.Summary] = []
-        self.worst: dict[str, list[NDArray[Any]]] = defaultdict(list)
-        self.worst_descriptions: list[str | None] = []
+        self.blocks: dict[Key, list[_Block]] = {}
 
-    def add(self, key: Key, resolved: Resolved) -> list[str]:
-        """Returns what is wrong with the configured channel names."""
+    def add(self, key: Key, resolved: Resolved) -> None:
+        """Replaces what was added for this evaluation before."""
         alike: dict[Labels, list[Metric]] = defaultdict(list)
         for metric in resolved.metrics:
             if len(metric.labels.used):
                 alike[metric.labels].append(metric)
-        complaints = []
-        for labels, metrics in alike.items():
-            first_row = len(self.columns["step"])
-            for metric in metrics:
-                complaints += self._add_names(key, metric)
-            values = np.concatenate([metric.values.T for metric in metrics]).take(labels.used, axis=1)
-            ranks = labels.rank[labels.used]
-            world = max(resolved.summary["world_size"], int(ranks[-1]) + 1)
-            self.summaries.append(channels.summarise(values, ranks, world, self.settings.shards.bins))
-            if not metrics[0].per_batch:
-                self._add_worst(first_row, values, metrics, resolved.descriptions)
-        return complaints
+        self.blocks[key] = [self._block(key, metrics, resolved) for metrics in alike.values()]
 
-    def frames(self) -> dict[str, pl.DataFrame]:
-        """The tables without their `run` column; nothing if no value was used."""
-        if not self.summaries:
-            return {}
-        schema = SCHEMAS["stats"]
-        base = pl.DataFrame(self.columns, schema={name: schema[name] for name in self.columns})
-        keys = base.select(_CHANNEL)
-        measures = np.concatenate([summary.measures for summary in self.summaries])
+    def frames(self) -> Iterator[tuple[str, pl.DataFrame]]:
+        """Each table's new rows, without the `run` column."""
+        blocks = list(chain.from_iterable(self.blocks.values()))
+        if not blocks:
+            yield from ((name, pl.DataFrame()) for name in TABLES)
+            return
+        summaries = [block.summary for block in blocks]
+        base = _channel_rows(blocks)
+        keys = base[list(_CHANNEL)]
+        measures = np.concatenate([summary.measures for summary in summaries]).T
         stats = base.with_columns(
-            *(pl.Series(name, measures[:, i], nan_to_null=True) for i, name in enumerate(channels.MEASURES)),
-            n_nonfinite=pl.col("n") - pl.Series(np.concatenate([s.finite for s in self.summaries])),
-        )
-        counts = _lists([summary.histogram for summary in self.summaries])
-        frames = {
-            "stats": stats,
-            "histograms": keys.with_columns(low=stats["min"], high=stats["max"], counts=counts),
-            "rank_stats": keys.with_columns(
-                n=_lists([summary.group_counts for summary in self.summaries]),
-                mean=_lists([summary.group_means for summary in self.summaries]),
+            *(
+                pl.Series(name, row, nan_to_null=True)
+                for name, row in zip(channels.MEASURES, measures, strict=True)
             ),
-        }
-        if self.worst:
-            worst = {name: pl.Series(np.concatenate(parts)) for name, parts in self.worst.items()}
-            description = pl.Series(self.worst_descriptions, dtype=pl.String)
-            frames["worst_samples"] = keys[worst.pop("row")].with_columns(**worst, description=description)
-        return frames
+            n_nonfinite=base["n"] - pl.Series(np.concatenate([summary.finite for summary in summaries])),
+        )
+        yield "stats", stats
+        counts = _lists(summary.histogram for summary in summaries)
+        yield "histograms", keys.with_columns(low=stats["min"], high=stats["max"], counts=counts)
+        yield "worst_samples", _worst_rows(keys, [block.worst for block in blocks])
+        means = _lists(summary.group_means for summary in summaries)
+        yield "rank_stats", keys.with_columns(n=_lists(s.group_counts for s in summaries), mean=means)
 
-    def _add_names(self, key: Key, metric: Metric) -> list[str]:
-        width = metric.values.shape[1]
-        rules = rules_for(self.settings.shards.channels, key.split, key.dataset, metric.name)
-        shared = {
-            "split": key.split,
-            "dataset": key.dataset,
-            "step": key.step,
-            "metric": metric.name,
-            "n": len(metric.labels.used),
-            "complete": metric.complete,
-            "per_batch": metric.per_batch,
-        }
-        for name, value in shared.items():
-            self.columns[name] += [value] * width
-        self.columns["channel"] += channel_names(rules, metric.header, width)
-        self.columns["channel_index"] += range(width)
-        if not rules or any(len(rule.names) == width for rule in rules):
-            return []
-        return [
-            f"shards.channels gives {len(rules[0].names)} names for {metric.name}, "
-            f"which has {width} columns in {key.split}/{key.dataset}; they are not used."
-        ]
-
-    def _add_worst(
-        self, first_row: int, values: channels.Floats, metrics: list[Metric], texts: list[str]
-    ) -> None:
-        labels = metrics[0].labels
+    def _block(self, key: Key, metrics: list[Metric], resolved: Resolved) -> _Block:
+        labels, settings = metrics[0].labels, self.settings.shards
+        values = np.concatenate([metric.values.T for metric in metrics]).take(labels.used, axis=1)
+        ranks = labels.rank[labels.used]
+        world = max(resolved.summary["world_size"], int(ranks[-1]) + 1)
         is_score = [roles.metric_role(m.name, self.settings.metrics).kind == "score" for m in metrics]
-        by_channel = np.repeat(is_score, [metric.values.shape[1] for metric in metrics])
-        picks = channels.worst(values, by_channel, self.settings.shards.worst_samples)
-        row, place = np.indices(picks.shape).reshape(2, -1)
-        lines = labels.used[picks.ravel()]
-        self.worst["row"].append(first_row + row)
-        self.worst["place"].append(place + 1)
-        self.worst["sample"].append(labels.sample[lines])
-        self.worst["value"].append(values[row, picks.ravel()])
-        self.worst_descriptions += [
-            None if i == NONE else texts[i] for i in labels.description[lines].tolist()
+        by_channel = np.repeat(is_score, [metric.width for metric in metrics])
+        picks = channels.worst(values, by_channel, 0 if metrics[0].per_batch else settings.worst_samples)
+        lines = labels.used[picks]
+        texts = [
+            None if i == NONE else resolved.descriptions[i]
+            for i in labels.description[lines].ravel().tolist()
         ]
+        return _Block(
+            [(*key, m.name, len(labels.used), m.complete, m.per_batch) for m in metrics],
+            [channel_names(rules_for(settings.channels, key, m.name), m.header, m.width) for m in metrics],
+            channels.summarise(values, ranks, world, settings.bins),
+            _Worst(labels.sample[lines], np.take_along_axis(values, picks, axis=1), texts),
+        )
 
 
-def _lists(blocks: list[NDArray[Any]]) -> pl.Series:
+def _channel_rows(blocks: list[_Block]) -> pl.DataFrame:
+    names = [names for block in blocks for names in block.names]
+    metrics = pl.DataFrame(
+        [metric for block in blocks for metric in block.metrics],
+        schema={name: SCHEMAS["stats"][name] for name in _OF_A_METRIC},
+        orient="row",
+    )
+    rows, index = _unrolled(np.array([len(each) for each in names]))
+    channel = pl.Series(list(chain.from_iterable(names)), dtype=pl.String)
+    return metrics[rows].with_columns(channel=channel, channel_index=pl.Series(index))
+
+
+def _worst_rows(keys: pl.DataFrame, worst: list[_Worst]) -> pl.DataFrame:
+    heights, places = zip(*(each.values.shape for each in worst), strict=True)
+    rows, index = _unrolled(np.repeat(places, heights))
+    return keys[rows].with_columns(
+        place=pl.Series(index + 1),
+        sample=pl.Series(np.concatenate([each.samples.ravel() for each in worst])),
+        description=pl.Series([text for each in worst for text in each.descriptions], dtype=pl.String),
+        value=pl.Series(np.concatenate([each.values.ravel() for each in worst])),
+    )
+
+
+def _unrolled(counts: Ints) -> tuple[Ints, Ints]:
+    """Each position as often as it is counted, and which of its repeats that is."""
+    rows = np.repeat(np.arange(len(counts)), counts)
+    return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+
+
+def _lists(blocks: Iterable[NDArray[Any]]) -> pl.Series:
     """A list for each row of each block. NaN, which stands for no value here, becomes null."""
-    runs: list[list[NDArray[Any]]] = []
-    for block in blocks:
-        if runs and runs[-1][0].shape[1] == block.shape[1]:
-            runs[-1].append(block)
-        else:
-            runs.append([block])
-    matrices = map(np.concatenate, runs)
+    matrices = (np.concatenate(list(run)) for _, run in groupby(blocks, key=lambda block: block.shape[1]))
     return pl.concat(
         [pl.Series(m.ravel(), nan_to_null=True).reshape(m.shape).arr.to_list() for m in matrices]
     )

@@ -18,9 +18,12 @@ class DataSet:
     def context(self, step: int) -> Context:
         return Context(self.pooled.profile, *self.neighbours[step], may_be_sanity_check(self.split, step))
 
-    def digest(self, step: int) -> str:
-        """Changes whenever the step's context does."""
-        return f"{self.profile_digest} {self.neighbours[step]}"
+    def digest(self, step: int, with_neighbours: bool) -> str:
+        """Changes whenever that part of the step's context does."""
+        return f"{self.profile_digest} {self.neighbours[step]}" if with_neighbours else self.profile_digest
+
+    def is_current(self, step: int, earlier_digest: str) -> bool:
+        return earlier_digest in (self.digest(step, False), self.digest(step, True))
 
     def notes(self) -> list[Note]:
         """What is left open about the data set as a whole."""
@@ -37,7 +40,9 @@ class DataSet:
             notes.append(Note(message, "info" if is_unlikely else "warning"))
         if pooled.contested:
             message = f"Its steps differ in length, and {profile.size:,} samples are taken as a whole pass."
-            notes.append(Note(f"{message} {SIZE_HINT}", "info"))
+            totals = {sum(survey.shape.lengths) for step, survey in self.surveys.items() if step}
+            may_be_doubled = any(2 * total in totals for total in totals)
+            notes.append(Note(f"{message} {SIZE_HINT}", "warning" if may_be_doubled else "info"))
         if profile.cyclic:
             message = "Its descriptions start over within every step, which is taken as part of the data set."
             notes.append(

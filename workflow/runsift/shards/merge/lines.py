@@ -12,6 +12,8 @@ from runsift.shards.model import Floats, Shard
 
 T = TypeVar("T")
 Span = tuple[int, int]
+# More starts than this, with no `batch_info` to back them, are a cycle in the data set.
+MOST_PASSES = 5
 
 
 def ceil_div(a: int, b: int) -> int:
@@ -25,7 +27,7 @@ def share(size: int, world: int, rank: int) -> int:
 
 @dataclass(frozen=True)
 class Pass:
-    """One go over the data set: for each rank that took part, its first position and the one past its last."""
+    """One go over the data set: the stretch of lines that each rank wrote in it."""
 
     world: int
     spans: dict[int, Span]
@@ -41,6 +43,10 @@ class Pass:
 
     def covered(self, size: int) -> int:
         return sum(min(n, share(size, self.world, rank)) for rank, n in enumerate(self.lengths))
+
+    def deals(self, size: int) -> bool:
+        """Whether this is all of a data set of that size, and no more than its padding."""
+        return self.covered(size) == size and self.longest <= ceil_div(size, self.world)
 
     def sizes(self) -> Span | None:
         """The smallest and largest data set that a sampler would deal out like this."""
@@ -142,13 +148,22 @@ def arrange(shards: list[Shard], identity: Sequence[str] = ()) -> Lines:
         if len(parts) > 1 and kind != "batches":
             lines.copies[rank] = len(parts)
     lines.metrics = dict(sorted(lines.metrics.items()))
-    lines.keys = lines.descriptions
+    lines.keys = {rank: mended(texts) for rank, texts in lines.descriptions.items()}
     if identity and lines.descriptions:
-        keys = {rank: identity_keys(texts, identity) for rank, texts in lines.descriptions.items()}
+        keys = {rank: identity_keys(texts, identity) for rank, texts in lines.keys.items()}
         if all(found is not None for found in keys.values()):
             lines.keys = {rank: found or [] for rank, found in keys.items()}
             lines.keys_are_stated = True
     return lines
+
+
+def mended(descriptions: list[str]) -> list[str]:
+    """Undo what a resume does to a half-written description: it appends the rank's first one."""
+    if not descriptions or len(first := descriptions[0]) < 4:
+        return descriptions
+    if not 1 < "\n".join([*descriptions, ""]).count(f"{first}\n") <= MOST_PASSES:
+        return descriptions
+    return [first if text.endswith(first) and text[0] == first[0] else text for text in descriptions]
 
 
 def identity_keys(descriptions: Sequence[str], fields: Sequence[str]) -> list[str] | None:

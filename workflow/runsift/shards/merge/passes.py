@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from runsift.shards.merge import padding
-from runsift.shards.merge.lines import Lines, Pass, Span, ceil_div, share
+from runsift.shards.merge.lines import MOST_PASSES, Lines, Pass, Span, ceil_div, share
 from runsift.shards.merge.repeats import Restarts
 
 
@@ -50,7 +50,9 @@ def by_restarts(lines: Lines, restarts: Restarts, size: int | None) -> Choice:
     whole = [entry for entry in whole if entry[2] <= allowed]
     if not whole:
         return _last_pass(lines, restarts)
-    index, chosen, _ = max(whole, key=lambda entry: (entry[0], entry[1].world))
+    index, chosen, _ = max(
+        whole, key=lambda e: (e[0], e[1].longest <= ceil_div(size, e[1].world), e[1].world)
+    )
     shared = [
         rank
         for earlier, other, _ in whole
@@ -148,7 +150,7 @@ def by_size(lines: Lines, expected: Expectation) -> Choice | None:
         return None
     scored.sort(key=lambda entry: -entry[0])
     top, best = scored[0]
-    if top >= 2 and (len(scored) == 1 or top - scored[1][0] >= 2):
+    if top >= 2 and best.passes >= lines.most_starts and (len(scored) == 1 or top - scored[1][0] >= 2):
         return best
     doubt = f"No line marks where a pass begins; it is placed by the data set's size of {expected.size:,}."
     return Choice(best.chosen, best.segments, doubt)
@@ -192,12 +194,25 @@ def _score(choice: Choice, exact: bool, lines: Lines, expected: Expectation) -> 
         score -= 2 * any(lines.keys[rank][start] != lines.keys[rank][0] for rank, start in cuts)
     if len({len(spans) for spans in choice.segments.values()}) > 1 and choice.is_last:
         if expected.world_after:
-            score += 2 * (chosen.world == expected.world_after)
+            score += 2 * exact if chosen.world == expected.world_after else -2
         elif expected.world_before:
-            score += 2 * (chosen.world != expected.world_before)
+            score += 2 * exact if chosen.world != expected.world_before else 0
     elif len(headings := lines.batches.get(0, [])) == choice.passes == 2 and len(set(headings)) == 2:
         score += 2 * (choice.is_last == (headings[1] > headings[0]))
     return score
+
+
+def by_distinct_keys(lines: Lines, most_passes: int = MOST_PASSES) -> Choice | None:
+    """A pass that holds each description once, even if the passes were shuffled differently."""
+    total, distinct = sum(lines.lengths.values()), lines.distinct_keys
+    if (
+        not lines.has_keys
+        or distinct < 8
+        or not total / most_passes - lines.world < distinct <= total - lines.world
+    ):
+        return None
+    choice = by_size(lines, Expectation(distinct))
+    return choice if choice and not choice.doubt else None
 
 
 def by_count(lines: Lines) -> Choice:
@@ -207,15 +222,8 @@ def by_count(lines: Lines) -> Choice:
     if filled and all(len(lines.breaks.get(rank, ())) + 1 == starts for rank in filled):
         segments = {rank: list(pairwise([0, *lines.breaks[rank], n])) for rank, n in filled.items()}
         return by_restarts(lines, Restarts(segments, {}, False, True), None)
-    total = sum(filled.values())
-    if (
-        lines.has_keys
-        and lines.distinct_keys >= 8
-        and total / starts - lines.world < lines.distinct_keys < total
-    ):
-        choice = by_size(lines, Expectation(lines.distinct_keys))
-        if choice and not choice.doubt:
-            return choice
+    if choice := by_distinct_keys(lines, starts):
+        return choice
     are_alike = len({*filled.values()}) == 1 and all(len({*each}) == 1 for each in lines.batches.values())
     if are_alike and all(lines.starts(rank) == starts and not n % starts for rank, n in filled.items()):
         segments = {r: list(pairwise(range(0, n + 1, n // starts))) for r, n in filled.items()}

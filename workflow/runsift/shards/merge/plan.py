@@ -49,7 +49,7 @@ def decide(evaluation: Evaluation, context: Context) -> Plan:
     if len(lines.lengths) > 1 and (
         replication == "yes"
         or (replication == "suspected" and has_all)
-        or (replication == "unknown" and profile.replicated)
+        or (replication != "no" and profile.replicated)
     ):
         plan = _decide(evaluation.one_rank, context)
         return replace(plan, source_rank=repeats.fullest_rank(lines))
@@ -67,6 +67,10 @@ def _decide(evaluation: Evaluation, context: Context) -> Plan:
     lines = evaluation.lines
     choice = _choose(evaluation, context)
     notes = _pass_notes(choice, lines)
+    is_alone = context.world_before is context.world_after is None and not profile.size_is_stated
+    if is_alone and evaluation.restarts and choice.passes == 1 and not lines.most_starts:
+        message = "Its descriptions start over, but are too few to prove a second pass; all lines are kept."
+        notes.append(Note(f"{message} {SIZE_HINT}", "info"))
     if not choice.separated:
         return Plan(choice, None, whole=False, notes=notes)
     if choice.chosen.lengths == profile.uneven:
@@ -99,41 +103,40 @@ def _decide(evaluation: Evaluation, context: Context) -> Plan:
 
 
 def _choose(evaluation: Evaluation, context: Context) -> passes.Choice:
+    """Try the kinds of evidence from the strongest down."""
     lines, profile, size = evaluation.lines, context.profile, context.profile.size
     everything = lines.as_one_pass()
     is_regular = everything.lengths == profile.uneven
     overfull = size is not None and not is_regular and everything.longest > ceil_div(size, everything.world)
-    if restarts := evaluation.restarts:
-        if profile.cyclic:
-            believed = overfull and restarts.passes == 2 and restarts.confirmed
-        elif restarts.confirmed or profile.keys_identify:
-            believed = True
-        else:
-            looks_whole = size is not None and everything.covered(size) == size and not overfull
-            believed = overfull or (not looks_whole and lines.most_starts != 1)
-        if believed:
-            choice = passes.by_restarts(lines, restarts, size)
-            # A cycle of descriptions cuts a pass into pieces, none of which has the known size.
-            if (
-                restarts.confirmed
-                or not overfull
-                or profile.keys_identify
-                or choice.chosen.covered(size or 0) == size
-            ):
-                return choice
+    restarts = evaluation.restarts
+    if restarts and _is_believed(restarts, lines, profile, overfull):
+        choice = passes.by_restarts(lines, restarts, size)
+        if not overfull or size is None or choice.chosen.deals(size):
+            return choice
+        # Shuffling, or a cycle of descriptions, brings a rank's first one back in the middle of a pass.
+        if profile.keys_identify or restarts.confirmed:
+            return (lines.distinct_keys == size and passes.by_distinct_keys(lines)) or choice
 
-    never_repeats = (
-        lines.distinct_keys > sum(everything.lengths) - everything.world and lines.distinct_keys > 1
-    )
+    never_repeats = lines.distinct_keys > max(1, sum(everything.lengths) - everything.world)
     if lines.most_starts == 1 or (never_repeats and profile.keys_are_stable):
         return passes.as_one(lines)
-    if size is not None and (overfull or lines.most_starts > 1):
+    if size is not None and (overfull or lines.most_starts > 1) and not profile.size_is_guessed:
         if lines.most_starts > 1 and evaluation.survey.shape.fits(size) and not evaluation.survey.unclear:
             return passes.by_count(lines)
         expected = passes.Expectation(size, profile.padded, context.world_before, context.world_after)
         cause = f"Its lines do not make one pass over {size:,} samples, and nothing tells where one begins."
         return passes.by_size(lines, expected) or passes.as_one(lines, cause)
     return passes.by_count(lines) if lines.most_starts > 1 else passes.as_one(lines)
+
+
+def _is_believed(restarts: repeats.Restarts, lines: Lines, profile: Profile, overfull: bool) -> bool:
+    """Descriptions may repeat by themselves, so a restart in them needs a reason to count."""
+    if profile.cyclic:
+        return overfull and restarts.confirmed
+    if overfull or restarts.confirmed or profile.keys_identify:
+        return True
+    looks_whole = profile.size is not None and lines.as_one_pass().deals(profile.size)
+    return not (looks_whole or restarts.faint or lines.most_starts == 1)
 
 
 def _pass_notes(choice: passes.Choice, lines: Lines) -> list[Note]:

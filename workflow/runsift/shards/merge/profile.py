@@ -16,6 +16,8 @@ class Profile:
     size: int | None = None
     size_is_stated: bool = False
     size_is_proven: bool = False
+    # Every step that tells the size holds several passes, cut by a guess.
+    size_is_guessed: bool = False
     padded: bool = True
     # Shard lengths that no strided sampler gives, but that step after step has.
     uneven: list[int] = field(default_factory=list)
@@ -53,10 +55,13 @@ def pool(split: str, surveys: dict[int, Survey], stated_size: int | None) -> Poo
     usable = {
         step: survey
         for step, survey in sorted(surveys.items())
-        if not (replicated and survey.replication == "unknown" and len(survey.shape.lengths) > 1)
+        if not (
+            replicated and survey.replication in ("unknown", "suspected") and len(survey.shape.lengths) > 1
+        )
     }
     regular = {step: s for step, s in usable.items() if not _is_short_start(split, step, s)}
-    cyclic = _is_cyclic(list(regular.values()), [s for step, s in usable.items() if step not in regular])
+    checks = [survey for step, survey in usable.items() if step not in regular]
+    cyclic = _is_cyclic(list(regular.values()), checks, stated_size)
     shapes = {step: (s.unsplit if cyclic and s.unsplit else s.shape) for step, s in usable.items()}
 
     size, contested, uneven = stated_size, False, []
@@ -68,12 +73,17 @@ def pool(split: str, surveys: dict[int, Survey], stated_size: int | None) -> Poo
     if uneven:
         size, whole = sum(uneven), {step: shape for step, shape in shapes.items() if shape.lengths == uneven}
     elif size is not None and not proven:
-        witnesses = [shape for step, shape in whole.items() if step in regular or _shows_padding(shape)]
+        witnesses = [
+            shape
+            for step, shape in whole.items()
+            if (step in regular and not surveys[step].unclear) or _shows_padding(shape)
+        ] or list(whole.values())
         size, proven, open_sizes = exact_size(witnesses, stable)
     profile = Profile(
         size=size,
         size_is_stated=stated_size is not None,
         size_is_proven=proven,
+        size_is_guessed=stated_size is None and not cyclic and all(surveys[step].unclear for step in whole),
         padded=2 * sum(len(set(shape.lengths)) > 1 for shape in whole.values())
         <= sum(bool((size or 0) % len(shape.lengths)) for shape in whole.values()),
         uneven=uneven,
@@ -106,6 +116,14 @@ def _shows_padding(shape: Shape) -> bool:
     return any(padding.judge(size, [shape.padding], False) == "proven" for size in sizes)
 
 
+def _ends_in_a_short_batch(survey: Survey) -> bool:
+    """A kill leaves whole batches, so a short one shows that the pass came to its end."""
+    if not survey.batch_sizes:
+        return False
+    longest, (least, most) = max(survey.shape.lengths), survey.batch_sizes
+    return most < longest and all(longest % size for size in range(least, most + 1))
+
+
 def _is_short_start(split: str, step: int, survey: Survey) -> bool:
     """Step 0 tells the size only if it is plainly more than a check of two batches."""
     if not may_be_sanity_check(split, step):
@@ -118,7 +136,11 @@ def _is_short_start(split: str, step: int, survey: Survey) -> bool:
     return longest % 2 == 0 and longest <= 1024
 
 
-def _is_cyclic(regular: list[Survey], sanity_checks: list[Survey]) -> bool:
+def _is_cyclic(regular: list[Survey], sanity_checks: list[Survey], stated_size: int | None) -> bool:
+    if stated_size is not None:
+        return any(
+            survey.unsplit and survey.unsplit.fits(stated_size) and not survey.confirmed for survey in regular
+        )
     unconfirmed = [
         s
         for s in regular
@@ -141,7 +163,11 @@ def _usual_size(
     regular: dict[int, Survey], shapes: dict[int, Shape], stable: bool
 ) -> tuple[int | None, bool]:
     """A size that most regular steps fit."""
-    voters = [step for step, survey in regular.items() if shapes[step].sizes and not survey.unclear]
+    voters = [
+        step
+        for step, survey in regular.items()
+        if shapes[step].sizes and not (survey.unclear and shapes[step] is survey.shape)
+    ]
     voters = voters or [step for step in regular if shapes[step].sizes]
     if not voters:
         return None, False
@@ -154,20 +180,21 @@ def _usual_size(
 
     def is_one_pass(step: int) -> bool:
         survey = regular[step]
-        return survey.confirmed or survey.passes > 1 or (stable and survey.keys_are_distinct)
+        never_repeats = stable and survey.keys_are_distinct
+        return survey.confirmed or survey.passes > 1 or never_repeats or _shows_padding(shapes[step])
 
     def merit(size: int) -> tuple[int, ...]:
         steps = [step for step in voters if shapes[step].fits(size)]
-        ends_padded = any(_shows_padding(shapes[step]) for step in steps)
+        has_end = any(_ends_in_a_short_batch(regular[step]) or _shows_padding(shapes[step]) for step in steps)
         is_sure = any(map(is_one_pass, steps))
         # Among equals: the longest that is surely one pass, else the shortest that training went on from.
-        return (len(steps) + ends_padded, ends_padded, is_sure * size, steps[0] < last, -size)
+        return (len(steps) + has_end, has_end, is_sure * size, has_end or steps[0] < last, -size)
 
     size = max({shapes[step].sizes[1] for step in voters}, key=merit)
     if size < floor:
         return None, False
-    votes, ends_padded, is_sure, *_ = merit(size)
-    return size, votes < len(voters) and votes == 1 and not ends_padded and not is_sure
+    votes, _, is_sure, *_ = merit(size)
+    return size, votes == 1 < len(voters) and not is_sure
 
 
 def _usual_uneven_lengths(shapes: list[Shape], size: int | None) -> list[int]:

@@ -9,11 +9,9 @@ from typing import Any, Literal
 import numpy as np
 
 from runsift.shards.merge import twins
-from runsift.shards.merge.lines import Lines, Span
+from runsift.shards.merge.lines import MOST_PASSES, Lines, Span
 from runsift.shards.model import Floats
 
-# More starts than this, with no `batch_info` to back them, are a cycle in the data set.
-MOST_PASSES = 5
 # "suspected": the descriptions are the same on all ranks, but the values are not.
 Replication = Literal["yes", "no", "suspected", "unknown"]
 
@@ -27,6 +25,8 @@ class Restarts:
     by_descriptions: bool
     # Whether anything besides the descriptions says so.
     confirmed: bool
+    # So few descriptions that a cycle of them is as likely.
+    faint: bool = False
 
     @property
     def passes(self) -> int:
@@ -34,16 +34,15 @@ class Restarts:
 
 
 def find_restarts(lines: Lines) -> Restarts | None:
-    keys = (
-        {rank: _mended(keys) for rank, keys in lines.keys.items() if keys} if lines.distinct_keys > 1 else {}
-    )
+    keys = {rank: keys for rank, keys in lines.keys.items() if keys} if lines.distinct_keys > 1 else {}
     by_keys = _cut(keys, lines) if keys else None
     labels = _value_labels(lines)
     by_values = _cut(labels, lines) if labels else None
     if by_keys and (len(by_keys) == sum(map(bool, lines.lengths.values())) or not by_values):
         most = max(map(len, by_keys.values()))
         confirmed = lines.keys_are_stated or by_values == by_keys or lines.most_starts >= most
-        return Restarts(_for_all_ranks(by_keys, lines), keys, True, confirmed)
+        faint = not confirmed and lines.distinct_keys <= max(3, most)
+        return Restarts(_for_all_ranks(by_keys, lines), keys, True, confirmed, faint)
     return Restarts(by_values, labels, False, True) if by_values else None
 
 
@@ -65,6 +64,9 @@ def replication(lines: Lines) -> Replication:
     values_differ = False
     for shards in lines.metrics.values():
         others = [shards[r].values for r in ranks if r in shards and shards[r].length and not shards[r].bad]
+        others = [
+            values for values in others if lead in shards and values.shape[1] == shards[lead].values.shape[1]
+        ]
         if others and lead in shards and shards[lead].length and not shards[lead].bad:
             verdict = _values_agree(shards[lead].values[:128], others)
             if verdict:
@@ -72,11 +74,17 @@ def replication(lines: Lines) -> Replication:
             values_differ |= verdict is False
     keys = lines.keys.get(lead, [])
     key_lists = [lines.keys[rank] for rank in ranks if lines.keys.get(rank)]
-    if len(set(keys[:128])) > 1 and key_lists:
-        if all(_opens_like(keys, other) for other in key_lists):
-            if lines.keys_are_stated or not values_differ:
-                return "yes"
-            return "suspected" if len(set(keys)) * MOST_PASSES > len(keys) and len(set(keys)) >= 4 else "no"
+    if (
+        key_lists
+        and all(_opens_like(keys, other) for other in key_lists)
+        and (distinct := len(set(keys))) > 1
+    ):
+        # A few descriptions in a cycle or in blocks are alike on all ranks of a sampler too.
+        identify = distinct >= 4 and distinct * MOST_PASSES > len(keys)
+        if lines.keys_are_stated or (identify and not values_differ):
+            return "yes"
+        if identify:
+            return "suspected"
     return "no" if values_differ else "unknown"
 
 
@@ -97,7 +105,9 @@ def _opens_like(keys: list[str], other: list[str]) -> bool:
 
 def _values_agree(lead: Floats, others: list[Floats]) -> bool | None:
     """None if they do, but constant or coarse values would anyway."""
-    if twins.distance(others[0][0], lead[0], twins.typical(lead[:8])) > twins.TOLERANCE:
+    # A cheap test that settles nearly every evaluation.
+    column = lead[:, -1].tolist()
+    if abs(column[0] - float(others[0][0, -1])) > 4 * twins.TOLERANCE * max(map(abs, column)):
         return False
     scale, longest = twins.typical(lead), 1
     for other in others:
@@ -117,17 +127,6 @@ def _values_agree(lead: Floats, others: list[Floats]) -> bool | None:
     return True if across <= along / 100 else None
 
 
-def _mended(keys: list[str]) -> list[str]:
-    """A resume appends its first description to a half-written one."""
-    first = keys[0]
-    if (
-        len(first) < 4
-        or (text := "\n".join(keys) + "\n").count(f"{first}\n") == text.count(f"\n{first}\n") + 1
-    ):
-        return keys
-    return [first if key.endswith(first) and key[0] == first[0] else key for key in keys]
-
-
 def _cut(keys: dict[int, list[Any]], lines: Lines) -> dict[int, list[Span]] | None:
     """Segments between recurrences of each rank's first key, if they look like passes over one data set."""
     if all(own.count(own[0]) == 1 for own in keys.values()):
@@ -138,11 +137,7 @@ def _cut(keys: dict[int, list[Any]], lines: Lines) -> dict[int, list[Span]] | No
         segments[rank] = list(pairwise([*starts, lines.lengths[rank]]))
     most = max(map(len, segments.values()))
     counts: Counter[Hashable] = Counter(chain.from_iterable(keys.values()))
-    if (
-        lines.most_starts != most
-        and not lines.keys_are_stated
-        and (most > MOST_PASSES or len(counts) <= most)
-    ):
+    if lines.most_starts != most and not lines.keys_are_stated and (most > MOST_PASSES or len(counts) == 1):
         return None
     # A pass holds each sample once, padding aside.
     if sum(max(0, count - most) for count in counts.values()) > most * (lines.world - 1) + len(counts) // 10:
@@ -189,5 +184,5 @@ def _last_column_recurs(values: Floats) -> bool:
     """A cheap test that nearly every single pass fails."""
     first = float(values[0, -1])
     margin = abs(first) * 4 * twins.SAME_PASS_TOLERANCE
-    column = values[1:, -1]
-    return not (column < first - margin).sum() + (column > first + margin).sum() == len(column)
+    with np.errstate(all="ignore"):
+        return not np.abs(values[1:, -1] - first).min(initial=np.inf) > margin

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from runsift.shards.merge import repeats
-from runsift.shards.merge.lines import Lines, Span, ceil_div, share
+from runsift.shards.merge.lines import Lines, Span, ceil_div, mended, share
 from runsift.shards.merge.plan import Context, Note, Plan, decide
 from runsift.shards.merge.survey import Evaluation
 from runsift.shards.model import Floats, Ints, Shard
@@ -64,6 +64,10 @@ class Metric:
     values: Floats
     labels: Labels
 
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1])
+
 
 @dataclass(frozen=True)
 class Resolved:
@@ -72,6 +76,8 @@ class Resolved:
     # A row of `evaluations`, without its keys.
     summary: dict[str, Any]
     notes: list[Note]
+    # Whether the steps just before and after had a say, besides the profile.
+    needs_neighbours: bool
 
 
 def resolve(evaluation: Evaluation, context: Context) -> Resolved:
@@ -82,6 +88,7 @@ class _Resolver:
     def __init__(self, lines: Lines, plan: Plan, context: Context) -> None:
         self.lines, self.plan, self.context = lines, plan, context
         self.notes = list(plan.notes)
+        self.batches_are_usual = True
         ends = accumulate(map(len, lines.descriptions.values()), initial=0)
         self.described = dict(zip(lines.descriptions, pairwise(ends), strict=True))
         self.passes = {rank: self._passes_of(rank) for rank in lines.lengths}
@@ -100,8 +107,14 @@ class _Resolver:
         metrics = [self._metric(name, shards) for name, shards in self.lines.metrics.items()]
         metrics = [metric for metric in metrics if len(metric.values)]
         self._note_descriptions()
-        descriptions = list(chain.from_iterable(self.lines.descriptions.values()))
-        return Resolved(metrics, descriptions, self._summary(metrics), self.notes)
+        by_rank = self.lines.descriptions.values()
+        descriptions = list(
+            chain.from_iterable(map(mended, by_rank) if self.plan.choice.passes > 1 else by_rank)
+        )
+        is_tidy = self.batches_are_usual and not self.notes and all(metric.complete for metric in metrics)
+        return Resolved(
+            metrics, descriptions, self._summary(metrics), self.notes, needs_neighbours=not is_tidy
+        )
 
     def _passes_of(self, rank: int) -> tuple[tuple[Span, ...], int]:
         choice, total = self.plan.choice, self.lines.lengths[rank]
@@ -182,6 +195,7 @@ class _Resolver:
         known = self.context.profile.batch_sizes
         low, high = known.get(self.dealing.world) or next(iter(known.values()), (own, own))
         usual = min(range(low, min(high, 4 * low) + 1), key=misfit)
+        self.batches_are_usual &= not misfit(usual)
         # Training went on from here, so these are all the batches there were, whatever their size.
         is_final = self.context.world_after is not None or self.dealing.world not in known
         return own if misfit(usual) and not misfit(own) and is_final and len(passes) == 1 else usual

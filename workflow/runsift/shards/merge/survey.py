@@ -62,10 +62,12 @@ class Evaluation:
         if self.replication == "yes":
             return self.one_rank.survey._replace(replication="yes")
         lines, restarts = self.lines, self.restarts
-        if restarts and (restarts.confirmed or lines.most_starts != 1):
+        if restarts and not restarts.faint and (restarts.confirmed or lines.most_starts != 1):
             choice, confirmed = passes.by_restarts(lines, restarts, None), restarts.confirmed
         elif lines.most_starts > 1:
             choice, confirmed = passes.by_count(lines), True
+        elif reshuffled := lines.keys_are_stated and passes.by_distinct_keys(lines):
+            choice, confirmed = reshuffled, True
         else:
             choice, confirmed = passes.as_one(lines), lines.most_starts == 1
         total = sum(choice.chosen.lengths)
@@ -109,8 +111,10 @@ def _metric_kinds(lines: Lines, choice: passes.Choice) -> tuple[dict[str, bool],
     kinds, batch_sizes = {}, []
     starts = max(choice.passes, lines.most_starts)
     for name, shards in lines.metrics.items():
-        counts = [(shard.length, lines.lengths[rank]) for rank, shard in shards.items() if shard.length]
-        if any(count == total > starts for count, total in counts):
+        counts = [
+            (shard.length + shard.is_torn, lines.lengths[r]) for r, shard in shards.items() if shard.length
+        ]
+        if any(count >= total > starts for count, total in counts):
             # With no descriptions, the longest metric may itself be per batch.
             if lines.descriptions:
                 kinds[name] = False
