@@ -81,6 +81,12 @@ def note(text: object) -> Html:
     return Html('<p class="note">{}</p>').format(text) if text else Html()
 
 
+def prose(text: str) -> Html:
+    """One of our own messages, with the settings that it names in backticks set as code."""
+    parts = re.split(r"`([\w./-]+)`", text)
+    return join(code(part) if place % 2 else part for place, part in enumerate(parts))
+
+
 def left_out(shown: int, total: int, things: str, where: str) -> Html:
     return note(f"Showing {shown:,} of {total:,} {things}; all are in {where}." if shown < total else None)
 
@@ -93,6 +99,13 @@ def fold(summary: object, *blocks: object, opened: bool = False, anchor: str | N
 def grid(figures: Iterable[object]) -> Html:
     body = join(figures)
     return Html('<div class="grid">{}</div>').format(body) if body else Html()
+
+
+def figure_rows(figures: Sequence[Html], in_view: int) -> Html:
+    """The first figures in view, and the others a click away."""
+    figures = [figure for figure in figures if figure]
+    rest = figures[in_view:]
+    return join([grid(figures[:in_view]), fold(words.plural(len(rest), "more plot"), grid(rest))])
 
 
 def facts(entries: Mapping[str, object]) -> Html:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from runsift.pages import words
-from runsift.pages.markup import Cell, Html, badge, code, join, left_out, table
+from runsift.pages.markup import Cell, Html, badge, code, join, left_out, prose, table
 from runsift.problems import SEVERITIES
 
 MOST_ROWS = 150
@@ -22,8 +22,8 @@ def problem_table(problems: pl.DataFrame, link: Callable[[str], Html] | None = N
     for row in merged.head(MOST_ROWS).iter_rows(named=True):
         place = row["file"] and (f"{row['file']}:{row['line']}" if row["line"] else row["file"])
         more = f"and {row['count'] - 1:,} more" if row["count"] > 1 else None
-        message = Cell(words.shorten(row["message"], 600), kind="text")
-        run = link(row["run"]) if link and row["run"] else ""
+        message = Cell(prose(words.shorten(row["message"], 600)), kind="text")
+        run = Cell(link(row["run"]), kind="name") if link and row["run"] else ""
         rows.append((badge(row["severity"]), run, message, Cell(code(place), kind="name", below=more)))
     return join(
         [

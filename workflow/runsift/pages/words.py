@@ -98,5 +98,10 @@ def dataset_name(split: str | None, dataset: str | None) -> str:
     return f"{dataset}" if split in (None, "valid") else f"{dataset} ({split})"
 
 
+def channel_name(metric: str | None, channel: str | None) -> str:
+    number = "channel " if channel and channel.isdigit() else ""
+    return " · ".join(part for part in (metric, channel and number + channel) if part)
+
+
 def step_name(ranking: Mapping[str, Any]) -> str:
     return str(ranking.get("step_unit") or "step")

@@ -4,8 +4,9 @@ import polars as pl
 
 from runsift.pages import words
 from runsift.pages.comparison.scorecard import KEY, by_metric, scorecard
-from runsift.pages.comparison.summary import anchor, ordered_pairs
+from runsift.pages.comparison.summary import anchor, change_of, ordered_pairs, verdict_badge
 from runsift.pages.figures.changes import by_channel, forest
+from runsift.pages.figures.channels import is_sequence
 from runsift.pages.markup import (
     Cell,
     Html,
@@ -18,6 +19,7 @@ from runsift.pages.markup import (
     left_out,
     note,
     numeric,
+    prose,
     section,
     table,
 )
@@ -38,9 +40,9 @@ def details(comparison: Comparison) -> Html:
         plotted = min(len(pairs), PLOTTED_PAIRS)
         panels = min(12, PANELS // plotted) if place < plotted else 0
         title = Html("{} {} <small>{} against {}</small>").format(
-            badge(pair["verdict"]),
+            verdict_badge(pair),
             comparison.label(pair["run"]),
-            words.change(pair["relative"]),
+            change_of(pair),
             comparison.label(pair["baseline"]),
         )
         parts.append(
@@ -67,7 +69,11 @@ def _pair(comparison: Comparison, pair: Row, n_pairs: int, panels: int) -> Html:
     return join(
         [
             Html("<p>{}</p>").format(pair["conclusion"]) if n_pairs > 1 else None,
-            note(Html(" ").join([*([steps] if pair["step"] is not None else []), *(pair["notes"] or ())])),
+            note(
+                Html(" ").join(
+                    [*([steps] if pair["step"] is not None else []), *map(prose, pair["notes"] or ())]
+                )
+            ),
             scorecard(cells, TILES // n_pairs),
             _plots(cells, panels),
             _configs(comparison, pair, min(rows, MOST_KEYS)),
@@ -84,8 +90,8 @@ def _plots(cells: pl.DataFrame, most: int) -> Html:
         if rows["relative_low"].is_finite().any()
     ]
     figures = []
-    for (split, dataset, metric), rows in sorted(tested, key=lambda item: item[0][2] is None)[:most]:
-        few = len(rows) <= 3 or (metric is None and len(rows) <= 12)
+    for (split, dataset, metric), rows in tested[:most]:
+        few = len(rows) <= 12 and not is_sequence(rows["name"].to_list())
         drawn = forest(rows, rows["name"].to_list(), "change") if few else by_channel(rows)
         title = " · ".join(filter(None, (words.dataset_name(split, dataset), metric)))
         figures.append(drawn.html(title, "paired" if rows["paired"].any() else "unpaired", "95% intervals"))
@@ -156,7 +162,7 @@ def _movers(movers: pl.DataFrame, most: int) -> Html:
             row["sample"],
             Cell(words.shorten(row["description"] or "", 200), kind="text"),
             numeric(row["change"], words.change(row["change"])),
-            f"{row['metric']} · {row['channel']}",
+            words.channel_name(row["metric"], row["channel"]),
             row["baseline_value"],
             row["value"],
         )

@@ -5,15 +5,16 @@ from typing import NamedTuple
 import polars as pl
 
 from runsift.pages import words
-from runsift.pages.comparison.summary import seed_noise
+from runsift.pages.comparison.summary import change_of, seed_noise
 from runsift.pages.figures.canvas import spread
-from runsift.pages.markup import Html, block, join, left_out, note
+from runsift.pages.markup import Html, block, join, left_out, note, prose
 from runsift.pages.views import Row
 
 LARGE = 0.1
 KEY = (
     "Relative change of each channel's mean. Only differences that hold after correcting for the number of "
-    "channels are coloured: ▲ better, ▼ worse, darker from 10%, hollow where seeds alone could explain it."
+    "channels are coloured: "
+    "▲\u00a0better, ▼\u00a0worse, darker from 10%, hollow where seeds alone could explain it."
 )
 
 
@@ -32,21 +33,19 @@ def scorecard(cells: pl.DataFrame, most: int) -> Html:
     shown = pl.concat(
         [first[spread(len(first), most)], rest[spread(len(rest), max(0, most - len(first)))]]
     ).sort("index")
-    rows = []
+    groups: dict[str, list[tuple[str, list[Tile]]]] = {}
     for (split, dataset, metric), part in by_metric(shown):
-        tiles = [_tile(cell) for cell in part.iter_rows(named=True)]
-        if dataset is None:
-            rows.append(("Logged curves", "", tiles))
-        else:
-            rows.append((words.dataset_name(split, dataset), metric or "", tiles))
+        title = "Logged curves" if dataset is None else metric or "Single values"
+        name = words.dataset_name(split, dataset) if dataset else ""
+        groups.setdefault(title, []).append((name, [_tile(cell) for cell in part.iter_rows(named=True)]))
     reasons = cells.drop_nulls("reason").group_by("reason", maintain_order=True).len().head(4)
+    remarks = [
+        f"{words.plural(count, 'cell')}: {words.sentence(reason)}" for reason, count in reasons.iter_rows()
+    ]
     return join(
         [
-            block("scorecard", rows) if rows else None,
-            *(
-                note(f"{words.plural(count, 'cell')}: {words.sentence(reason)}")
-                for reason, count in reasons.iter_rows()
-            ),
+            block("scorecard", groups) if groups else None,
+            note(prose(" ".join(remarks))),
             left_out(len(shown), len(cells), "cells", "tables/comparisons.parquet"),
         ]
     )
@@ -62,9 +61,9 @@ def by_metric(cells: pl.DataFrame) -> list[tuple[tuple[str | None, ...], pl.Data
         split=pl.when(~logged).then("split"),
     ).sort(
         logged,
+        "row",
         pl.col("split") == "test",
         "dataset",
-        pl.when(~logged & ~alone).then("metric"),
         "channel_index",
         nulls_last=True,
         maintain_order=True,
@@ -78,7 +77,7 @@ def _tile(cell: Row) -> Tile:
     if verdict in ("better", "worse"):
         large = relative is None or not abs(relative) < LARGE
         kind = verdict + (" seeds" if cell["within_seed_noise"] else " large" if large else "")
-    text = "n/a" if verdict == "not_comparable" else "0%" if cell["diff"] == 0 else words.change(relative)
+    text = "n/a" if verdict == "not_comparable" else change_of(cell)
     hints = [f"{words.number(cell['baseline_mean'])} → {words.number(cell['mean'])}"]
     if cell["relative_low"] is not None:
         hints.append(f"95%: {words.interval(cell['relative_low'], cell['relative_high'])}")

@@ -1,7 +1,5 @@
 """The top of a comparison's page: what can be concluded, and every run against its baseline."""
 
-from collections import Counter
-
 import polars as pl
 
 from runsift.digest import digest
@@ -10,7 +8,14 @@ from runsift.pages.figures.changes import forest
 from runsift.pages.markup import Cell, Html, badge, block, heading, note, numeric, section, table
 from runsift.pages.views import Comparison, Row
 
-ORDER = ("better", "worse", "unclear", "not_comparable")
+OUTCOMES = {
+    "better": "better beyond seed noise",
+    "better once": "better, with too few seeds to rule out luck",
+    "worse": "worse",
+    "seeds": "different only by as much as seeds are",
+    "unclear": "not clearly different",
+    "not_comparable": "not comparable",
+}
 FOREST_ROWS = 20
 
 
@@ -35,36 +40,39 @@ def conclusion(comparison: Comparison) -> Html:
     if len(pairs) == 1:
         title = f"{comparison.label(pairs[0]['run'])} against {comparison.label(pairs[0]['baseline'])}"
     above = "Default comparison" if comparison.name == "default" else f"Comparison: {comparison.name}"
-    return block("head", title, _sentence(pairs), above)
+    return block("head", title, _sentence(comparison, pairs), above)
 
 
-def _sentence(pairs: list[Row]) -> str:
+def _sentence(comparison: Comparison, pairs: list[Row]) -> str:
     if not pairs:
         return "There is nothing to compare: no two runs here share their validation data and metrics."
     if len(pairs) == 1:
         return str(pairs[0]["conclusion"])
-    counts = Counter(pair["verdict"] for pair in pairs)
-    phrases = {
-        "better": "better",
-        "worse": "worse",
-        "unclear": "not clearly different",
-        "not_comparable": "not comparable",
-    }
-    tally = [f"{counts[v]:,} {'is' if counts[v] == 1 else 'are'} {phrases[v]}" for v in ORDER if counts[v]]
-    text = f"Of {len(pairs):,} runs, {' and '.join(filter(None, (', '.join(tally[:-1]), tally[-1])))}"
-    noise = Counter(pair["within_seed_noise"] for pair in pairs if pair["verdict"] in ("better", "worse"))
-    limits = {
-        False: "beyond seed noise",
-        True: "within seed noise",
-        None: "without enough seeds to tell recipe from luck",
-    }
-    if noise:
-        text += "; of these differences, " + ", ".join(
-            f"{noise[kind]:,} {'is' if noise[kind] == 1 else 'are'} {phrase}"
-            for kind, phrase in limits.items()
-            if noise[kind]
-        )
-    return f"{text}."
+    outcomes: dict[str, list[str]] = {outcome: [] for outcome in OUTCOMES}
+    for pair in pairs:
+        outcomes[_outcome(pair)].append(comparison.label(pair["run"]))
+    clauses = [] if outcomes["better"] else ["none is shown to be a better recipe"]
+    for outcome, runs in outcomes.items():
+        if runs:
+            names = f" ({words.listed(runs, 3)})" if outcome in ("better", "better once") else ""
+            clauses.append(f"{len(runs):,} {'is' if len(runs) == 1 else 'are'} {OUTCOMES[outcome]}{names}")
+    return f"Of {len(pairs):,} runs, {'; '.join(clauses)}."
+
+
+def _outcome(pair: Row) -> str:
+    verdict: str = pair["verdict"]
+    if verdict not in ("better", "worse"):
+        return verdict
+    if pair["within_seed_noise"] or (pair["same_group"] and pair["diff"] is not None):
+        return "seeds"
+    return "better once" if verdict == "better" and pair["within_seed_noise"] is None else verdict
+
+
+def verdict_badge(pair: Row) -> Html:
+    """Hollow, like the scorecard's cells, where seeds alone could explain the difference."""
+    if _outcome(pair) == "seeds":
+        return block("badge", f"{pair['verdict']} seeds", pair["verdict"].capitalize())
+    return badge(pair["verdict"])
 
 
 def standings(comparison: Comparison) -> Html:
@@ -79,13 +87,13 @@ def standings(comparison: Comparison) -> Html:
         ranking = comparison.ranking[baseline]
         if len(groups) > 1:
             parts.append(heading(Html("Against {}").format(comparison.link(baseline)), ranking["task"]))
-        reason = rows[0]["baseline_reason"] and f"Baseline: {words.sentence(rows[0]['baseline_reason'])}"
+        reason = rows[0]["baseline_reason"]
         score = (
             ranking["primary_metric"]
             and f"Score: {ranking['primary_metric']}; {ranking['direction']} is better."
         )
         parts.append(note(" ".join(filter(None, (score, reason)))))
-        columns = ("Run", "Verdict", "Change in score", "Seed noise", "Channels", "At step", "Details")
+        columns = ("Run", "Verdict", "Change in score", "Seed noise", "Channels", "Step", "Details")
         listing = table(columns, (_row(comparison, pair) for pair in rows), "stacked")
         plot = _forest(comparison, rows) if len(parts) < 12 else Html()
         parts.append(Html('<div class="beside">{}{}</div>').format(listing, plot) if plot else listing)
@@ -97,8 +105,8 @@ def _row(comparison: Comparison, pair: Row) -> list[object]:
     bounds = words.interval(pair["relative_low"], pair["relative_high"])
     return [
         Cell(comparison.link(pair["run"]), kind="name"),
-        badge(pair["verdict"]),
-        numeric(pair["relative"], words.change(pair["relative"]), bounds != words.NOTHING and bounds),
+        verdict_badge(pair),
+        numeric(pair["relative"], change_of(pair), bounds != words.NOTHING and bounds),
         Cell(_noise(pair), kind="tight", below=seed_noise(pair)),
         Cell(
             f"▲ {pair['n_better']}  ▼ {pair['n_worse']}" if tested else words.NOTHING,
@@ -113,10 +121,19 @@ def _row(comparison: Comparison, pair: Row) -> list[object]:
     ]
 
 
+def change_of(row: Row) -> str:
+    """A verdict without a difference comes from non-finite values."""
+    if row["diff"] is None and row["verdict"] in ("better", "worse"):
+        return "NaN/∞"
+    return "0%" if row["diff"] == 0 else words.change(row["relative"])
+
+
 def _noise(pair: Row) -> str:
     if pair["same_group"]:
         return "same recipe"
-    return {None: "unknown", True: "within", False: "beyond"}[pair["within_seed_noise"]]
+    if pair["diff"] is None:
+        return words.NOTHING
+    return {None: "too few seeds", True: "within", False: "beyond"}[pair["within_seed_noise"]]
 
 
 def seed_noise(row: Row) -> str | None:

@@ -65,16 +65,18 @@ class Panel:
         caption = " · ".join(dict.fromkeys(part for part in (*details, *self.remarks) if part))
         return block("figure", self.source, words.shorten(title, 120), caption)
 
-    def fit_values(self, values: Floats) -> None:
+    def fit_values(self, values: Floats, linear_span: float = 50) -> None:
         """Use a log scale where the values are positive and span more than a linear one can show."""
         finite = values[np.isfinite(values)]
         axis = self.axes.yaxis
         if not finite.size:
             axis.set_major_locator(NullLocator())
             self.say("No finite value")
-        elif finite.min() > 0 and finite.max() / 50 > finite.min():
+        elif finite.min() > 0 and finite.max() / linear_span > finite.min():
             self.axes.set_yscale("log")
-            axis.set_major_locator(LogLocator(numticks=6))
+            axis.set_major_locator(
+                LogLocator(subs=(1, 3) if finite.max() / 300 < finite.min() else (1,), numticks=7)
+            )
             axis.set_minor_locator(NullLocator())
             self.remarks.append("log scale")
         elif (typical := np.median(np.abs(finite))) > 0 and np.abs(finite).max() / 1000 > typical:
@@ -101,7 +103,7 @@ class Panel:
         marks = {"marker": "o", "markersize": 3.5, "markevery": dots.tolist()} if dots.any() else {}
         self.axes.plot(x, drawable(y), color=colour, **(marks | options))
 
-    def mark_broken(self, x: Floats, broken: NDArray[np.bool_]) -> None:
+    def mark_broken(self, x: Floats, broken: NDArray[np.bool_], where: str = "") -> None:
         """Shade each non-finite stretch and put a cross where it starts and ends."""
         edges = np.flatnonzero(np.diff(np.r_[False, broken, False])).reshape(-1, 2)
         if not len(edges):
@@ -113,9 +115,9 @@ class Panel:
         self.axes.broken_barh(spans, (0, 1), transform=place, color=ALARM, alpha=0.08, linewidth=0)
         crosses = np.union1d(starts, ends)
         self.axes.plot(
-            crosses, np.ones(len(crosses)), "x", color=ALARM, transform=place, clip_on=False, mew=1.5
+            crosses, np.full(len(crosses), 0.97), "x", color=ALARM, transform=place, clip_on=False, mew=1.5
         )
-        self.remarks.append("× NaN or infinite")
+        self.remarks.append(f"× NaN or infinite{where}")
 
     def mark_steps(self, steps: Sequence[float], name: str, colour: str = MUTED, dash: str = ":") -> None:
         for step in steps:

@@ -29,7 +29,7 @@ def by_channel(rows: pl.DataFrame) -> Panel:
         drawn.axes.axhline(0, color=INK, linewidth=0.8)
         drawn.axes.vlines(places, low, high, colors=_colours(rows), linewidth=1.2 if len(rows) < 60 else 0.5)
         _points(drawn, places, change, rows)
-        drawn.axes.yaxis.set(major_locator=MaxNLocator(5), major_formatter=PERCENT)
+        drawn.axes.yaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5]), major_formatter=PERCENT)
         channel_axis(drawn, rows["name"].to_list())
     return drawn
 
@@ -39,7 +39,9 @@ def forest(rows: pl.DataFrame, names: Sequence[str], axis: str) -> Panel:
     change, low, high, noise = _percent(rows)
     places, shown = np.arange(len(rows)), [label(name, 26) for name in names]
     left = 0.2 + 0.068 * max(map(len, shown))
-    with panel(height=0.75 + 0.22 * len(rows), left=left, right=0.25, top=0.08) as drawn:
+    with panel(
+        height=0.8 + (0.3 if len(rows) < 10 else 0.22) * len(rows), left=left, right=0.25, top=0.08
+    ) as drawn:
         known = np.isfinite(noise)
         if known.any():
             drawn.axes.hlines(places[known], -noise[known], noise[known], colors=NOISE_COLOUR, linewidth=11)
@@ -49,7 +51,7 @@ def forest(rows: pl.DataFrame, names: Sequence[str], axis: str) -> Panel:
         _points(drawn, change, places, rows)
         drawn.axes.set_yticks(places, shown)
         drawn.axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=axis)
-        drawn.axes.xaxis.set(major_locator=MaxNLocator(4), major_formatter=PERCENT)
+        drawn.axes.xaxis.set(major_locator=MaxNLocator(4, steps=[1, 2, 5]), major_formatter=PERCENT)
     return drawn
 
 

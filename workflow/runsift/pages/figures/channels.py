@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 import seaborn as sns
-from matplotlib.colors import Normalize
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.colors import to_rgba
+from matplotlib.lines import Line2D
 
-from runsift.pages.figures.canvas import Floats, Panel, drawable, label, panel, spread, tick
+from runsift.pages import words
+from runsift.pages.figures.canvas import LARGEST, Floats, Panel, drawable, label, panel, spread, tick
 from runsift.pages.palette import ALARM, INK
 
 MOST_CROSSES = 250
@@ -51,59 +52,72 @@ def heat_map(rows: pl.DataFrame) -> Panel:
     means, broken = np.full((len(names), len(steps)), np.nan), np.zeros((len(names), len(steps)), bool)
     means[at], broken[at] = _column(rows, "mean"), rows["n_nonfinite"].to_numpy() > 0
     means[broken] = np.nan
-    shown = [label(names[i], 14) for i in spread(len(names), 11)]
+    named, numbered = _every(len(names), 11), _every(len(steps), 7)
+    shown = [label(names[i], 14) for i in named]
     with panel(left=0.25 + 0.065 * max(map(len, shown)), right=0.62, top=0.08) as drawn:
-        values, ticks = _against_median(means)
-        drawn.remarks.append("mean ÷ the channel's median" if 0 in ticks and ticks[0] == "×1" else "mean")
-        axes, colours = drawn.axes, sns.color_palette("vlag", as_cmap=True)
-        box = (-0.5, len(steps) - 0.5, len(names) - 0.5, -0.5)
-        scale = Normalize(min(ticks), max(ticks))
-        image = axes.imshow(
-            values, colours.with_extremes(bad="#dfe3e8"), scale, aspect="auto", interpolation="none"
+        axes, (values, ticks) = drawn.axes, _against_median(means)
+        drawn.remarks.append("mean ÷ the channel's median" if ticks[0] == "×1" else "mean")
+        scale = {"cmap": "vlag", "vmin": min(ticks), "vmax": max(ticks)}
+        # seaborn draws the whole figure to place tick labels; while it is hidden, that costs nothing.
+        axes.set_visible(False)
+        sns.heatmap(
+            values, ax=axes, cbar=False, xticklabels=False, yticklabels=False, rasterized=True, **scale
         )
-        if broken.any():
-            dark = np.where(broken[..., None], (0.11, 0.14, 0.19, 1.0), 0.0)
-            axes.imshow(dark, aspect="auto", interpolation="none", extent=box)
-            if broken.size <= MOST_CROSSES:
-                axes.plot(*np.nonzero(broken)[::-1], "x", color="white", markersize=3.5)
-            drawn.remarks.append("black: NaN or infinite")
-        if (np.isnan(means) & ~broken).any():
-            drawn.remarks.append("grey: not evaluated")
-        axes.grid(False)
-        axes.set_yticks(spread(len(names), 11), shown)
-        axes.set_xticks(spread(len(steps), 6), [tick(steps[i]) for i in spread(len(steps), 6)])
-        axes.set_xlabel("step")
-        bar = axes.figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.03, 1)))
+        axes.set(visible=True, facecolor="#dfe3e8", xlabel="step")
+        bar = axes.figure.colorbar(axes.collections[0], cax=axes.inset_axes((1.03, 0, 0.03, 1)))
         bar.set_ticks(list(ticks), labels=list(ticks.values()))
         bar.outline.set_visible(False)
-        bar.ax.tick_params(length=0)
+        if broken.any():
+            dark = np.where(broken[..., None], to_rgba("#3b4555"), 0.0)
+            axes.imshow(
+                dark, aspect="auto", interpolation="none", extent=(0, len(steps), len(names), 0), zorder=2
+            )
+            if broken.size <= MOST_CROSSES:
+                axes.plot(*(np.argwhere(broken)[:, ::-1].T + 0.5), "x", color="white", markersize=3.5)
+            drawn.remarks.append("dark: NaN or infinite")
+        if (np.isnan(means) & ~broken).any():
+            drawn.remarks.append("grey: not evaluated")
+        axes.set_yticks(np.add(named, 0.5), shown)
+        axes.set_xticks(np.add(numbered, 0.5), [tick(steps[i]) for i in numbered])
     return drawn
 
 
-def profile(rows: pl.DataFrame, best: int | None) -> Panel:
-    """The mean of every channel at a few steps: for a rollout, error against lead time."""
+def profile(rows: pl.DataFrame, focus: int | None) -> Panel:
+    """The mean of every channel at `focus` and a few other steps: for a rollout, error against lead time."""
     names = _channel_names(rows)
-    whole = rows.filter("complete") if rows["complete"].any() else rows
-    steps = whole["step"].unique().sort().to_list()
-    chosen = {steps[i] for i in spread(len(steps), PROFILE_STEPS - (best in steps[1:-1]))}
-    chosen |= {step for step in steps if step == best}
-    rows = rows.with_columns(place=pl.col("channel_index").rank("dense") - 1).filter(
-        pl.col("step").is_in(chosen)
+    sound = rows.filter((pl.col("complete") & (pl.col("n_nonfinite") == 0)).all().over("step"))
+    steps = (sound if len(sound) else rows)["step"].unique().sort().to_list()
+    chosen = {
+        steps[i] for i in spread(len(steps), PROFILE_STEPS - (focus not in (None, steps[0], steps[-1])))
+    }
+    rows = (
+        rows.with_columns(place=pl.col("channel_index").rank("dense") - 1, broken=pl.col("n_nonfinite") > 0)
+        .filter(pl.col("step").is_in(chosen) | pl.col("step").eq_missing(focus))
+        .sort("step", "place")
+        .with_columns(stretch=pl.col("broken").cum_sum(), mean=pl.col("mean").clip(-LARGEST, LARGEST))
     )
-    rows = rows.sort("step", "place").with_columns(mean=pl.when(pl.col("n_nonfinite") == 0).then("mean"))
-    ordered = is_sequence(names)
+    finite = rows.filter(~pl.col("broken"))
     with panel() as drawn:
-        colours = sns.color_palette("crest", len(chosen)).as_hex()
-        for (_, part), colour, marker in zip(
-            rows.group_by("step", maintain_order=True), colours, "v^so", strict=False
-        ):
-            options = {"marker": marker, "markersize": 3.5 if len(names) < 60 else 1.5, "markevery": None}
-            style = "-" if ordered else "none"
-            drawn.line(_column(part, "place"), _column(part, "mean"), colour, linestyle=style, **options)
-        drawn.legend(drawn.axes.lines, [f"step {tick(step)}" for step in sorted(chosen)])
-        drawn.fit_values(_column(rows, "mean"))
-        broken = rows.group_by("place").agg(pl.col("n_nonfinite").max() > 0).sort("place")
-        drawn.mark_broken(_column(broken, "place"), broken["n_nonfinite"].to_numpy())
+        if len(finite):
+            drawn_steps = finite["step"].unique().sort().to_list()
+            colours = sns.color_palette("crest_r", len(drawn_steps))[::-1]
+            markers = list("v^so")[-len(drawn_steps) :]
+            sns.lineplot(
+                {name: finite[name].to_numpy() for name in ("place", "mean", "step", "stretch")},
+                x="place", y="mean", hue="step", style="step", units="stretch", estimator=None,
+                palette=colours, markers=markers, dashes=False, legend=False, ax=drawn.axes,
+                markersize=4 if len(names) < 25 else 2, markeredgewidth=0,
+                linewidth=1.4 if is_sequence(names) else 0,
+            )  # fmt: skip
+            keys = [
+                Line2D([], [], color=c, marker=m, markersize=4) for c, m in zip(colours, markers, strict=True)
+            ]
+            drawn.legend(keys, [f"step {tick(step)}" for step in drawn_steps])
+        drawn.axes.set_ylabel("")
+        drawn.fit_values(_column(finite, "mean"))
+        broken = rows.group_by("place").agg(pl.col("broken").any()).sort("place")
+        where = f" at step {words.listed(rows.filter('broken')['step'].unique().sort().to_list())}"
+        drawn.mark_broken(_column(broken, "place"), broken["broken"].to_numpy(), where)
         channel_axis(drawn, names)
     return drawn
 
@@ -117,13 +131,16 @@ def distributions(rows: pl.DataFrame, colour: str) -> Panel:
             if low == high or not any(counts):
                 drawn.axes.plot([place - 0.4, place + 0.4], drawable([low, low]), color=colour)
                 continue
+            # Few samples in many bins would look like noise.
+            while len(counts) % 2 == 0 and len(counts) > max(8, 2 * sum(counts) ** 0.5):
+                counts = np.reshape(counts, (-1, 2)).sum(axis=1)
             edges = np.repeat(np.linspace(drawable(low), drawable(high), len(counts) + 1), 2)[1:-1]
             half = np.repeat(np.array(counts) / max(counts) * 0.44, 2)
             drawn.axes.fill_betweenx(
                 edges, place - half, place + half, color=colour, alpha=0.7, linewidth=0.3
             )
-        drawn.fit_values(np.r_[_column(rows, "low"), _column(rows, "high")])
-        places = spread(len(rows), 10 if len(rows) and rows["step"][-1] < 1000 else 4)
+        drawn.fit_values(np.r_[_column(rows, "low"), _column(rows, "high")], linear_span=12)
+        places = _every(len(rows), 10 if len(rows) and rows["step"][-1] < 1000 else 5)
         drawn.axes.set_xticks(places, [tick(rows["step"][i]) for i in places])
         drawn.axes.set(xlabel="step", xlim=(-0.7, len(rows) - 0.3))
     return drawn
@@ -140,15 +157,10 @@ def rank_means(means: Sequence[float | None], colour: str) -> Panel:
 
 def channel_axis(drawn: Panel, names: Sequence[str]) -> None:
     longest = min(max(map(len, names)), 16)
-    drawn.axes.xaxis.set_major_locator(
-        MaxNLocator(max(2, min(10, 48 // (longest + 2))), integer=True, min_n_ticks=1)
-    )
-    drawn.axes.xaxis.set_major_formatter(
-        FuncFormatter(lambda at, _: label(names[int(at)], 16) if 0 <= at < len(names) and at % 1 == 0 else "")
-    )
-    drawn.axes.set(
-        xlabel="lead time or channel" if is_sequence(names) else "channel", xlim=(-0.6, len(names) - 0.4)
-    )
+    places = _every(len(names), 6 if len(names) <= 6 else min(10, 54 // (longest + 2)))
+    drawn.axes.set_xticks(places, [label(names[i], max(8, 58 // len(places))) for i in places])
+    name = "lead time or channel" if is_sequence(names) else "channel"
+    drawn.axes.set(xlabel=name, xlim=(-0.6, len(names) - 0.4))
 
 
 def is_sequence(names: Sequence[str]) -> bool:
@@ -176,3 +188,8 @@ def _channel_names(rows: pl.DataFrame) -> list[str]:
 
 def _column(rows: pl.DataFrame, name: str) -> Floats:
     return drawable(rows[name].cast(pl.Float64).to_numpy())
+
+
+def _every(total: int, most: int) -> list[int]:
+    """Positions at equal distances, for tick labels."""
+    return list(range(0, total, max(1, -(-total // most))))

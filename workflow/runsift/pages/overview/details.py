@@ -5,7 +5,7 @@ from collections import Counter
 import polars as pl
 
 from runsift.pages import words
-from runsift.pages.markup import Cell, Html, fold, heading, join, left_out, section, table
+from runsift.pages.markup import Cell, Html, fold, heading, join, left_out, numeric, section, table
 from runsift.pages.problems import problem_table
 from runsift.pages.views import Overview
 
@@ -23,15 +23,19 @@ def seeds(report: Overview) -> Html:
             continue
         cells = [
             (
-                row["group"],
+                Cell(row["group"], kind="name"),
                 *(row[name] for name in ("n", "mean", "std", "min", "max", "step")),
                 Html('<span class="runs">{}</span>').format(join(map(report.link, row["runs"]))),
             )
             for row in repeated.iter_rows(named=True)
         ]
-        columns = ("Recipe", "Seeds", "Mean", "Std", "Lowest", "Highest", "Up to step", "Runs")
+        columns = ("Recipe", "Seeds counted", "Mean", "Std", "Lowest", "Highest", "Up to step", "Runs")
         parts += [heading(task) if len(report.tasks) > 1 else None, table(columns, cells)]
-    return section("Seeds", *parts, lead="Best scores of runs whose configs differ only in the seed.")
+    return section(
+        "Seeds",
+        *parts,
+        lead="Best scores of runs that differ only in the seed. Those that reached the step shown count.",
+    )
 
 
 def configs(report: Overview) -> Html:
@@ -50,14 +54,14 @@ def configs(report: Overview) -> Html:
         cells = [
             [
                 Cell(report.link(run), kind="name"),
-                row["best_score"],
+                numeric(row["best_score"]),
                 *(_value(columns[key], place, baseline) for key in shown),
             ]
             for place, (run, row) in enumerate(zip(runs, rows, strict=True))
         ]
         parts += [
             heading(task) if len(report.tasks) > 1 else None,
-            table(("Run", "Best", *map(_breakable, shown)), cells),
+            table(("Run", "Best", *map(_breakable, shown)), cells, "pinned"),
             left_out(len(shown), len(keys), "keys that differ", "tables/params.parquet"),
         ]
     return section(

@@ -94,7 +94,7 @@ def _of_task(report: Overview, task: str, rows: list[Row]) -> Iterator[Offer]:
     first, runs = rows[0], [row["run"] for row in rows]
     scored = report.scan("scores").filter(pl.col("run").is_in(runs)).group_by("run").len().collect()
     if len(scored) and not first["key"]:
-        remark = f"{first['primary_metric']}; {first['direction']} is better."
+        remark = f"Score: {first['primary_metric']}; {first['direction']} is better."
         yield Offer((task, "Score", "", ""), words.step_name(first), remark, dict(scored.iter_rows()))
     stores = [RunStore(report.layout, run) for run in runs]
     curves = sorted(

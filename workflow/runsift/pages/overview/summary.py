@@ -66,12 +66,16 @@ def _leaders(report: Overview) -> Html:
     lines: list[tuple[Html, str]] = []
     for task, best in list(contests.items())[:LONG_LINES]:
         step = f"{words.step_name(best)} {words.number(best['best_step'])}"
-        text = f"Best score {words.number(best['best_score'])} at {step}"
-        text += f" in {task}." if len(report.tasks) > 1 else "."
+        text = f"{task}: best" if len(report.tasks) > 1 else "Best"
+        text += f" score {words.number(best['best_score'])} at {step}."
         if best["baseline"] == best["run"]:
             text += " It is the baseline."
         elif not lines and best["run"] in conclusions:
             text += f" {conclusions[best['run']]}"
+        if not lines and best["checkpoint"]:
+            text = Html('{}<code class="path" title="Checkpoint to take">{}</code>').format(
+                text, best["checkpoint"]
+            )
         lines.append((report.link(best["run"]), text))
     link = Html('<p class="note"><a href="comparisons/default.html">Which differences are real?</a></p>')
     return join([block("lines", lines), link if len(pairs) else None]) if lines else Html()

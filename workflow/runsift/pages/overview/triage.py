@@ -9,7 +9,7 @@ from runsift.pages.palette import Style
 from runsift.pages.views import Overview, Row
 from runsift.problems import SEVERITIES
 
-COLUMNS = ("Run", "Status", "Attention", "Rank", "Best", "Last", "vs baseline", "Score", "Last step")
+COLUMNS = ("Run", "Status", "Attention", "Rank", "Best", "Last", "vs baseline", "Trend", "Last step")
 SPARK_POINTS = 42
 
 
@@ -58,10 +58,7 @@ def _basis(report: Overview, rows: list[Row]) -> str:
     if not first["primary_metric"]:
         return "These runs have no score to rank them by."
     text = f"Score: {first['primary_metric']}; {first['direction']} is better."
-    if first["baseline"] and len(rows) > 1:
-        reason = f" ({first['baseline_reason'].rstrip('.')})" if first["baseline_reason"] else ""
-        text += f" Baseline: {report.label(first['baseline'])}{reason}."
-    return text
+    return f"{text} {first['baseline_reason']}" if first["baseline_reason"] and len(rows) > 1 else text
 
 
 def _row(report: Overview, row: Row, scores: pl.DataFrame | None, alone: bool) -> list[Cell]:

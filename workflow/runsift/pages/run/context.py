@@ -1,5 +1,7 @@
 """The tables behind a run: its checkpoints, what the merge did, its log, config and machine."""
 
+import re
+
 import polars as pl
 
 from runsift.pages import words
@@ -13,6 +15,7 @@ from runsift.pages.markup import (
     fold,
     heading,
     left_out,
+    note,
     section,
     table,
 )
@@ -23,11 +26,16 @@ MOST_ROWS = 200
 MOST_EVENTS = 40
 MOST_PARAMS = 800
 LONGEST_EVENT = 4000
-REMOVED = {
-    "n_padding": "padding: the sampler repeats the first samples to give all ranks equally many",
-    "n_superseded": "superseded: a later pass over the same step replaced them",
-    "n_duplicate": "duplicates: another rank holds the same samples",
+REMOVED_SAMPLES = {
+    "n_padding": ("Padding samples", "The sampler repeats the first samples to give all ranks equally many."),
+    "n_superseded": ("Superseded samples", "A later pass over the same step replaced them."),
+    "n_duplicate": ("Duplicate samples", "Another rank holds the same."),
 }
+REMOVED_POINTS = {
+    "superseded": ("Superseded curve points", "Training restarted and logged these steps again."),
+    "duplicate": ("Duplicate curve points", "Another logger or rank holds the same."),
+}
+EXCEPTION = re.compile(r"^(?:\[rank\d+\]: )?[\w.]*(?:Error|Exception|Interrupt|Exit)\b.*", re.MULTILINE)
 
 
 def checkpoints(run: Run) -> Html:
@@ -51,32 +59,19 @@ def checkpoints(run: Run) -> Html:
 def merge(run: Run) -> Html:
     """What was set aside when shards and curves were put together, and what could not be read."""
     evaluations = run.read("evaluations").sort("split", "dataset", "step")
-    removed = [
-        (f"{evaluations[column].sum():,} as {why}.", None)
-        for column, why in REMOVED.items()
-        if evaluations[column].sum()
-    ]
-    statuses = dict(run.store.scan_curves().group_by("status").len().collect().iter_rows())
-    points = {
-        "superseded": "were replaced after a restart",
-        "duplicate": "are held by another logger or rank too",
-    }
-    aside = [
-        f"{statuses[status]:,} curve points {why}." for status, why in points.items() if status in statuses
-    ]
+    points = dict(run.store.scan_curves().group_by("status").len().collect(engine="streaming").iter_rows())
+    removed = [(what, evaluations[column].sum(), why) for column, (what, why) in REMOVED_SAMPLES.items()]
+    removed += [(what, points.get(status), why) for status, (what, why) in REMOVED_POINTS.items()]
+    listing = table(("Set aside", "In all", "Why"), (row for row in removed if row[1]))
     restarts = run.read("restarts").select("step", "previous_step", "step_unit").unique(maintain_order=True)
-    aside += [
-        f"Training went back from {unit} {words.number(reached)} to {words.number(step)}."
-        for step, reached, unit in restarts.head(5).iter_rows()
+    jumps = [
+        f"from {unit} {words.number(old)} to {words.number(new)}" for new, old, unit in restarts.iter_rows()
     ]
-    summary = [(Html("<b>Samples set aside, over all evaluations:</b>"), None), *removed] if removed else []
-    summary += [(text, None) for text in aside]
-    if not summary and len(evaluations):
-        summary = [("Nothing had to be set aside.", None)]
     problems = run.read("problems")
     return section(
         "Data",
-        block("lines", summary) if summary else None,
+        listing or note("The merge had nothing to set aside." if len(evaluations) else None),
+        note(jumps and f"Training went back {words.listed(jumps)}."),
         fold(
             f"Table of {words.plural(len(evaluations), 'evaluation')}",
             _evaluations(evaluations.tail(MOST_ROWS)),
@@ -84,14 +79,12 @@ def merge(run: Run) -> Html:
         ),
         heading("Problems in the input") if len(problems) else None,
         problem_table(problems),
-        lead="What the merge left out of the numbers above stays in the store, with its status."
-        if summary
-        else None,
+        lead="What the merge left out of the numbers above stays in the store." if listing else None,
     )
 
 
 def _evaluations(evaluations: pl.DataFrame) -> Html:
-    counts = ("step", "n_samples", "n_expected", "world_size", "passes", *REMOVED)
+    counts = ("step", "n_samples", "n_expected", "world_size", "passes", *REMOVED_SAMPLES)
     return table(
         (
             "Data set",
@@ -153,8 +146,7 @@ def _message(text: str) -> object:
     lines = text.strip().splitlines()
     if len(lines) < 2:
         return words.shorten(text, 600)
-    # A traceback says what happened in its last line.
-    gist = lines[-1] if "Traceback" in text else lines[0]
+    gist = [lines[0], *EXCEPTION.findall(text)][-1]
     return fold(words.shorten(gist, 300), Html("<pre>{}</pre>").format(words.shorten(text, LONGEST_EVENT)))
 
 

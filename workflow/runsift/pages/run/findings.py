@@ -53,8 +53,8 @@ def _card(run: Run, finding: Row, flags: pl.DataFrame) -> Html:
 
 def _subject(flag: Row) -> str:
     dataset = flag["dataset"] and words.dataset_name(flag["split"], flag["dataset"])
-    channel = flag["channel"] and f"channel {flag['channel']}"
-    return str(flag["key"] or " · ".join(part for part in (dataset, flag["metric"], channel) if part))
+    channel = words.channel_name(flag["metric"], flag["channel"])
+    return str(flag["key"] or " · ".join(part for part in (dataset, channel) if part))
 
 
 def _plot(run: Run, finding: Row) -> Html:

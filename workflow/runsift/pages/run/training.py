@@ -8,15 +8,17 @@ from runsift.curves.joined import scan_joined
 from runsift.pages import words
 from runsift.pages.figures.canvas import Panel
 from runsift.pages.figures.curves import curves
-from runsift.pages.markup import Html, fold, grid, left_out, section, table
+from runsift.pages.markup import Html, figure_rows, fold, left_out, section, table
 from runsift.pages.traces import importance, traces
 from runsift.pages.views import Run
-from runsift.roles import role, without_split
+from runsift.roles import role
+from runsift.roles import words as words_of
 
-MOST_PANELS = 12
+MOST_PANELS = 18
+OPEN_PANELS = 6
 MOST_ROWS = 400
 # Points of one panel: a few to each of its pixels.
-POINTS = 1200
+POINTS = 1000
 
 
 def training(run: Run, keys: Sequence[str] | None = None) -> Html:
@@ -26,8 +28,8 @@ def training(run: Run, keys: Sequence[str] | None = None) -> Html:
     series.sort(key=lambda row: (row["key"] not in flagged, importance(row["key"], run.settings)))
     twins: dict[object, list[str]] = {}
     for row in series:
-        if row["n"] > 1:
-            twins.setdefault((without_split(row["key"]), row["step_unit"]), []).append(row["key"])
+        if row["n"] > 1 and (row["min"] != row["max"] or row["n_nonfinite"] or row["key"] in flagged):
+            twins.setdefault((_without_split(run, row["key"]), row["step_unit"]), []).append(row["key"])
     groups = (
         [[key] for key in keys]
         if keys
@@ -48,7 +50,7 @@ def training(run: Run, keys: Sequence[str] | None = None) -> Html:
         lead = f"Plots of {plotted} of the {len(series):,} logged series; the table has the others."
     return section(
         "Training",
-        grid(figures),
+        figure_rows(figures, len(keys) if keys else OPEN_PANELS),
         fold(
             f"Table of {words.plural(len(series), 'series', 'series')}",
             listing,
@@ -73,6 +75,10 @@ def plot_keys(run: Run, groups: Sequence[Sequence[str]], onset: int | None = Non
         if run.about["parent_step"] is not None and unit == "step":
             steps.append(run.about["parent_step"])
         yield curves({key: found[key] for key in group}, unit, run.colour, steps, onset)
+
+
+def _without_split(run: Run, key: str) -> tuple[str, ...]:
+    return tuple(word for word in words_of(key) if not role(word, run.settings.metrics).split)
 
 
 def _panels(run: Run, twins: list[str]) -> list[list[str]]:

@@ -8,14 +8,15 @@ import polars as pl
 from runsift.pages import words
 from runsift.pages.figures import channels
 from runsift.pages.figures.canvas import spread
-from runsift.pages.markup import Cell, Html, fold, grid, heading, join, left_out, note, section, table
+from runsift.pages.markup import Cell, Html, figure_rows, fold, heading, join, left_out, note, section, table
 from runsift.pages.views import Run
 
 # Shared among the data sets, to keep a page quick to make and small enough to send.
-PANELS = 40
-PANELS_OF_A_DATASET = 9
+PANELS = 48
+PANELS_OF_A_DATASET = 15
+OPEN_PANELS = 6
 TABLE_ROWS = 900
-WORST_ROWS = 10
+WORST_ROWS = 8
 OPEN_DATASETS = 4
 MOST_DATASETS = 60
 
@@ -32,7 +33,7 @@ def validation(run: Run) -> Html:
         step = _shown_step(run, stats)
         drawings = islice(_drawings(run, stats, step), panels if place < PANELS else 0)
         numbers = _numbers(stats.filter(step=step), step, TABLE_ROWS // len(shown))
-        body = join([grid(draw() for draw in drawings), numbers])
+        body = join([figure_rows([draw() for draw in drawings], OPEN_PANELS), numbers])
         title, size = words.dataset_name(split, dataset), _size(stats)
         if place < OPEN_DATASETS:
             parts += [heading(title, size), body]
@@ -64,14 +65,15 @@ def worst_samples(run: Run) -> Html:
         columns = (
             "Sample",
             "Description",
-            "Channels where it is among the worst",
-            "Worst in",
+            "Channels",
+            "Stands out most in",
             "Value",
             "Median",
         )
         title = f"{words.dataset_name(split, dataset)} at step {step:,}"
-        parts.append(fold(title, table(columns, rows), opened=place == 0))
-    return section("Worst samples", *parts)
+        parts.append(fold(title, table(columns, rows, "full"), opened=place == 0))
+    lead = "At the last complete evaluation. Channels counts those in which the sample is among the worst."
+    return section("Worst samples", *parts, lead=lead)
 
 
 def _worst_rows(worst: pl.DataFrame) -> list[tuple[object, ...]]:
@@ -88,7 +90,7 @@ def _worst_rows(worst: pl.DataFrame) -> list[tuple[object, ...]]:
             row["sample"],
             Cell(words.shorten(row["description"] or "", 300), kind="text"),
             row["channels"],
-            f"{row['metric']} · {row['channel']}",
+            Cell(words.channel_name(row["metric"], row["channel"]), kind="name"),
             row["value"],
             row["median"],
         )
@@ -134,7 +136,7 @@ def _drawings(run: Run, stats: pl.DataFrame, step: int) -> Iterator[Drawing]:
         moving = rows.filter(varies.over("channel_index"))
         names = moving.sort("channel_index")["channel"].unique(maintain_order=True).to_list()
         first = [name for name in flagged.filter(metric=rows["metric"][0])["channel"] if name in names]
-        others = [names[i] for i in spread(len(names), 3 if len(names) > 6 else 6)]
+        others = names if len(names) <= 6 else [names[i] for i in spread(len(names), 4)[::-1]]
         wide = rows["channel_index"].n_unique() > 1
         picks.append([(rows.filter(channel=name), wide) for name in dict.fromkeys([*first, *others])])
         if rows["channel_index"].n_unique() > 3 or (wide and not several_steps):
@@ -172,11 +174,8 @@ def _distribution(run: Run, rows: pl.DataFrame, wide: bool) -> Drawing:
 
 
 def _name(rows: pl.DataFrame, wide: bool) -> str:
-    return (
-        f"{rows['metric'][0]} · {rows['channel'][0]}"
-        if wide or rows["channel"][0] != "0"
-        else rows["metric"][0]
-    )
+    metric, channel = rows["metric"][0], rows["channel"][0]
+    return words.channel_name(metric, channel if wide or channel != "0" else None)
 
 
 def _numbers(stats: pl.DataFrame, step: int, most: int) -> Html:

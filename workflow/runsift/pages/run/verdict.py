@@ -83,7 +83,7 @@ def _checkpoint(run: Run) -> Html:
         if step not in (None, best):
             parts.append(note(f"The best score is at {unit} {words.number(best)}."))
     else:
-        parts.append(Html('<p class="big">None</p>'))
+        parts.append(Html('<p class="big">No checkpoint</p>'))
         if best is not None:
             parts.append(note(f"The best score is at {unit} {best:,}."))
     if ranking["tied_steps"]:

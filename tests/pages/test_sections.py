@@ -1,0 +1,116 @@
+"""The sections, called in this process as the notebooks call them."""
+
+import base64
+import re
+
+import jupytext
+import numpy as np
+import pytest
+
+from runsift.pages.figures.canvas import panel
+from runsift.pages.overview import chart
+from runsift.pages.plan import plan
+from runsift.pages.site import Site, notebook_of, shown_settings
+from tests.pages.studies import ODD, sift, write_curve, write_run
+
+
+def pages(layout, settings):
+    return {page: lambda page=page: show(layout, page, settings) for page in plan(layout, settings)}
+
+
+def show(layout, page, settings):
+    parameters = {"results": str(layout.root), "settings": shown_settings(settings)}
+    parameters |= {"run": page.partition("/")[2], "comparison": Site.load(layout).titles.get(page)}
+    names, shown = {}, []
+    for cell in jupytext.read(notebook_of(page, settings)).cells:
+        if cell.source.startswith("sections."):
+            shown.append(eval(cell.source, names))
+        elif cell.cell_type == "code":
+            exec(cell.source, names)
+            names |= parameters
+    return "".join(shown)
+
+
+def figures(html):
+    return [base64.b64decode(data).decode() for data in re.findall(r'svg\+xml;base64,([^"]+)', html)]
+
+
+def test_bare_runs(tmp_path):
+    write_run(tmp_path / "logs/nothing", steps=())
+    write_run(tmp_path / "logs/once", steps=(1,))
+    write_run(tmp_path / "logs/nan", steps=(2, 4), channels=["only"], broken=range(5))
+    write_curve(tmp_path / "logs/extreme", [1e-300, -1.7e308, 1.7e308, np.inf, 0])
+    shown = {page: make() for page, make in pages(*sift(tmp_path / "logs", tmp_path / "results")).items()}
+    assert "no metrics" in shown["runs/nothing"]
+    assert not figures(shown["runs/nothing"])
+    assert "across channels" in shown["runs/once"]
+    assert all("No finite value" in figure for figure in figures(shown["runs/nan"]))
+    assert "× NaN or infinite" in shown["runs/extreme"]
+    assert all(f'href="runs/{run}.html"' in shown["index"] for run in ("nothing", "once", "nan", "extreme"))
+    assert not any(ODD in html for html in shown.values())
+
+
+def test_a_lone_run_has_nothing_to_compare(tmp_path):
+    write_curve(tmp_path / "logs/a", [3, 2, 1])
+    assert (
+        "nothing to compare" in pages(*sift(tmp_path / "logs", tmp_path / "results"))["comparisons/default"]()
+    )
+
+
+def test_wide_runs_stay_small_and_say_what_is_left_out(tmp_path, monkeypatch):
+    wide = {
+        "steps": (5, 10),
+        "channels": [f"c{i}" for i in range(300)],
+        "datasets": [f"s{i}" for i in range(20)],
+    }
+    write_run(tmp_path / "logs/a", **wide)
+    write_run(tmp_path / "logs/b", skill=0.9, **wide)
+    made = pages(*sift(tmp_path / "logs", tmp_path / "results"))
+    run = made["runs/a"]()
+    assert len(run.encode()) < 2_000_000
+    assert run.count("error: channel by step</b>") == 20
+    assert "of 300 channels; all are in tables/stats.parquet" in run
+    assert made["comparisons/default"]().count("<small>c299</small>") == 20
+    monkeypatch.setattr(chart, "BYTES", 50_000)
+    entry = made["index"]()
+    assert re.search(r"Showing \d+ of 6,00\d series", entry)
+    assert len(re.search(r'id="explorer-data">(.*?)</script>', entry)[1]) < 55_000
+
+
+@pytest.mark.parametrize(
+    ("method", "remark"),
+    [
+        ("extremes", "window means"),
+        ("every_nth", "window means"),
+        ("windows", "and range"),
+        ("histograms", "shade"),
+    ],
+)
+def test_each_reduction_is_drawn_with_its_nan(tmp_path, method, remark):
+    losses = np.random.default_rng(0).uniform(1, 2, 5000)
+    losses[2000:2100] = np.nan
+    write_curve(tmp_path / "logs/a", losses)
+    made = pages(*sift(tmp_path / "logs", tmp_path / "results", curves={"reduction": {"method": method}}))
+    training = made["runs/a"]().partition('id="training"')[2]
+    assert remark in training
+    assert "× NaN or infinite" in training
+    assert "train/loss" in made["index"]()
+
+
+def test_a_line_stops_at_non_finite_values():
+    with panel() as drawn:
+        drawn.line(np.arange(30.0), np.r_[np.ones(10), np.inf, 1, np.nan, np.ones(17)], "#123456")
+    (svg,) = figures(f'{drawn.source}"')
+    assert re.search(r'<path d="([^"]*)"[^>]*fill: none; stroke: #123456', svg)[1].count("M") == 3
+    assert len(re.findall("<use [^>]*fill: #123456", svg)) == 1
+
+
+def test_the_corpus(corpus, tmp_path):
+    made = pages(*sift(corpus / "trainer/logs/train/runs", tmp_path / "results"))
+    resumed = made["runs/2026-12-25_05-19-03-600157"]()
+    assert all(
+        text in resumed
+        for text in ("dotted: restart", "Padding samples", "Superseded samples", "Batch shapes")
+    )
+    assert "dark: NaN or infinite" in made["runs/2026-12-25_05-30-22-958689"]()
+    assert "RuntimeError" in made["index"]()
