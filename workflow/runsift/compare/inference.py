@@ -13,6 +13,8 @@ Ints = NDArray[np.int64]
 ALPHA = 0.05
 # The same model evaluated on other hardware or ranks agrees to about this share of a value.
 ROUNDING = 1e-6
+# Past this skew, Hall's transformation would narrow the interval again.
+_STEEPEST = 0.2
 
 
 class Mean(NamedTuple):
@@ -87,8 +89,9 @@ def interval(mean: Mean) -> tuple[Floats, Floats, Floats]:
     """
     squares = mean.parts * mean.parts
     error = np.sqrt(squares.sum(axis=0))
-    # Few units mostly miss the tail and so understate the skew.
-    skew = np.nan_to_num((squares * mean.parts).sum(axis=0) / error**3 * (1 + 5 / mean.df)) / 3
+    # Few units mostly miss the tail and so understate the skew; the factor is set by simulation.
+    skew = np.nan_to_num((squares * mean.parts).sum(axis=0) / error**3 * (1 + 15 / mean.df)) / 3
+    skew = np.clip(skew, -_STEEPEST, _STEEPEST)
     reach = t_quantile(mean.df)
 
     def untransformed(quantile: Floats) -> Floats:

@@ -81,7 +81,7 @@ class ScoreTest(NamedTuple):
 
 @np.errstate(all="ignore")
 def compare_scores(primary: Primary, matches: list[Match], score: float, baseline: float) -> ScoreTest | None:
-    """By the delta method: each sample's pull on the score is tested like a channel of its own."""
+    """By the jackknife: what each sample adds to the score is tested like a channel of its own."""
     wanted: dict[str, dict[str, dict[str, int]]] = {}
     for i, (dataset, metric, name) in enumerate(primary.channels):
         wanted.setdefault(dataset, {}).setdefault(metric, {})[name] = i
@@ -90,8 +90,13 @@ def compare_scores(primary: Primary, matches: list[Match], score: float, baselin
 
     def pull(values: Floats, own: list[int], level: float) -> Floats:
         """On the logarithm of the score, and on the score."""
-        scales = values.mean(axis=0) if primary.scales is None else primary.scales[own]
-        total = (values * np.where(scales > 0, primary.weights[own] / scales, 0)).sum(axis=1)
+        if primary.scales is None:
+            n, sums = len(values), values.sum(axis=0)
+            rest = np.where(sums > 0, np.maximum(1 - values / sums, 1 / n), 1)
+            pulls = (1 - n) * np.log(rest)
+        else:
+            pulls = values / primary.scales[own]
+        total = (pulls * primary.weights[own]).sum(axis=1)
         return np.asarray(np.outer(total, [1, level if geometric else 1]))
 
     paired: list[tuple[Mean, Ints]] = []

@@ -48,7 +48,9 @@ class Standing:
     @property
     def note(self) -> str | None:
         if self.best_score is not None:
-            last = "It diverged, so it ranks after the others." if self.diverged else None
+            last = (
+                "It diverged or turned non-finite, so it ranks after the others." if self.diverged else None
+            )
             return " ".join(filter(None, [last, self.choice.note, UNVERIFIED * self.is_unverified])) or None
         if self.scores or (
             self.run.valid.complete_steps and len(self.run.valid.void) == len(self.run.valid.channels)

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+STEPS = [39, 79, 119, 159]
+
+
+def test_curve_runs_get_best_and_last_values_groups_and_ranks(study):
+    for run, best in {"deep_seed1": 0.5, "deep_seed2": 0.52, "wide_seed1": 0.3}.items():
+        study.curves(
+            run, STEPS, val_loss=[1, 0.8, best, 0.6], train_loss=[1, 0.5, 0.2, 0.1], test_loss=[0.0] * 4
+        )
+    for step in (80, 120, 160):
+        study.write("wide_seed1", f"checkpoints/epoch=0-step={step}.ckpt", "")
+    row = study.build().row("ranking", rank=1)
+    assert [row[c] for c in ("run", "key", "best_step", "best_score", "last_score")] == [
+        *("wide_seed1", "val_loss", 119, 0.3, 0.6)
+    ]
+    assert study.column("checkpoints", "step", best=True) == [120]
+    assert study.row("groups", group="deep")["mean"] == pytest.approx(0.51)
+    assert set(study.column("comparisons", "verdict")) == {"unclear"}
+    assert "matches no loss" in study.compare(compare={"primary": "test_loss"})[0]
+
+
+def test_a_setting_picks_the_curve(study):
+    study.curves("a", STEPS, val_loss=[1, 0.8, 0.7, 0.6], val_acc=[0.1, 0.9, 0.8, 0.7])
+    row = study.build(compare={"primary": "val_acc"}).row("ranking")
+    assert (row["direction"], row["best_step"]) == ("higher", 79)
+
+
+def test_a_zero_logged_after_a_blow_up_does_not_win(study):
+    study.curves("a", STEPS, val_loss=[1, 0.8, 0.7, 0.6], train_loss=[1, 0.8, 0.7, 0.6])
+    study.curves("b", STEPS, val_loss=[1, 0.5, 0.0, 0.0], train_loss=[1, 0.8, np.nan, np.nan])
+    assert study.build().table("ranking").select("run", "best_score").rows() == [("a", 0.6), ("b", 0.5)]
+
+
+def test_unrelated_curve_runs_are_ranked_apart(study):
+    for run, dataset in {"a": "mnist", "b": "mnist", "c": "cifar"}.items():
+        study.curves(run, STEPS, val_loss=[1, 0.8, 0.7, 0.6])
+        study.config(run, dataset=dataset, lr=0.1)
+    study.curves("d", STEPS, val_loss=[1, 0.8, 0.7, 0.6])
+    study.config("d", vocabulary=100, heads=4)
+    study.config("early", dataset="mnist", lr=0.1)
+    study.curves("early", [4, 9], train_loss=[0.2, 0.1])
+    assert study.build().by_run("ranking", "rank") == {"a": 1, "b": 2, "early": None, "c": 1, "d": 1}
+    assert study.table("ranking")["task"].n_unique() == 3
+
+
+def test_a_long_curve_keeps_its_exact_best_point(study):
+    steps = np.arange(20_000)
+    for run, length in {"a": 20_000, "b": 9_000}.items():
+        values = np.where(steps == 7777, 0.9, 1 + 1 / (steps + 1))
+        study.curves(run, steps[:length], val_loss=values[:length])
+    assert study.build().column("ranking", "best_step") == [7777, 7777]
+    assert len(study.table("scores", run="a")) < 1000
+    assert study.row("pairs")["step"] == study.row("pairs")["baseline_step"] > 8900
+
+
+def test_a_training_curve_is_smoothed_and_recommends_no_checkpoint(study):
+    steps = np.arange(1000)
+    study.curves("a", steps, train_loss=np.where(steps == 300, 0.5, 2 - steps / 1000))
+    study.write("a", "checkpoints/step_300.ckpt", "")
+    row = study.build().row("ranking")
+    assert (row["best_step"], row["checkpoint"]) == (999, None)
+    assert "no validation curve" in row["primary_metric"]
