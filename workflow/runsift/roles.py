@@ -18,7 +18,7 @@ class Role(NamedTuple):
 
     kind: Kind
     split: Split | None
-    # Its target moves while it trains (GAN, reinforcement learning), so its level says little.
+    # It may worsen in healthy training: GAN and RL losses, regularisers, and one side of a trade-off.
     moving_target: bool = False
 
 
@@ -45,9 +45,9 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(part for word in found for part in _unjoin(word))
 
 
-def without_split(name: str) -> tuple[str, ...]:
-    """The words that a training curve and its validation twin have in common."""
-    return tuple(word for word in words(name) if word not in _SPLITS and word not in ("epoch", "step"))
+def is_total(name: str) -> bool:
+    """Whether it names the loss that is optimised or the norm of all gradients, and not a part of them."""
+    return set(words(name)) <= _WORDS_OF_A_TOTAL
 
 
 def _role(name: str, settings: "MetricSettings", default: Kind) -> Role:
@@ -108,8 +108,12 @@ _SPLITS: dict[str, Split] = {
     **dict.fromkeys(("val", "valid", "validation", "validate", "eval", "evaluation", "dev"), "valid"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+_WORDS_OF_A_TOTAL = {
+    *("loss", "grad", "gradient", "norm", "2", "0"),
+    *("train", "training", "total", "mean", "avg", "global", "step", "epoch", "batch"),
+}
 _NEVER_JUDGED = _any_of(
-    r"""^system ^sys hp_metric best runtime per_sec(ond)? lr learning_rate std stddev stdev
+    r"""^system ^sys hp_metric best runtime per_sec(ond)? lr learning_rate std stddev stdev num$ count$ ^timing ^progress ^resources
     loss_scaler? grad_scaler? clip(ping)?_(coef|frac|fraction|range|threshold|value)"""
 )
 _GRADIENT = _any_of(r"grad(ient)?s?_(\w+_){0,3}norms? norm_grad(ient)?s? g_?norm gradnorm")
@@ -135,5 +139,6 @@ _BOOKKEEPING = _any_of(
 _MOVING_TARGET = _any_of(
     r"""[dg]_loss loss_[dg] err_[dg] gan adv adversarial gen generator disc? discriminator fake real critic
     actor policy pg ppo value_loss vf qf? td entropy_loss(?<!cross_entropy_loss) ent_coef alpha_loss
-    surrogate rewards? rew returns? success win_rate"""
+    surrogate rewards? rew returns? success win_rate
+    kld? commit(ment)? codebook vq quantized reg penalty aux z_loss precision recall sensitivity specificity"""
 )

@@ -9,4 +9,7 @@ if TYPE_CHECKING:
 
 def update(store: "RunStore", settings: "Settings") -> None:
     """Write the run's `outcome`, `flags` and `findings`."""
-    store.save("outcome", {"ended": False})
+    # Imported here because the Snakefile loads `status` and must not wait for polars.
+    from runsift.diagnosis import stage
+
+    stage.update(store, settings)

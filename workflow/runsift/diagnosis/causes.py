@@ -1,0 +1,66 @@
+"""What lines of a text log mean, and one-line causes."""
+
+import re
+
+START = re.compile(r"Enforcing tags|Printing config tree|Instantiating datamodule|^Starting training")
+# Lightning-Hydra's template logs `Output dir:` on every exit that Python survives.
+TEMPLATE = re.compile(r"Enforcing tags|Printing config tree|Instantiating (datamodule|model|trainer) <")
+EXIT = re.compile(r"^Output dir:")
+FINISHED = re.compile(
+    r"^\W*(training (is |has )?(finished|complete|done|ended)|finished training)|`Trainer\.fit` stopped:",
+    re.I,
+)
+EARLY_STOP = re.compile(
+    r"Signaling Trainer to stop|^\W*(epoch \d+: )?early[ _]?stop(ping|ped)?(\W*$| (triggered|at|after)\b)"
+    r"|Training stopped early",
+    re.I,
+)
+OUT_OF_TIME = re.compile(r"^Time limit reached")
+PROGRESS = re.compile(r"\b(step|epoch|iter(ation)?|loss)\b\W{0,3}\d|^Starting testing", re.I)
+SIGNAL = re.compile(
+    r"\b(received|caught|got) (an? )?(signal\b|SIG(TERM|INT|KILL|HUP))|KeyboardInterrupt|SIGTERMException",
+    re.I,
+)
+# Python ignores these, and training goes on.
+HARMLESS_TRACEBACK = re.compile(r"Exception ignored|--- Logging error ---")
+# The first that matches names the cause.
+_KINDS = {
+    "Time limit": r"DUE TO TIME LIMIT|walltime \d+ exceeded|TERM_RUNLIMIT|time limit exceeded",
+    "Out of memory": r"out of memory|OutOfMemory|\boom[-_ ]kill|\bMemoryError|RESOURCE_EXHAUSTED|TERM_MEMLIMIT"
+    r"|Cannot allocate memory|can't allocate memory|ALLOC_FAILED|exceeded memory limit",
+    "NCCL error": r"\bNCCL\b|ProcessGroupNCCL|nccl\w+Error|DistBackendError|collective operation timeout",
+    "Hardware error": r"ECC error|\bXid\b|fallen off the bus|NODE FAILURE|NVLink error|GPU is lost",
+    "Signal": r"\bSIG(TERM|KILL|INT|HUP|SEGV|ABRT|BUS)|KeyboardInterrupt|CANCELLED AT|\bKilled\b|Terminated"
+    r"|Segmentation fault|Bus error|\bsignal:? \d+",
+}
+_KIND_PATTERNS = {kind: re.compile(pattern, re.I) for kind, pattern in _KINDS.items()}
+_EXCEPTION = re.compile(
+    r"^(?:\[rank\d+\]: )?(?:\w+\.)*(\w*(?:Error|Exception|Interrupt|Exit|Timeout)\w*(?::.*)?)$", re.M
+)
+_ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_LONGEST = 200
+TRACEBACK = "Traceback (most recent call last)"
+
+
+def summarise(message: str) -> str:
+    """A traceback's last exception, else the first line."""
+    text = _ESCAPES.sub("", message[-20_000:] if TRACEBACK in message else message[:2000])
+    line = next((line for line in text.splitlines() if line.strip()), "an error with no message")
+    if TRACEBACK in message:
+        last = text.rpartition(TRACEBACK)[2]
+        unindented = [line for line in last.splitlines()[1:] if line[:1].strip()]
+        line = found[1] if (found := _EXCEPTION.search(last)) else unindented[0] if unindented else line
+    line = " ".join(line.split())
+    return line if len(line) <= _LONGEST else line[: _LONGEST - 1].rstrip() + "…"
+
+
+def kind_of(summary: str) -> str | None:
+    """The kind of a failure that needs no traceback to be fatal."""
+    return next((kind for kind, pattern in _KIND_PATTERNS.items() if pattern.search(summary)), None)
+
+
+def cause_of(summaries: list[str]) -> str:
+    """One line for the errors that ended a run. The first is the cause, and the others follow from it."""
+    decisive = [s for s in summaries if kind_of(s) in ("Time limit", "Out of memory", "Hardware error")]
+    summary = (decisive or summaries)[0]
+    return f"{kind_of(summary) or 'Exception'}: {summary}"

@@ -1,0 +1,130 @@
+"""A run's curves as series, each with the role that its name and its neighbours give it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from runsift.diagnosis.series import Family, Place, Series
+from runsift.roles import Role, is_total, matches, metric_role, role, words
+from runsift.settings.metrics import MetricSettings
+from runsift.store.frames import RunStore
+
+# Curves are loaded together up to this many points, which bounds memory and the number of scans.
+_BATCH_POINTS = 4_000_000
+_REINFORCEMENT = re.compile(r"\b(rew|rewards?|(ep|episode|episodic) returns?|policy|actor|critic)\b")
+# Preference tuning logs rewards too, but its loss is an ordinary one.
+_PREFERENCE = re.compile(r"\b(chosen|rejected)\b")
+_SUMMARY = re.compile(r"\b(avg|mean|total|sum|all|loss|mse|mae|rmse)$")
+
+
+class Curves:
+    def __init__(self, store: RunStore, datasets: dict[str, str], metrics: MetricSettings) -> None:
+        """`datasets` gives the split of each data set that has shards."""
+        self._store, self._datasets, self._metrics = store, datasets, metrics
+        self.rows: dict[str, dict[str, Any]] = {
+            row["key"]: row for row in store.read("series").sort("key").iter_rows(named=True)
+        }
+        names = " / ".join(" ".join(words(key)) for key in self.rows)
+        self._reinforcement = bool(_REINFORCEMENT.search(names)) and not _PREFERENCE.search(names)
+        self._loss_streams = {
+            row["stream"]
+            for key, row in self.rows.items()
+            if row["stream"] not in (None, "global")
+            and not key.endswith(f"/{row['channel']}")
+            and words(row["channel"] or "") in (("mse",), ("mae",), ("rmse",), ("loss", "avg"))
+            and role(key, metrics).kind == "loss"
+        }
+        self.roles = {key: self._role(key) for key in self.rows}
+        families = {key: self._family(key) for key in self.rows}
+        sizes = Counter(families.values())
+        self._families = {key: family for key, family in families.items() if sizes[family] > 1}
+
+    def series(self, keys: Collection[str]) -> Iterator[Series]:
+        batch: list[str] = []
+        points = 0
+        for key in keys:
+            if batch and points + self.rows[key]["n"] > _BATCH_POINTS:
+                yield from self._load(batch)
+                batch, points = [], 0
+            batch.append(key)
+            points += self.rows[key]["n"]
+        if batch:
+            yield from self._load(batch)
+
+    def fit_in_memory(self, keys: Collection[str]) -> bool:
+        return bool(sum(self.rows[key]["n"] for key in keys) <= _BATCH_POINTS)
+
+    def is_part_of_stream(self, series: Series) -> bool:
+        """Whether it belongs to a stream of data, which logs NaN while it has none."""
+        return series.stream is not None and (series.stream in self._loss_streams or bool(series.family))
+
+    @cached_property
+    def training_is_finite(self) -> bool:
+        """Whether every total loss ends on a finite value, or with no total, any loss."""
+        losses = [key for key, found in self.roles.items() if found.kind == "loss"]
+        totals = [key for key in losses if is_total(key)]
+        finite = [np.isfinite(self.rows[key]["last"] or 0.0) for key in totals or losses]
+        return all(finite) if totals else any(finite)
+
+    def _load(self, keys: list[str]) -> Iterator[Series]:
+        frame = (
+            self._store.scan_curves()
+            .filter(pl.col("status") == "used", pl.col("key").is_in(keys))
+            .select(pl.col("key").cast(pl.Enum(keys)).to_physical(), "step", "value")
+            .collect(engine="streaming")
+        )
+        codes, steps, values = (frame.drop_in_place(name).to_numpy() for name in ("key", "step", "value"))
+        if len(keys) > 1 or not (steps[1:] >= steps[:-1]).all():
+            order = np.lexsort((steps, codes))
+            codes, steps, values = codes[order], steps[order], values[order]
+        bounds = np.searchsorted(codes, np.arange(len(keys) + 1))
+        for key, start, stop in zip(keys, bounds[:-1], bounds[1:], strict=True):
+            if start == stop:
+                continue
+            finite = np.isfinite(values[start:stop])
+            keep: Any = slice(None) if finite.all() else finite
+            yield Series(
+                Place(key=key),
+                self.roles[key],
+                steps[start:stop][keep],
+                values[start:stop][keep],
+                steps[start:stop],
+                (~finite).view(np.uint8),  # type: ignore[arg-type]
+                self.rows[key]["step_unit"],
+                self._families.get(key),
+                self.rows[key]["stream"],
+            )
+
+    def _role(self, key: str) -> Role:
+        found = role(key, self._metrics)
+        if self.rows[key]["stream"] in self._loss_streams:
+            # `OCEAN.sst` says nothing by itself, but it stands beside `OCEAN.mse`.
+            found = metric_role(key, self._metrics)
+        if found.split is None and self.rows[key]["stage"]:
+            found = found._replace(split=role(self.rows[key]["stage"], self._metrics).split)
+        if found.split is None and (split := self._datasets.get(key.partition("/")[0])):
+            found = found._replace(split="test" if split == "test" else "valid")
+        stated = matches(key, self._metrics.lower_is_better)
+        if self._reinforcement and found.kind == "loss" and not stated:
+            found = found._replace(moving_target=True)
+        return found
+
+    def _family(self, key: str) -> Family | None:
+        """Channels of one stream are peers if their keys differ in the channel alone."""
+        row = self.rows[key]
+        if not row["stream"] or not row["channel"] or not key.endswith(row["channel"]):
+            return None
+        # The "channels" in `dataset/metric` are different metrics.
+        if key.endswith(f"/{row['channel']}"):
+            return None
+        if (
+            _SUMMARY.search(" ".join(words(row["channel"])))
+            or role(row["channel"], self._metrics).kind != "neutral"
+        ):
+            return None
+        return (key.removesuffix(row["channel"]), self.roles[key].kind)

@@ -1,0 +1,110 @@
+"""A loss that never improved, or has stopped improving."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from runsift.diagnosis.detector import (
+    Count,
+    Flag,
+    SeriesDetector,
+    Share,
+    number,
+)
+from runsift.diagnosis.series import Series
+from runsift.diagnosis.trend import (
+    Trend,
+)
+from runsift.problems import Severity
+
+if TYPE_CHECKING:
+    from runsift.diagnosis.run import Run
+
+
+# With fewer points than this, no improvement means only that it is early.
+_ENOUGH_EVALUATIONS, _ENOUGH_TRAINING_POINTS = 8, 20
+# Noise must leave no room for a gain larger than this before a loss is said to have made none.
+_HIDDEN_GAIN = 0.15
+
+
+@dataclass(frozen=True)
+class Plateau(SeriesDetector):
+    # Steps without improvement that make a warning. Unset, half the run without any is noted as info.
+    patience: Count | None = None
+    # A smaller relative gain is no improvement.
+    min_gain: Share = 0.01
+
+    rule = "plateau"
+    kinds = ("loss", "score")
+    min_points = 3
+
+    def __call__(self, series: Series, run: Run) -> Iterator[Flag]:
+        trend = series.trend
+        enough = _ENOUGH_EVALUATIONS if series.role.split == "valid" else _ENOUGH_TRAINING_POINTS
+        judged = series.role.kind == "loss" and not series.role.moving_target and trend.n_points >= enough
+        if (self.patience is None and not judged) or not series.values.any():
+            return
+        if judged and self._never_improved(trend):
+            yield self._never(series, run)
+            return
+        step = self._last_improvement(trend)
+        waited = int(series.steps[-1]) - step
+        patience = self.patience or (int(series.steps[-1]) - int(series.steps[0]) + 1) // 2
+        level = series.scale.value(trend.end)
+        if waited < max(1, patience):
+            return
+        if self.patience is None:
+            worsening = trend.end - trend.smooth.min() > max(0.1, 5 * trend.noise)
+            if worsening or run.once(_best_late_gain) > 2 * self.min_gain:
+                return
+        message = (
+            f"{series.label} has not improved between {series.when(step)} and {series.at(-1)}, "
+            f"and stands at {number(level)}."
+        )
+        severity: Severity = "info" if self.patience is None else "warning"
+        yield self.flag(series, severity, step, message, value=waited, threshold=patience)
+
+    def _never_improved(self, trend: Trend) -> bool:
+        gain, error = trend.overall_gain
+        flat = np.ptp(trend.smooth) < max(0.1, 5 * trend.noise)
+        return bool(flat and gain < max(self.min_gain, 3 * error) and gain + 2 * error < _HIDDEN_GAIN)
+
+    def _never(self, series: Series, run: Run) -> Flag:
+        first, last = int(series.steps[0]), int(series.steps[-1])
+        gain = series.trend.overall_gain[0]
+        rate = None if run.outcome["ended"] else run.learning_rate(series.unit)
+        warming_up = rate is not None and len(rate.values) > 1 and rate.values[-1] > rate.values[:-1].max()
+        # A run that continues another starts where that one had converged.
+        continued = first > 2 * (last - first)
+        alone = run.once(_best_gain, series.role.split or "train") > max(5 * self.min_gain, gain)
+        harmless = self.patience is None and (warming_up or continued or alone)
+        message = (
+            f"{series.label} never improved: it has stayed near {number(series.scale.value(series.trend.end))} "
+            f"from {series.when(first)} to {series.when(last)}."
+        )
+        return self.flag(
+            series, "info" if harmless else "warning", first, message, value=gain, threshold=self.min_gain
+        )
+
+    def _last_improvement(self, trend: Trend) -> int:
+        """The step at which it first came within `min_gain`, or within noise, of its best."""
+        reached = trend.smooth <= trend.smooth.min() + max(self.min_gain, 2 * trend.noise)
+        return int(trend.steps[np.argmax(reached)])
+
+
+def _best_gain(run: Run, split: str) -> float:
+    """The most that any loss of the split gained over the whole run."""
+    losses = [o for o in run.outlines if o.role.kind == "loss" and (o.role.split or "train") == split]
+    return max((loss.trend.overall_gain[0] for loss in losses), default=0.0)
+
+
+def _best_late_gain(run: Run) -> float:
+    """The most that any loss gained over the later half of the run."""
+    trends = [outline.trend for outline in run.outlines if outline.role.kind == "loss"]
+    return max(
+        (trend.gain_since(int(trend.steps[(len(trend.steps) - 1) // 2])) for trend in trends), default=0.0
+    )

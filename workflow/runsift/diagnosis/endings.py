@@ -1,0 +1,179 @@
+"""What the text logs say about a run's starts, errors and end."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from runsift.diagnosis import causes
+from runsift.diagnosis.timing import Clock
+
+# What is logged within this many seconds of an error or an end mark belongs to the shutdown.
+_SHUTDOWN = 60.0
+# The latest errors are kept; a log that repeats one at every step needs no more.
+_ERRORS = 2000
+_ROTATED = re.compile(r"\.(\d+|\d{4}-\d\d-\d\d[\d_-]*)(\.gz)?$")
+
+
+class Error(NamedTuple):
+    source: str
+    line: int
+    time: float | None
+    level: str
+    message: str
+    summary: str
+    # `earlier` is in a start before the last; `fatal` had no sign of life after it.
+    fate: Literal["earlier", "survived", "fatal"]
+
+
+@dataclass
+class Log:
+    """One text log with its rotated files. All but `errors` and `starts` is about its last start."""
+
+    name: str
+    starts: int
+    marks_starts: bool
+    is_template: bool
+    # The first and last time in the whole log, and the time of the last start.
+    span: tuple[float, float] | None
+    started: float | None
+    errors: list[Error] = field(default_factory=list)
+    ended: bool = False
+    early_stop: str | None = None
+
+
+def read_logs(events: pl.LazyFrame, clock: Clock) -> list[Log]:
+    frame = events.select("source", "line", "time", "level", "rank", "message").collect()
+    if frame.is_empty():
+        return []
+    frame = frame.with_columns(
+        pl.col("message").fill_null(""), log=pl.col("source").str.replace(_ROTATED.pattern, "")
+    )
+    logs = [_read(part, clock) for part in frame.partition_by("log")]
+    logs.sort(key=lambda log: [int(s) if s.isdecimal() else s for s in re.split(r"(\d+)", log.name)])
+    for log in logs:
+        if _is_outdated(log, logs):
+            log.errors = [error._replace(fate="earlier") for error in log.errors]
+            log.ended, log.early_stop = False, None
+        elif any(_outlives(other, log) for other in logs if other is not log):
+            log.errors = [e._replace(fate="survived") if e.fate == "fatal" else e for e in log.errors]
+    return logs
+
+
+def count_starts(logs: list[Log]) -> int:
+    return max((sum(other.starts for other in _series_of(log, logs)) for log in logs), default=1)
+
+
+def _read(events: pl.DataFrame, clock: Clock) -> Log:
+    messages, times = events["message"], events["time"].drop_nulls()
+    span = (float(times[0]), float(times[-1])) if len(times) else None
+    starts, marked = _starts(events)
+    start = starts[-1]
+    last_start = events["time"][start:].drop_nulls()
+    is_template = bool(_rows(messages, causes.TEMPLATE))
+    log = Log(events["log"][0], len(starts), marked, is_template, span, next(iter(last_start[:1]), None))
+    is_error = events["level"].is_in(["ERROR", "CRITICAL"])
+    exits = _rows(messages, causes.EXIT, start)
+    marks = exits if is_template else sorted(exits + _rows(messages, causes.FINISHED, start))
+    life = _Life(events, ~is_error, clock, span)
+    log.ended = bool(marks) and not life.after(marks[-1], waiting_counts=not is_template)
+    stops = _rows(messages, causes.EARLY_STOP, start) + _rows(messages, causes.OUT_OF_TIME, start)
+    if stops and (log.ended or not life.after(max(stops), waiting_counts=True)):
+        log.early_stop = causes.summarise(messages[max(stops)])
+    signals = [row for row in _rows(messages, causes.SIGNAL, start) if not is_error[row]]
+    for row in sorted(is_error.arg_true().tail(_ERRORS).to_list() + signals[-1:]):
+        source, line, time, level, _, message, _ = events.row(row)
+        summary = causes.summarise(message)
+        deadly = (
+            causes.TRACEBACK in message or level == "CRITICAL" or row in signals or causes.kind_of(summary)
+        )
+        finished_since = not is_template and log.ended and marks[-1] > row and marks[-1] not in exits
+        if row < start:
+            log.errors.append(Error(source, line, time, level, message, summary, "earlier"))
+        elif deadly and not (causes.HARMLESS_TRACEBACK.search(message) or finished_since or life.after(row)):
+            log.errors.append(Error(source, line, time, level, message, summary, "fatal"))
+        elif is_error[row]:
+            log.errors.append(Error(source, line, time, level, message, summary, "survived"))
+    return log
+
+
+class _Life:
+    """Tells whether the run went on after a row of its log."""
+
+    def __init__(
+        self, events: pl.DataFrame, calm: pl.Series, clock: Clock, span: tuple[float, float] | None
+    ) -> None:
+        self._events, self._clock, self._span = events, clock, span
+        lively = events.with_row_index().filter(calm, pl.col("level") != "WARNING")
+        self._last_time = lively["time"].max()
+        progress = lively.filter(pl.col("message").str.contains(_pattern(causes.PROGRESS)))
+        self._last_progress = dict(progress.group_by("rank").agg(pl.col("index").max()).iter_rows())
+
+    def after(self, row: int, waiting_counts: bool = True) -> bool:
+        time, rank = self._events["time"][row], self._events["rank"][row]
+        # Other ranks may log one more step before they notice.
+        if any(
+            last > row for other, last in self._last_progress.items() if rank is None or other in (rank, None)
+        ):
+            return True
+        if time is None or self._span is None:
+            return False
+        if waiting_counts and isinstance(self._last_time, float) and self._last_time > time + _SHUTDOWN:
+            return True
+        return self._clock.goes_on_after(time, self._span[0])
+
+
+def _starts(events: pl.DataFrame) -> tuple[list[int], bool]:
+    """The rows at which a start begins, and whether the log marks them in words that we know."""
+    marks = _rows(events["message"], causes.START)
+    exits = _rows(events["message"], causes.EXIT)
+    starts, seen, exited = [0], set(), 0
+    # A start has each mark once a rank, so a mark that comes again, or after an exit, begins the next.
+    for row in marks:
+        mark = (events["rank"][row], events["message"][row][:20])
+        after_exit = any(max(exited, starts[-1]) < other < row for other in exits)
+        if mark in seen or after_exit:
+            starts.append(row)
+            seen, exited = set(), row
+        seen.add(mark)
+    if not marks and events["level"][0] == "INFO" and events["source"].n_unique() == 1:
+        again = events["message"].eq(events["message"][0]) & events["rank"].eq_missing(events["rank"][0])
+        starts = (again & ~again.shift(fill_value=False)).arg_true().to_list()
+    return starts, bool(marks)
+
+
+def _is_outdated(log: Log, logs: list[Log]) -> bool:
+    """Whether the log belongs to an earlier start, like `slurm-1.out` beside `slurm-2.out`."""
+    series = _series_of(log, logs)
+    if log is not series[-1]:
+        return True
+    others = [other for other in logs if other.marks_starts and other not in series]
+    if log.span:
+        return any(other.started is not None and other.started > log.span[1] for other in others)
+    return any(other.starts > sum(member.starts for member in series) for other in others)
+
+
+def _outlives(other: Log, log: Log) -> bool:
+    """Whether `other` ended well, clearly after the errors in `log`, or they have no time to tell by."""
+    if not other.ended or any(error.fate == "fatal" for error in other.errors):
+        return False
+    return log.span is None or (other.span is not None and other.span[1] > log.span[1] + _SHUTDOWN)
+
+
+def _series_of(log: Log, logs: list[Log]) -> list[Log]:
+    """The logs of successive jobs, whose names differ in a job number or a time alone."""
+
+    def stem(name: str) -> str:
+        return re.sub(r"run-\d{8}_\d{6}-\w+|\d{3,}|(?<=slurm.)\d+", "#", name)
+
+    return [other for other in logs if stem(other.name) == stem(log.name)]
+
+
+def _rows(messages: pl.Series, pattern: re.Pattern[str], start: int = 0) -> list[int]:
+    found: list[int] = (messages[start:].str.contains(_pattern(pattern)).arg_true() + start).to_list()
+    return found
+
+
+def _pattern(pattern: re.Pattern[str]) -> str:
+    return ("(?i)" if pattern.flags & re.I else "") + pattern.pattern

@@ -1,0 +1,120 @@
+"""How a run ended, as far as its files tell. Nothing here depends on the clock."""
+
+import re
+import signal
+from typing import Any, NamedTuple
+
+from runsift.diagnosis.causes import OUT_OF_TIME, cause_of
+from runsift.diagnosis.endings import count_starts
+from runsift.diagnosis.progress import Progress, measure
+from runsift.diagnosis.run import Run
+
+_EARLY_STOPPING = re.compile(r"early_?stop", re.I)
+
+
+class Ending(NamedTuple):
+    status: str
+    cause: str | None = None
+
+
+def find_outcome(run: Run) -> dict[str, Any]:
+    progress, record = measure(run), run.store.load("record", {})
+    sessions = _sessions(run)
+    starts = max(count_starts(run.logs), *map(len, sessions.values()), 1)
+    if not run.logs and not sessions:
+        starts += run.store.read("restarts")["previous_step"].n_unique()
+    ending = _from_text(run) or _from_loggers(run, sessions)
+    if ending is None and progress.reached and list(sessions) == ["huggingface"]:
+        # The Trainer's last checkpoint is all that most of its runs leave.
+        ending = Ending("finished")
+    if ending and ending.status == "finished":
+        ending = _qualify(run, progress)
+    spans = [log.span for log in run.logs if log.span]
+    span = (min(first for first, _ in spans), max(last for _, last in spans)) if spans else None
+    errors = [error.summary for log in run.logs for error in log.errors if error.fate == "survived"]
+    return {
+        "ended": ending is not None,
+        "status": ending.status if ending else None,
+        "cause": ending.cause if ending else next(reversed(errors), None),
+        "early_terminated": ending is not None and (ending.status != "finished" or progress.reached is False),
+        "expects_end": bool(sessions) or any(log.is_template for log in run.logs),
+        "reached_target": progress.reached,
+        "starts": starts,
+        "last_step": progress.last_step,
+        "last_activity": run.clock.last_activity(
+            record.get("last_modified"), progress.last_step, span, ending is not None
+        ),
+        "pause": None if ending else run.clock.longest_pause() or record.get("file_pause"),
+    }
+
+
+def _from_text(run: Run) -> Ending | None:
+    fatal = [error for log in run.logs for error in log.errors if error.fate == "fatal"]
+    if fatal:
+        fatal.sort(key=lambda error: (error.time is None, error.time))
+        return Ending("crashed", cause_of([error.summary for error in fatal]))
+    if stop := next((log.early_stop for log in run.logs if log.early_stop), None):
+        return Ending(
+            "early_stopped", f"{'Time limit' if OUT_OF_TIME.search(stop) else 'Early stopping'}: {stop}"
+        )
+    return Ending("finished") if any(log.ended for log in run.logs) else None
+
+
+def _sessions(run: Run) -> dict[str, list[dict[str, Any]]]:
+    """For each format that has an end mark, the endings from the first start to the last."""
+    sessions: dict[str, list[dict[str, Any]]] = {}
+
+    def age(item: tuple[str, dict[str, Any]]) -> tuple[float, float, bool, str]:
+        ending, environment = item[1].get("ending") or {}, item[1].get("environment") or {}
+        return environment.get("started") or 0, ending.get("step") or 0, bool(ending.get("ended")), item[0]
+
+    for _, logger in sorted(run.loggers.items(), key=age):
+        if "ended" in (ending := logger.get("ending") or {}):
+            # Hugging Face's files are copies at each checkpoint, not starts.
+            earlier = [] if logger["format"] == "huggingface" else sessions.get(logger["format"], [])
+            sessions[logger["format"]] = [*earlier, ending]
+    return sessions
+
+
+def _from_loggers(run: Run, sessions: dict[str, list[dict[str, Any]]]) -> Ending | None:
+    # A start that has not opened its logger yet leaves the previous start's ending as the newest.
+    starts = count_starts([log for log in run.logs if log.marks_starts])
+    latest = [endings[-1] for endings in sessions.values() if len(endings) >= starts]
+    for ending in latest:
+        if code := ending.get("exit_code"):
+            return Ending("crashed", _exit_cause(code))
+        if ending.get("status") in ("failed", "killed"):
+            return Ending("crashed", f"MLflow recorded the run as {ending['status']}")
+    # W&B records exit code 0 after a crash too, so a log that must have an end mark outranks it.
+    if any(log.is_template for log in run.logs):
+        return None
+    if any(ending.get("early_stopped") for ending in latest):
+        return Ending("early_stopped", "Early stopping")
+    return Ending("finished") if any(ending["ended"] for ending in latest) else None
+
+
+def _exit_cause(code: int) -> str:
+    if code == 255:
+        return "Signal: interrupted (exit code 255)"
+    number = code - 128 if code > 128 else -code
+    if number in list(signal.Signals):
+        return f"Signal: {signal.Signals(number).name} (exit code {code})"
+    return f"Exception: exit code {code}"
+
+
+def _qualify(run: Run, progress: Progress) -> Ending:
+    """An early stop looks like a normal end, short of the configured length."""
+    if progress.reached is not False:
+        return Ending("finished")
+    set_values = {key: value for key, value in run.params.items() if value not in ("null", "false", "{}")}
+    stopping = {
+        key: value
+        for key, value in set_values.items()
+        if _EARLY_STOPPING.search(key) or (key.endswith("_target_") and _EARLY_STOPPING.search(value or ""))
+    }
+    if stopping:
+        monitor = next((f" on {value}" for key, value in stopping.items() if key.endswith(".monitor")), "")
+        return Ending("early_stopped", f"Early stopping{monitor} at {progress.position}")
+    if "trainer.max_time" in set_values:
+        return Ending("early_stopped", f"Time limit: trainer.max_time ended it at {progress.position}")
+    return Ending("finished", f"Ended without an error at {progress.position}")

@@ -1,0 +1,74 @@
+"""How far a run got, and how far it was meant to get."""
+
+import math
+import re
+from typing import NamedTuple
+
+import polars as pl
+
+from runsift.diagnosis.run import Run
+
+
+class Progress(NamedTuple):
+    last_step: int | None
+    # Whether it reached the length in its config; None if that is unknown.
+    reached: bool | None
+    # Such as `step 160 of 300`.
+    position: str | None
+
+
+def measure(run: Run) -> Progress:
+    curves = [row for key, row in run.curves.rows.items() if not key.startswith("system/")]
+    curves = [row for row in curves if row["last_step"] is not None]
+    stepped = [row for row in curves if row["step_unit"] == "step"]
+    validations = sorted(set(run.evaluations.filter(pl.col("split") != "test")["step"]))
+    saved = run.store.read("checkpoint_files")["step"].drop_nulls()
+    steps = [*(row["last_step"] for row in stepped), *run.evaluations["step"], *saved]
+    if not steps:
+        return (
+            _by_epochs(run, max((row["last_step"] for row in curves), default=None)) if curves else _UNKNOWN
+        )
+    last = max(steps)
+    by_epochs = _by_epochs(run, last)
+    target = _limit(run, "max_steps")
+    if target is None or by_epochs.reached or run.params.get("train") == "false":
+        return by_epochs
+    # The last point may be short of the end by up to one interval. Curves count steps from 0.
+    due = [row["last_step"] + 1 + _interval(row) for row in stepped if row["n"] > 2]
+    if len(validations) > 1:
+        due.append(2 * validations[-1] - validations[-2])
+    due = [step for step in due if step > last]
+    reached = last + 1 >= target or (min(due) > target if due else None)
+    return Progress(last, reached, f"step {last} of {target}")
+
+
+def _by_epochs(run: Run, last_step: int | None) -> Progress:
+    target = _limit(run, "max_epochs")
+    epoch = None if target is None else run.store.scan_curves().select(pl.col("epoch").max()).collect().item()
+    if target is None or epoch is None or not math.isfinite(epoch):
+        return Progress(last_step, None, None)
+    every = _number(run.params.get("trainer.check_val_every_n_epoch")) or 1
+    return Progress(last_step, epoch + every >= target, f"epoch {epoch:g} of {target}")
+
+
+def _interval(row: dict[str, int]) -> int:
+    return math.ceil((row["last_step"] - row["first_step"]) / (row["n"] - 1))
+
+
+def _limit(run: Run, name: str) -> int | None:
+    """Only Lightning's and Hugging Face's are known to count what their curves count."""
+    stated = [logger["ending"].get(name) for logger in run.loggers.values() if logger.get("ending")]
+    text = run.params.get(f"trainer.{name}")
+    if text and (reference := re.fullmatch(r"\$\{([\w.]+)\}", text)):
+        text = run.params.get(reference[1])
+    return _number(text) or max(filter(None, map(_number, stated)), default=None)
+
+
+def _number(value: object) -> int | None:
+    try:
+        return max(0, int(float(str(value)))) or None
+    except (ValueError, OverflowError):
+        return None
+
+
+_UNKNOWN = Progress(None, None, None)
