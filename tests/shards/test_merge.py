@@ -313,3 +313,34 @@ def test_two_folders_for_one_step_are_two_passes(run):
     store = merge(run)
     assert recovers(store, 40, values)
     assert any("Several folders" in message for message in warnings_of(store))
+
+
+@pytest.mark.parametrize(
+    ("describe", "size", "world"),
+    [
+        (lambda i: f"trajectory {i // 2}", 157, 3),
+        (lambda i: f"trajectory {i // 2}", 28, 2),
+        (lambda i: f"trajectory {i // 4}", 19, 8),
+        (lambda i: f"month {i % 12}", 41, 1),
+        (lambda i: f"month {i % 12}", 164, 8),
+        (lambda i: "", 39, 2),
+    ],
+)
+def test_no_row_is_dropped_because_descriptions_repeat(run, monkeypatch, describe, size, world):
+    monkeypatch.setitem(DESCRIBE, "repeating", lambda sample, rng: describe(sample))
+    trainer = Trainer(run, size, batch=1, descriptions="repeating")
+    trainer.evaluate(0, world, batches=2)
+    values = trainer.evaluate(10, world)
+    store = merge(run)
+    assert recovers(store, 10, values)
+    assert warnings_of(store) == []
+
+
+def test_round_values_that_all_differ_show_padding(run):
+    values = Trainer(run, 9, descriptions="none").evaluate(10, 2, np.arange(9.0)[:, None])
+    assert recovers(merge(run), 10, values)
+
+
+def test_sorted_classes_do_not_make_ranks_copies(run):
+    values = Trainer(run, 80, descriptions="none").evaluate(10, 2, np.repeat([[0.0], [1.0]], 40, axis=0))
+    assert recovers(merge(run), 10, values)

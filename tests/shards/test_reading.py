@@ -43,6 +43,7 @@ def merged(tmp_path, content, descriptions=b"a\nb\nc\n"):
         ("a,e\n" + CLEAN, "ae"),
         ("# u v\n" + CLEAN.replace(",", " "), "uv"),
         ("Errors of run 7\n\nü,v\n" + CLEAN, "üv"),
+        ("sep=,\n# Exported: today\n" + CLEAN, "01"),
         ("u,u\n" + CLEAN, ["u.0", "u.1"]),
     ],
 )
@@ -183,3 +184,9 @@ def test_one_damaged_file_leaves_the_others_on_the_fast_path():
         [b"1.5,2\n", b"1.5,2\n\n1.5,2,3\n", b"1.5,x\n2.5,3\n", b"u,v\r\nnan,3.0\r\n", b"1.5\n \n"]
     )
     assert [block is not None for block in blocks] == [True, False, False, True, False]
+
+
+def test_a_word_beneath_the_header_is_a_bad_line(tmp_path):
+    store = merged(tmp_path, "u,v\noops,oops\n0.5,1.5\n2.5,3.5\n")
+    assert used(store, 1)["description"].to_list() == ["b", "c"]
+    assert store.read("stats")["channel"].to_list() == ["u", "v"]

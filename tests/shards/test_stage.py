@@ -2,6 +2,9 @@
 
 import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import duckdb
 import polars as pl
@@ -175,3 +178,10 @@ def test_other_tools_read_the_tree_as_one_data_set(trainer):
     rows = pl.read_parquet(pattern, hive_partitioning=True)
     query = "select count(*) from read_parquet(?, hive_partitioning = true) where step = 10"
     assert duckdb.execute(query, [pattern]).fetchone() == (len(rows.filter(step=10)),) == (28,)
+
+
+def test_the_manuals_example(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "shards.md").read_text()
+    script = manual.partition("```python\n")[2].partition("```")[0]
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert merge(tmp_path / "logs" / "my_run").read("stats")["n"].to_list() == [5, 5]

@@ -13,8 +13,10 @@ from runsift.problems import InputError, Problem
 from runsift.shards.model import Floats, Shard
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
-_DECIMAL_COMMA = re.compile(r"\s*\"?[-+]?[0-9]+(,[0-9]+)?([eE][-+]?[0-9]+)?\"?\s*|\s*-?(nan|inf)\s*", re.I)
+_DECIMAL_COMMA = re.compile(r"\s*\"?[-+]?[0-9]+([,.][0-9]+)?([eE][-+]?[0-9]+)?\"?\s*|\s*-?(nan|inf)\s*", re.I)
+_EMPTY_CELL = re.compile(r'^,|,,|,$|^""$')
 _LEADING_ZERO = re.compile(r",0[0-9]")
+_REMARK = re.compile(r"sep=.$|```|#.*: ")
 _LINES_TO_SNIFF = 50
 _PROBLEMS_A_FILE = 5
 
@@ -31,6 +33,7 @@ class Table:
     skipped: set[int] = field(default_factory=set)
     repeats: set[int] = field(default_factory=set)
     titles: list[int] = field(default_factory=list)
+    ends_in_separators: bool = False
 
     @property
     def length(self) -> int:
@@ -74,12 +77,17 @@ class Table:
             Problem(name, f"Skipped as a title: {quoted(self.lines[index])}.", "info", index + 1)
             for index in self.titles[:_PROBLEMS_A_FILE]
         ]
-        if self.header and len(self.header) != width:
+        if self.header and len(self.header) != width and any(self.rows):
             message = f"The header has {len(self.header)} names for {width} columns, and is not used."
-            problems.append(Problem(name, message))
+            problems.append(Problem(name, message, "warning" if len(self.header) > 1 else "info"))
+        if self.ends_in_separators:
+            message = "Every line ends in a separator, which is not taken for an empty column."
+            problems.append(Problem(name, message, "info"))
         for index in faults[:_PROBLEMS_A_FILE]:
             row = self.rows[index]
             cause = f"it has {len(row)} columns, not {width}" if row else "it is not a row of numbers"
+            if not row and _EMPTY_CELL.search(self.lines[index]):
+                cause = "it has an empty cell (write nan for a missing value)"
             message = f"Line left out, as {cause}: {quoted(self.lines[index])}."
             problems.append(Problem(name, message, line=index + 1))
         if more := faults[_PROBLEMS_A_FILE:]:
@@ -88,12 +96,12 @@ class Table:
         return problems
 
 
-def parse(lines: list[str]) -> Table:
-    """Read whole lines of numbers, with any usual separator and an optional header."""
+def parse(lines: list[str], most_titles: int = _LINES_TO_SNIFF) -> Table:
+    """Read whole lines of numbers, with any usual separator, and a header beneath any titles."""
     separator, decimal_comma = _dialect(lines)
     filled = [line.rstrip() for line in lines if line.strip()]
     trailing = len(filled) > 1 and all(line.endswith(separator) for line in filled[1:])
-    table = Table(lines, [])
+    table = Table(lines, [], ends_in_separators=trailing)
     header_line, has_data = "", False
     for index, line in enumerate(lines):
         cells = _cells(line.rstrip().removesuffix(separator) if trailing else line, separator)
@@ -115,9 +123,13 @@ def parse(lines: list[str]) -> Table:
             table.repeats.add(index)
         elif row:
             continue
-        elif not any(cell.strip() for cell in cells) or (has_data and line.startswith("#")):
+        elif (
+            not any(cell.strip() for cell in cells)
+            or _REMARK.match(line)
+            or (has_data and line.startswith("# "))
+        ):
             pass
-        elif not has_data and _are_names(cells):
+        elif not has_data and len(table.titles) <= most_titles and _are_names(cells):
             table.titles.append(index)
             table.header, header_line = header_names(cells), line
         else:
@@ -130,7 +142,9 @@ def parse(lines: list[str]) -> Table:
 def header_of(line: str) -> list[str]:
     """The names in a comma-separated line, if it is a header."""
     cells = _cells(line, ",")
-    return header_names(cells) if not _numbers(cells) and _are_names(cells) else []
+    return (
+        header_names(cells) if not _numbers(cells) and _are_names(cells) and not _REMARK.match(line) else []
+    )
 
 
 def header_names(cells: list[str]) -> list[str]:
@@ -145,17 +159,15 @@ def _cells(line: str, separator: str) -> list[str]:
     if line.count(separator) >= limits.CHANNELS and (separator != " " or len(line.split()) > limits.CHANNELS):
         raise InputError(f"a line has more than {limits.CHANNELS:,} columns")
     if separator == " ":
-        return line.removeprefix("# ").split() if line.startswith("# ") and _is_text(line) else line.split()
+        # numpy.savetxt puts "# " before a header.
+        is_header = line.startswith("# ") and not _numbers(line[2:].split())
+        return line[2 * is_header :].split()
     if '"' in line:
         try:
             return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         except csv.Error:
             pass
     return line.split(separator)
-
-
-def _is_text(line: str) -> bool:
-    return not _numbers(line[2:].split())
 
 
 def _numbers(cells: list[str]) -> "array[float] | None":

@@ -157,9 +157,7 @@ class _Assembly:
             if is_habit:
                 self._parse_plainly(file, with_last_line=True)
                 continue
-            message = (
-                f"The last line has no end, so it may be half-written and is left out: {plain.quoted(rest)}."
-            )
+            message = f"The last line has no end, so it is left out as half-written: {plain.quoted(rest)}."
             self.shards[file].problems.append(Problem(file.name, message, line=len(lines) + 1))
             self.shards[file].is_torn = True
 
@@ -200,6 +198,9 @@ class _Assembly:
         for file in files:
             if (table := self.tables.get(file)) is None:
                 continue
+            if table.titles and table.length + 1 == self._longest_beside(file):
+                # What looked like the header beneath a title is a bad line beneath the header.
+                table = plain.parse(table.lines, most_titles=len(table.titles) - 1)
             is_headed = table.header and (headers[tuple(table.header)] > 1 or len(table.header) == width > 1)
             if table.skipped and not is_headed and len(table.rows) == self._longest_beside(file):
                 table.count_every_line()

@@ -122,12 +122,28 @@ def _in_values(
     for index in np.flatnonzero(from_start <= twins.TOLERANCE).tolist():
         size, repeats = sizes[index], last[index + 1 :]
         gaps = twins.distance(repeats, first[: len(repeats)], scale)
-        if gaps.max() <= twins.TOLERANCE:
-            others = first[: min(size, _CONTROLS)]
-            pairs = min(len(repeats), len(others), _PAIRS)
-            bits, near = twins.surprise(others[:pairs], gaps[:pairs], others, scale)
-            matches.append(Match(size, round(bits, 2), _rivals(near), zlib.crc32(others.tobytes())))
+        if gaps.max() <= twins.TOLERANCE and (
+            match := _weigh(size, gaps, first[: min(size, _CONTROLS)], scale)
+        ):
+            matches.append(match)
     return matches
+
+
+def _weigh(size: int, gaps: Floats, others: Floats, scale: Floats) -> Match | None:
+    is_exact = gaps.max() <= twins.SAME_PASS_TOLERANCE
+    # Where all values lie in a narrow range, being within tolerance does not make a twin.
+    if (
+        gaps.max() > 1e-5
+        and len(others) > 1
+        and 20 * gaps.max() > np.median(twins.distance(others[1:], others[0], scale))
+    ):
+        return None
+    pairs = min(len(gaps), len(others), _PAIRS)
+    bits, near = twins.surprise(others[:pairs], gaps[:pairs], others, scale)
+    # Even round numbers identify samples if no two are equal.
+    if bits < ENOUGH_BITS and is_exact and len(others) >= 5 and twins.labels(others).max() + 1 == len(others):
+        bits = ENOUGH_BITS
+    return Match(size, round(bits, 2), _rivals(near), zlib.crc32(others.tobytes()))
 
 
 def _rivals(near: NDArray[np.bool_]) -> int:

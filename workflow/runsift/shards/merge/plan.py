@@ -56,7 +56,9 @@ def decide(evaluation: Evaluation, context: Context) -> Plan:
     plan = _decide(evaluation, context)
     if replication == "suspected" and not profile.size_is_stated:
         message = "All ranks have the same descriptions but other values, so all lines are kept. "
-        plan.notes.append(Note(message + "If each rank holds the whole set, say so with shards.identity."))
+        plan.notes.append(
+            Note(message + "If each rank holds the whole set, say so with shards.identity.", "info")
+        )
     return plan
 
 
@@ -69,7 +71,9 @@ def _decide(evaluation: Evaluation, context: Context) -> Plan:
     notes = _pass_notes(choice, lines)
     is_alone = context.world_before is context.world_after is None and not profile.size_is_stated
     if is_alone and evaluation.restarts and choice.passes == 1 and not lines.most_starts:
-        message = "Its descriptions start over, but are too few to prove a second pass; all lines are kept."
+        message = (
+            "Its descriptions start over, but as a cycle in the data set would make them; all lines are kept."
+        )
         notes.append(Note(f"{message} {SIZE_HINT}", "info"))
     if not choice.separated:
         return Plan(choice, None, whole=False, notes=notes)
@@ -136,7 +140,7 @@ def _is_believed(restarts: repeats.Restarts, lines: Lines, profile: Profile, ove
     if overfull or restarts.confirmed or profile.keys_identify:
         return True
     looks_whole = profile.size is not None and lines.as_one_pass().deals(profile.size)
-    return not (looks_whole or restarts.faint or lines.most_starts == 1)
+    return not (looks_whole or restarts.faint or profile.keys_repeat or lines.most_starts == 1)
 
 
 def _pass_notes(choice: passes.Choice, lines: Lines) -> list[Note]:

@@ -25,6 +25,8 @@ class Profile:
     replicated: bool = False
     keys_are_stable: bool = False
     keys_identify: bool = False
+    # Descriptions repeat within what is plainly one pass.
+    keys_repeat: bool = False
     # The descriptions start over within every evaluation, so that is the data set's own doing.
     cyclic: bool = False
     per_batch: list[str] = field(default_factory=list)
@@ -69,7 +71,8 @@ def pool(split: str, surveys: dict[int, Survey], stated_size: int | None) -> Poo
         size, contested = _usual_size(regular, shapes, stable)
         uneven = _usual_uneven_lengths([shapes[step] for step in regular], size)
     whole = {step: shape for step, shape in shapes.items() if size and shape.fits(size)}
-    proven, open_sizes = stated_size is not None, []
+    proven = stated_size is not None
+    open_sizes: list[int] = []
     if uneven:
         size, whole = sum(uneven), {step: shape for step, shape in shapes.items() if shape.lengths == uneven}
     elif size is not None and not proven:
@@ -91,6 +94,7 @@ def pool(split: str, surveys: dict[int, Survey], stated_size: int | None) -> Poo
         replicated=replicated,
         keys_are_stable=stable,
         keys_identify=stable and not cyclic and any(surveys[step].keys_are_distinct for step in whole),
+        keys_repeat=any(surveys[step].passes == 1 and not surveys[step].keys_are_distinct for step in whole),
         cyclic=cyclic,
         has_regular_steps=any(not may_be_sanity_check(split, step) for step in surveys),
     )
@@ -168,6 +172,9 @@ def _usual_size(
         for step, survey in regular.items()
         if shapes[step].sizes and not (survey.unclear and shapes[step] is survey.shape)
     ]
+    if len(voters) > 1 and voters[0] == 0 and padding.DESCRIPTIONS in shapes[0].padding:
+        # In a sanity check, a cycle of descriptions can pass for padding.
+        del voters[0]
     voters = voters or [step for step in regular if shapes[step].sizes]
     if not voters:
         return None, False

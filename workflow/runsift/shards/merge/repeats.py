@@ -25,7 +25,7 @@ class Restarts:
     by_descriptions: bool
     # Whether anything besides the descriptions says so.
     confirmed: bool
-    # So few descriptions that a cycle of them is as likely.
+    # A cycle of descriptions within the data set is at least as likely.
     faint: bool = False
 
     @property
@@ -41,7 +41,7 @@ def find_restarts(lines: Lines) -> Restarts | None:
     if by_keys and (len(by_keys) == sum(map(bool, lines.lengths.values())) or not by_values):
         most = max(map(len, by_keys.values()))
         confirmed = lines.keys_are_stated or by_values == by_keys or lines.most_starts >= most
-        faint = not confirmed and lines.distinct_keys <= max(3, most)
+        faint = not confirmed and (lines.distinct_keys <= max(3, most) or _is_a_cut_cycle(by_keys))
         return Restarts(_for_all_ranks(by_keys, lines), keys, True, confirmed, faint)
     return Restarts(by_values, labels, False, True) if by_values else None
 
@@ -50,8 +50,11 @@ def starts_again(values: Floats) -> list[int]:
     """Positions at which one file repeats its first line, if that line is one of a kind."""
     if len(values) < 2 or twins.resolution(values[0]) > 1e-5:
         return []
-    found = np.flatnonzero(twins.distance(values[1:], values[0]) <= twins.SAME_PASS_TOLERANCE) + 1
-    return found.tolist() if len(found) < MOST_PASSES else []
+    apart = twins.distance(values[1:], values[0])
+    again = apart <= twins.SAME_PASS_TOLERANCE
+    # In a narrow range of values, another sample may come that close by chance.
+    is_crowded = not again.all() and np.median(apart[~again]) < 1000 * twins.SAME_PASS_TOLERANCE
+    return [] if is_crowded or again.sum() >= MOST_PASSES else (np.flatnonzero(again) + 1).tolist()
 
 
 def replication(lines: Lines) -> Replication:
@@ -61,17 +64,19 @@ def replication(lines: Lines) -> Replication:
         return "unknown"
     lead = fullest_rank(lines)
     ranks.remove(lead)
-    values_differ = False
+    verdicts = set()
     for shards in lines.metrics.values():
         others = [shards[r].values for r in ranks if r in shards and shards[r].length and not shards[r].bad]
         others = [
             values for values in others if lead in shards and values.shape[1] == shards[lead].values.shape[1]
         ]
         if others and lead in shards and shards[lead].length and not shards[lead].bad:
-            verdict = _values_agree(shards[lead].values[:128], others)
-            if verdict:
-                return "yes"
-            values_differ |= verdict is False
+            verdicts.add(_values_agree(shards[lead].values[:128], others))
+            if False in verdicts:
+                break
+    values_differ = False in verdicts
+    if True in verdicts and not values_differ:
+        return "yes"
     keys = lines.keys.get(lead, [])
     key_lists = [lines.keys[rank] for rank in ranks if lines.keys.get(rank)]
     if (
@@ -118,7 +123,7 @@ def _values_agree(lead: Floats, others: list[Floats]) -> bool | None:
             if not common or common not in starts_again(lead) + starts_again(other):
                 return False
         longest = max(longest, common)
-    if not twins.is_telling(lead[:longest]):
+    if not twins.is_telling(lead[:longest], len(others)):
         return None
     # In a narrow range everything is within tolerance; copies are much nearer than neighbours.
     common = min(longest, len(others[0]))
@@ -139,7 +144,9 @@ def _cut(keys: dict[int, list[Any]], lines: Lines) -> dict[int, list[Span]] | No
     counts: Counter[Hashable] = Counter(chain.from_iterable(keys.values()))
     if lines.most_starts != most and not lines.keys_are_stated and (most > MOST_PASSES or len(counts) == 1):
         return None
-    # A pass holds each sample once, padding aside.
+    # A pass holds each sample once, padding aside, and so the ranks begin with different ones.
+    if lines.most_starts != most and len({own[0] for own in keys.values()}) < min(len(keys), len(counts)):
+        return None
     if sum(max(0, count - most) for count in counts.values()) > most * (lines.world - 1) + len(counts) // 10:
         return None
     for rank, spans in segments.items():
@@ -150,6 +157,15 @@ def _cut(keys: dict[int, list[Any]], lines: Lines) -> dict[int, list[Span]] | No
         if not seen_again and lines.starts(rank) != len(spans):
             return None
     return segments
+
+
+def _is_a_cut_cycle(segments: dict[int, list[Span]]) -> bool:
+    """Several equal rounds and then a shorter one: what a cycle leaves, and kills hardly ever."""
+    rounds = [[stop - start for start, stop in spans] for spans in segments.values()]
+    totals = [sum(lengths) for lengths in rounds]
+    equal = {length for lengths in rounds for length in lengths[:-1]}
+    is_cut = any(len(lengths) > 2 and lengths[-1] < lengths[0] for lengths in rounds)
+    return is_cut and len(equal) == 1 and max(totals) - min(totals) <= 1
 
 
 def _for_all_ranks(segments: dict[int, list[Span]], lines: Lines) -> dict[int, list[Span]]:

@@ -83,7 +83,7 @@ class Evaluation:
             confirmed=confirmed,
             unclear=bool(choice.doubt),
             replication=self.replication,
-            keys_are_distinct=lines.distinct_keys > max(1, total - choice.chosen.world),
+            keys_are_distinct=lines.distinct_keys > max(3, total - choice.chosen.world),
             key_marks=[zlib.crc32(mark.encode()) for mark in marks],
             per_batch=per_batch,
             batch_sizes=batch_sizes,
@@ -108,7 +108,8 @@ def restore(stored: list[Any]) -> Survey:
 
 def _metric_kinds(lines: Lines, choice: passes.Choice) -> tuple[dict[str, bool], list[int]]:
     """Which metrics have a line a batch, as far as this evaluation tells, and the batch sizes that fit."""
-    kinds, batch_sizes = {}, []
+    kinds: dict[str, bool] = {}
+    batch_sizes: list[int] = []
     starts = max(choice.passes, lines.most_starts)
     for name, shards in lines.metrics.items():
         counts = [

@@ -57,12 +57,17 @@ def surprise(heads: Floats, gaps: Floats, others: Floats, scale: Floats) -> tupl
     return float(-np.log2(chance).sum()), near
 
 
-def is_telling(rows: Floats) -> bool:
-    """Whether another rank or pass could hardly have these very lines by chance."""
-    _, counts = np.unique(labels(rows), return_counts=True)
-    if len(counts) > 1 and resolution(rows[0]) * resolution(rows[-1]) < 1e-4:
+def is_telling(rows: Floats, copies: int) -> bool:
+    """Whether so many other ranks could hardly have these very lines by chance."""
+    found = labels(rows)
+    distinct = len(np.unique(found))
+    if distinct >= max(4, len(rows) // 2) or (
+        distinct > 1 and resolution(rows[0]) * resolution(rows[-1]) < 1e-4
+    ):
         return True
-    return float(-(counts * np.log2(counts / len(rows))).sum()) >= 30
+    # Sorted classes are alike on all ranks of a sampler too, but they seldom change.
+    changes = np.count_nonzero(np.diff(found))
+    return bool(changes >= 4 and changes * copies >= 10)
 
 
 def labels(rows: Floats) -> Ints:
