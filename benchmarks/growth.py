@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.measure import measure
+from benchmarks.measure import BenchmarkError, measure
 from benchmarks.report import judged, megabytes, print_table
 from benchmarks.sweep import Sweep
 from benchmarks.workload import workload
@@ -21,36 +21,41 @@ _DIRECTIONS = (
     ("ranks", 64, Sweep(runs=2)),
     ("points", 10_000_000, Sweep(runs=1, steps=2, points=1_000_000)),
 )
+DIRECTIONS = tuple(name for name, *_ in _DIRECTIONS)
 
 
 def growth(scale: float, folder: Path, directions: list[str] | None, whole: bool) -> None:
     """`whole` keeps the other dimensions at those of the usual sweep."""
+    failures: list[str] = []
 
     def rows() -> Iterator[list[str]]:
         for name, size, start in _DIRECTIONS:
-            if directions and name not in directions:
-                continue
-            start = Sweep(points=start.points) if whole else start
-            small = start.scaled(scale)
-            factor = size / getattr(start, name)
-            large = replace(small, **{name: round(getattr(small, name) * factor)})
-            with workload(small, folder) as base:
-                before = base.first_build
-            with workload(large, folder) as grown:
-                after = grown.first_build
-                pages = measure(grown.command("all")) if large.runs <= _RUNS_WITH_PAGES else None
-            slowdown = after.seconds / before.seconds
-            yield [
-                f"{getattr(small, name):,} to {getattr(large, name):,} {name}",
-                f"{large.runs} x {large.steps}",
-                f"{before.seconds:.1f} s to {after.seconds:.1f} s",
-                judged(f"{slowdown:.1f}x, at most {factor:.1f}x", slowdown <= factor),
-                judged(megabytes(after), after.peak_mb <= _MOST_MB),
-                judged(megabytes(pages), pages.peak_mb <= _MOST_MB) if pages else "not built",
-            ]
+            if name in (directions or DIRECTIONS):
+                start = Sweep(points=start.points) if whole else start
+                try:
+                    yield _grow(start.scaled(scale), name, size / getattr(start, name), folder)
+                except BenchmarkError as error:
+                    failures.append(f"More {name}: {error}")
 
     print(f"First `tables` builds, then the pages. No process may exceed {_MOST_MB:,} MB.\n")
     print_table(("Direction", "Runs x steps", "Time", "Growth", "Peak for tables", "Peak for pages"), rows())
+    if failures:
+        raise BenchmarkError("\n".join(failures))
 
 
-DIRECTIONS = tuple(name for name, *_ in _DIRECTIONS)
+def _grow(small: Sweep, name: str, factor: float, folder: Path) -> list[str]:
+    large = replace(small, **{name: round(getattr(small, name) * factor)})
+    with workload(small, folder) as base:
+        before = base.first_build
+    with workload(large, folder) as grown:
+        after = grown.first_build
+        pages = measure(grown.command("all")) if large.runs <= _RUNS_WITH_PAGES else None
+    slowdown = after.seconds / before.seconds
+    return [
+        f"{getattr(small, name):,} to {getattr(large, name):,} {name}",
+        f"{large.runs} x {large.steps}",
+        f"{before.seconds:.1f} s to {after.seconds:.1f} s",
+        judged(f"{slowdown:.1f}x, at most {factor:.1f}x", slowdown <= factor),
+        judged(megabytes(after), after.peak_mb <= _MOST_MB),
+        judged(megabytes(pages), pages.peak_mb <= _MOST_MB) if pages else "not built",
+    ]
