@@ -3,21 +3,24 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
-  - apprise>=1.9
-  - google-crc32c>=1.6
-  - ipykernel>=7
-  - jinja2>=3.1
-  - jupytext>=1.17
-  - markdown-it-py>=3
-  - matplotlib-base>=3.9
-  - numpy>=2.2
-  - pandas>=2.2
-  - papermill>=2.7
-  - pillow>=10.1
-  - plotly>=6
-  - polars>=2.2,<3
-  - pyarrow>=20
-  - pydantic>=2.11,<3
-  - pyyaml>=6
-  - scipy>=1.15
-  - seaborn-base>=0.13.2
+  - pip
+  # With pip, so that the same releases are to be had as in pyproject.toml.
+  - pip:
+      - apprise>=1.9
+      - google-crc32c>=1.6
+      - ipykernel>=7
+      - jinja2>=3.1
+      - jupytext>=1.17
+      - markdown-it-py>=3
+      - matplotlib>=3.9
+      - numpy>=2.2
+      - pandas>=2.2
+      - papermill>=2.7
+      - pillow>=10.1
+      - plotly>=6
+      - polars>=2.2,<3
+      - pyarrow>=20
+      - pydantic>=2.11,<3
+      - pyyaml>=6
+      - scipy>=1.15
+      - seaborn>=0.13.2

@@ -1,7 +1,6 @@
 """The workflow away from the checkout: installed, as a module of another, and under conda."""
 
 import os
-import re
 import shutil
 import site
 import sys
@@ -74,9 +73,7 @@ def test_as_a_module_of_another_workflow(tmp_path):
 def test_the_conda_environment_names_what_the_package_needs():
     needed = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
     listed = yaml.safe_load((CHECKOUT / "envs/runsift.yaml").read_text())["dependencies"]
-    assert {re.sub("-base", "", name) for name in listed if not name.startswith("python=")} == {
-        name for name in needed if not name.startswith("snakemake")
-    }
+    assert listed[-1]["pip"] == [name for name in needed if not name.startswith("snakemake")]
 
 
 @pytest.mark.system

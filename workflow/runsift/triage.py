@@ -19,8 +19,18 @@ def triage(layout: Layout) -> pl.DataFrame:
         reason=pl.coalesce("cause", "status"),
     )
     findings = scan_table(layout, "findings").filter(pl.col("severity") != "info")
+    # A run that could not be read must not pass for a healthy one.
+    unread = (
+        scan_table(layout, "problems")
+        .filter(pl.col("severity").is_in(["error", "critical"]))
+        .select(
+            "run",
+            severity=pl.lit("warning"),
+            reason=pl.concat_str("file", "message", separator=": ", ignore_nulls=True),
+        )
+    )
     reasons = (
-        pl.concat([endings, findings.select("run", "severity", reason="message").collect()])
+        pl.concat([endings, findings.select("run", "severity", reason="message").collect(), unread.collect()])
         .sort(level, descending=True, maintain_order=True)
         .unique("run", keep="first", maintain_order=True)
     )

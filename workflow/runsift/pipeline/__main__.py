@@ -1,7 +1,7 @@
 """`python -m runsift.pipeline RESULTS RECEIPT ATTEMPT [STATUS]`: do the job that writes this receipt.
 
-With STATUS, the job's process has just died with it. On the last attempt that is recorded as the job's
-result, so that one run or page that kills its process does not hold up the others.
+With STATUS, the job's process has just ended with it. Death by a signal on the last attempt is recorded
+as the job's result, so that one run or page that kills its process holds up no other.
 """
 
 import os
@@ -18,6 +18,8 @@ from runsift.store.layout import Layout
 from runsift.store.locks import locked
 
 _STOP_THE_BUILD = 3
+# A shell reports death by a signal as this plus the signal's number.
+_SIGNALLED = 128
 
 
 def main(results: str, receipt: str, attempt: str, status: str | None = None) -> int:
@@ -28,7 +30,7 @@ def main(results: str, receipt: str, attempt: str, status: str | None = None) ->
     if not order:
         print(f"A later build has taken over {ticket.job}.", file=sys.stderr)
         return _STOP_THE_BUILD
-    if status and (int(status) == _STOP_THE_BUILD or int(attempt) < order["attempts"]):
+    if status and (int(status) <= _SIGNALLED or int(attempt) < order["attempts"]):
         return int(status)
     settings = Settings.model_validate(order["settings"])
     logbook.start(layout, settings.log_file)
