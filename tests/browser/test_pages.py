@@ -16,7 +16,7 @@ KINDS = ("index.html", "runs/broken.html", "comparisons/default.html")
 
 def rows(table):
     """Each row as {column: the cell's first line}."""
-    names = table.locator("th").all_text_contents()
+    names = [" ".join(name.split()) for name in table.locator("th").all_text_contents()]
     cells = [row.locator("td").all_inner_texts() for row in table.locator("tbody tr:visible").all()]
     return [{name: text.partition("\n")[0] for name, text in zip(names, row, strict=True)} for row in cells]
 

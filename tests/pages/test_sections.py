@@ -70,7 +70,7 @@ def test_wide_runs_stay_small_and_say_what_is_left_out(tmp_path, monkeypatch):
     assert len(run.encode()) < 2_000_000
     assert run.count("error: channel by step</b>") == 20
     assert "of 300 channels; all are in tables/stats.parquet" in run
-    assert made["comparisons/default"]().count("<small>c299</small>") == 20
+    assert made["comparisons/default"]().count('title="c299: ') == 20
     monkeypatch.setattr(chart, "BYTES", 50_000)
     entry = made["index"]()
     assert re.search(r"Showing \d+ of 6,00\d series", entry)

@@ -130,11 +130,14 @@ def numeric(value: float | None, text: object = None, below: object = None) -> C
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], kind: str = "") -> Html:
-    """A sortable table. Columns that hold nothing are left out."""
+    """A sortable table. Columns that hold nothing are left out, unless it is `aligned` with others."""
     body = [[_cell(item) for item in row] for row in rows]
     if not body:
         return Html()
-    kept = [i for i in range(len(columns)) if any(row[i].content not in ("", words.NOTHING) for row in body)]
+    filled = [
+        any(cell.content not in ("", words.NOTHING) for cell in cells) for cells in zip(*body, strict=True)
+    ]
+    kept = [i for i in range(len(columns)) if filled[i] or "aligned" in kind]
     head = [(columns[i], any(row[i].kind == "number" for row in body)) for i in kept]
     return block("table", head, [[row[i] for i in kept] for row in body], kind)
 

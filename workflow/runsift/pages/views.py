@@ -87,8 +87,11 @@ class Overview(ManyRuns):
         """Each task's runs, by rank."""
         tasks: dict[str, list[Row]] = {}
         for run, row in self.ranking.items():
-            tasks.setdefault(row["task"] or "Other", []).append(self.runs[run])
-        return tasks
+            tasks.setdefault(row["task"], []).append(self.runs[run])
+        # A task of one run is better known by that run's name.
+        return {
+            task if len(rows) > 1 else f"{rows[0]['label']}: {task}": rows for task, rows in tasks.items()
+        }
 
 
 class Comparison(ManyRuns):

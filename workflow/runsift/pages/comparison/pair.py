@@ -60,11 +60,12 @@ def _pair(comparison: Comparison, pair: Row, n_pairs: int, panels: int) -> Html:
         for name in ("comparisons", "movers", "slices")
     )
     rows = min(60, TABLE_ROWS // n_pairs // 3)
-    steps = Html("{} at step {} against {} at step {}.").format(
+    steps = Html("{} at {unit} {} against {} at {unit} {}.").format(
         comparison.link(pair["run"]),
         words.number(pair["step"]),
         comparison.link(pair["baseline"]),
         words.number(pair["baseline_step"]),
+        unit=words.step_name(comparison.ranking[pair["baseline"]]),
     )
     return join(
         [

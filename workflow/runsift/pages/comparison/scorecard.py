@@ -7,10 +7,13 @@ import polars as pl
 from runsift.pages import words
 from runsift.pages.comparison.summary import change_of, seed_noise
 from runsift.pages.figures.canvas import spread
-from runsift.pages.markup import Html, block, join, left_out, note, prose
+from runsift.pages.markup import Html, badge, block, fold, join, left_out, note, numeric, prose, table
 from runsift.pages.views import Row
 
 LARGE = 0.1
+# Past this many cells, each is a small square with its numbers in the tooltip.
+DENSE = 300
+LARGEST_CHANGES = 8
 KEY = (
     "Relative change of each channel's mean. Only differences that hold after correcting for the number of "
     "channels are coloured: "
@@ -44,9 +47,33 @@ def scorecard(cells: pl.DataFrame, most: int) -> Html:
     ]
     return join(
         [
-            block("scorecard", groups) if groups else None,
+            block("scorecard", groups, len(shown) > DENSE) if groups else None,
+            _largest(first) if len(shown) > DENSE else None,
             note(prose(" ".join(remarks))),
             left_out(len(shown), len(cells), "cells", "tables/comparisons.parquet"),
+        ]
+    )
+
+
+def _largest(decided: pl.DataFrame) -> Html:
+    """The numbers that matter most in a scorecard too large to read cell by cell."""
+    ranked = decided.sort(pl.col("relative").abs(), descending=True, maintain_order=True)
+    rows = [
+        (
+            badge(cell["verdict"]),
+            words.dataset_name(cell["split"], cell["dataset"]),
+            words.channel_name(cell["metric"], cell["channel"]),
+            numeric(cell["relative"], change_of(cell)),
+            numeric(cell["relative_low"], words.interval(cell["relative_low"], cell["relative_high"])),
+        )
+        for verdict in ("worse", "better")
+        for cell in ranked.filter(verdict=verdict).head(LARGEST_CHANGES).iter_rows(named=True)
+    ]
+    listing = table(("Verdict", "Data set", "Channel", "Change", "95% interval"), rows)
+    return join(
+        [
+            note("Point at a square for its channel and numbers."),
+            fold("Largest changes", listing, opened=True),
         ]
     )
 

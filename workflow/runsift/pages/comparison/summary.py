@@ -14,6 +14,7 @@ OUTCOMES = {
     "worse": "worse",
     "seeds": "different only by as much as seeds are",
     "unclear": "not clearly different",
+    "untested": "known only by means, which allow no test",
     "not_comparable": "not comparable",
 }
 FOREST_ROWS = 20
@@ -62,7 +63,7 @@ def _sentence(comparison: Comparison, pairs: list[Row]) -> str:
 def _outcome(pair: Row) -> str:
     verdict: str = pair["verdict"]
     if verdict not in ("better", "worse"):
-        return verdict
+        return "untested" if verdict == "unclear" and pair["ci_low"] is None else verdict
     if pair["within_seed_noise"] or (pair["same_group"] and pair["diff"] is not None):
         return "seeds"
     return "better once" if verdict == "better" and pair["within_seed_noise"] is None else verdict
@@ -94,8 +95,9 @@ def standings(comparison: Comparison) -> Html:
         )
         parts.append(note(" ".join(filter(None, (score, reason)))))
         columns = ("Run", "Verdict", "Change in score", "Seed noise", "Channels", "Step", "Details")
-        listing = table(columns, (_row(comparison, pair) for pair in rows), "stacked")
         plot = _forest(comparison, rows) if len(parts) < 12 else Html()
+        kind = "stacked" if plot or len(groups) == 1 else "stacked aligned"
+        listing = table(columns, (_row(comparison, pair) for pair in rows), kind)
         parts.append(Html('<div class="beside">{}{}</div>').format(listing, plot) if plot else listing)
     return section("Standings", *parts)
 

@@ -157,7 +157,7 @@ def panel(
         yield drawn
         text = io.StringIO()
         figure.savefig(
-            text, format="svg", dpi=200, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            text, format="svg", dpi=160, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
     svg = re.sub(r"\s*\n\s*", " ", text.getvalue()[text.getvalue().index("<svg") :])
     svg = re.sub(r' d="[^"]*"', lambda path: re.sub(r"(\.\d\d)\d+", r"\1", path[0]), svg)

@@ -14,6 +14,7 @@ from runsift.pages.palette import INK, MUTED, VERDICT_COLOURS
 MARKERS = {"better": "^", "worse": "v", "unclear": "o"}
 COLOURS = VERDICT_COLOURS | {"unclear": MUTED}
 NOISE_COLOUR = "#dfe3e8"
+DENSE = 60
 PERCENT = FuncFormatter(lambda value, _: f"{'+' if value > 0 else ''}{tick(value)}%")
 
 
@@ -27,7 +28,14 @@ def by_channel(rows: pl.DataFrame) -> Panel:
             drawn.axes.fill_between(edges, -reach, reach, color=NOISE_COLOUR, linewidth=0)
             drawn.remarks.append("grey: seed noise")
         drawn.axes.axhline(0, color=INK, linewidth=0.8)
-        drawn.axes.vlines(places, low, high, colors=_colours(rows), linewidth=1.2 if len(rows) < 60 else 0.5)
+        drawn.axes.vlines(
+            places,
+            low,
+            high,
+            colors=_colours(rows),
+            linewidth=0.5 if len(rows) > DENSE else 1.2,
+            rasterized=len(rows) > DENSE,
+        )
         _points(drawn, places, change, rows)
         drawn.axes.yaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5]), major_formatter=PERCENT)
         channel_axis(drawn, rows["name"].to_list())
@@ -58,7 +66,8 @@ def forest(rows: pl.DataFrame, names: Sequence[str], axis: str) -> Panel:
 def _points(drawn: Panel, x: np.ndarray, y: np.ndarray, rows: pl.DataFrame) -> None:
     if (np.isfinite(x) & np.isfinite(y)).any():
         kinds = _verdicts(rows)
-        looks = {"palette": COLOURS, "markers": MARKERS, "s": 34 if len(rows) < 60 else 8, "linewidth": 0}
+        looks = {"palette": COLOURS, "markers": MARKERS, "linewidth": 0}
+        looks |= {"s": 8, "rasterized": True} if len(rows) > DENSE else {"s": 34}
         sns.scatterplot(x=x, y=y, hue=kinds, style=kinds, legend=False, zorder=3, ax=drawn.axes, **looks)
 
 

@@ -16,6 +16,8 @@ from runsift.pages.palette import ALARM, INK
 MOST_CROSSES = 250
 PROFILE_STEPS = 4
 RIDGES = 10
+SHADES = 25
+MARKED_CHANNELS = 60
 
 
 def bands(rows: pl.DataFrame, colour: str, best: int | None = None, onset: int | None = None) -> Panel:
@@ -57,7 +59,7 @@ def heat_map(rows: pl.DataFrame) -> Panel:
     with panel(left=0.25 + 0.065 * max(map(len, shown)), right=0.62, top=0.08) as drawn:
         axes, (values, ticks) = drawn.axes, _against_median(means)
         drawn.remarks.append("mean ÷ the channel's median" if ticks[0] == "×1" else "mean")
-        scale = {"cmap": "vlag", "vmin": min(ticks), "vmax": max(ticks)}
+        scale = {"cmap": sns.color_palette("vlag", SHADES), "vmin": min(ticks), "vmax": max(ticks)}
         # seaborn draws the whole figure to place tick labels; while it is hidden, that costs nothing.
         axes.set_visible(False)
         sns.heatmap(
@@ -72,8 +74,10 @@ def heat_map(rows: pl.DataFrame) -> Panel:
             axes.imshow(
                 dark, aspect="auto", interpolation="none", extent=(0, len(steps), len(names), 0), zorder=2
             )
-            if broken.size <= MOST_CROSSES:
-                axes.plot(*(np.argwhere(broken)[:, ::-1].T + 0.5), "x", color="white", markersize=3.5)
+            # In a fine grid a few dark cells would be too small to see.
+            cells, colour = np.argwhere(broken), "white" if broken.size <= MOST_CROSSES else INK
+            if len(cells) <= MOST_CROSSES:
+                axes.plot(*(cells[:, ::-1].T + 0.5), "x", color=colour, markersize=4, clip_on=False)
             drawn.remarks.append("dark: NaN or infinite")
         if (np.isnan(means) & ~broken).any():
             drawn.remarks.append("grey: not evaluated")
@@ -101,13 +105,14 @@ def profile(rows: pl.DataFrame, focus: int | None) -> Panel:
         if len(finite):
             drawn_steps = finite["step"].unique().sort().to_list()
             colours = sns.color_palette("crest_r", len(drawn_steps))[::-1]
-            markers = list("v^so")[-len(drawn_steps) :]
+            dots = len(names) <= MARKED_CHANNELS
+            markers = list("v^so")[-len(drawn_steps) :] if dots else [""] * len(drawn_steps)
             sns.lineplot(
                 {name: finite[name].to_numpy() for name in ("place", "mean", "step", "stretch")},
                 x="place", y="mean", hue="step", style="step", units="stretch", estimator=None,
-                palette=colours, markers=markers, dashes=False, legend=False, ax=drawn.axes,
-                markersize=4 if len(names) < 25 else 2, markeredgewidth=0,
-                linewidth=1.4 if is_sequence(names) else 0,
+                palette=colours, markers=dots and markers, dashes=False, legend=False, ax=drawn.axes,
+                markersize=5 if len(names) < 25 else 2.5, markeredgewidth=0,
+                linewidth=1.3 if is_sequence(names) or not dots else 0,
             )  # fmt: skip
             keys = [
                 Line2D([], [], color=c, marker=m, markersize=4) for c, m in zip(colours, markers, strict=True)

@@ -34,7 +34,7 @@ def curves(report: Overview) -> Html:
     if not series:
         return Html()
     data = {
-        "runs": [_run(report, row) for row in runs],
+        "runs": [_run(report, task, row) for task, rows in report.tasks.items() for row in rows],
         "series": series,
         "arrays": list(pool.arrays)[: max(_last_array(packed) for packed in series) + 1],
     }
@@ -48,14 +48,14 @@ def curves(report: Overview) -> Html:
     )
 
 
-def _run(report: Overview, row: dict[str, Any]) -> dict[str, Any]:
+def _run(report: Overview, task: str, row: dict[str, Any]) -> dict[str, Any]:
     leading = (row["rank"] or VISIBLE_RUNS) < VISIBLE_RUNS or row["baseline"] == row["run"]
     return {
         "label": report.label(row["run"]),
         "id": row["run"],
         "group": row["group"],
-        "task": row["task"] or "Other",
-        "leading": leading or len(report.tasks[row["task"] or "Other"]) <= VISIBLE_RUNS,
+        "task": task,
+        "leading": leading or len(report.tasks[task]) <= VISIBLE_RUNS,
         **report.style(row["run"])._asdict(),
     }
 

@@ -11,7 +11,7 @@ from runsift.pages.views import Overview
 
 MOST_KEYS = 24
 MOST_CELLS = 6000
-ABSENT = "(not set)"
+ABSENT = words.NOTHING
 
 
 def seeds(report: Overview) -> Html:
@@ -39,7 +39,7 @@ def seeds(report: Overview) -> Html:
 
 
 def configs(report: Overview) -> Html:
-    parts = []
+    parts: list[Html] = []
     for task, rows in report.tasks.items():
         runs = [row["run"] for row in rows]
         keys = sorted({key for row in rows for key in row["differing_keys"] or ()})
@@ -59,11 +59,9 @@ def configs(report: Overview) -> Html:
             ]
             for place, (run, row) in enumerate(zip(runs, rows, strict=True))
         ]
-        parts += [
-            heading(task) if len(report.tasks) > 1 else None,
-            table(("Run", "Best", *map(_breakable, shown)), cells, "pinned"),
-            left_out(len(shown), len(keys), "keys that differ", "tables/params.parquet"),
-        ]
+        listing = table(("Run", "Best", *map(_breakable, shown)), cells, "pinned")
+        listing += left_out(len(shown), len(keys), "keys that differ", "tables/params.parquet")
+        parts.append(fold(task, listing, opened=not parts) if len(report.tasks) > 1 else listing)
     return section(
         "Configs", *parts, lead="Only the keys that differ. Values in bold are not the baseline's."
     )

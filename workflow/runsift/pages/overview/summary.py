@@ -20,6 +20,8 @@ def summary(report: Overview) -> Html:
     ]
     total = words.plural(len(report.runs), "run")
     above = f"As of {words.moment(report.site.as_of)} UTC · {total}: {', '.join(counts)}"
+    if report.site.news.get("since") is None:
+        above += " · first report, so all is new"
     head = block("head", report.settings.reports.title, _sentence(report, troubled), above)
     cards = {
         "Needs attention": _attention(report, troubled),
@@ -84,7 +86,7 @@ def _leaders(report: Overview) -> Html:
 def _news(report: Overview) -> Html:
     news = report.site.news
     if news.get("since") is None:
-        return note("This is the first report. From the next change on, this card says what happened since.")
+        return Html()
     lines = [(report.link(item["run"]), words.shorten(item["text"], 200)) for item in news["items"]]
     rest = lines[LONG_LINES:]
     return join(

@@ -9,7 +9,7 @@ from runsift.pages.palette import Style
 from runsift.pages.views import Overview, Row
 from runsift.problems import SEVERITIES
 
-COLUMNS = ("Run", "Status", "Attention", "Rank", "Best", "Last", "vs baseline", "Trend", "Last step")
+COLUMNS = ("Run", "Status", "Attention", "Rank", "Best", "Last", "vs\u00a0baseline", "Trend", "Last step")
 SPARK_POINTS = 42
 
 
@@ -19,10 +19,12 @@ def triage(report: Overview) -> Html:
     contests = {task: rows for task, rows in report.tasks.items() if len(rows) > 1 or len(report.tasks) == 1}
     loners = [rows[0] for task, rows in report.tasks.items() if task not in contests]
 
+    kind = "triage stacked full" + " aligned" * (len(contests) + bool(loners) > 1)
+
     def group(title: Html, remark: str, rows: list[Row], alone: bool) -> Html:
         rows = sorted(rows, key=lambda row: order[row["run"]])
         cells = [_row(report, row, scores.get((row["run"],)), alone) for row in rows]
-        body = join([title, note(remark), table(COLUMNS, cells, "triage stacked full")])
+        body = join([title, note(remark), table(COLUMNS, cells, kind)])
         return Html('<div class="group">{}</div>').format(body)
 
     groups = [
@@ -73,7 +75,9 @@ def _row(report: Overview, row: Row, scores: pl.DataFrame | None, alone: bool) -
     at = None if row["best_step"] is None else f"{words.step_name(row)} {row['best_step']:,}"
     spark = Html() if scores is None else sparkline(scores, report.style(run))
     return [
-        Cell(report.link(run), kind="name", below=run if run != report.label(run) else None),
+        Cell(
+            report.link(run), kind="name", below=run if run != report.label(run).replace(" ", "_") else None
+        ),
         Cell(badge(row["status"]), kind="tight", below="archived" if row["archived"] else None),
         attention,
         numeric(None if alone else row["rank"]),
@@ -101,13 +105,15 @@ def sparkline(scores: pl.DataFrame, style: Style) -> Html:
     low, high = (values[finite].min(), values[finite].max()) if finite.any() else (0, 0)
     x = 4 + 76 * ((steps - steps[0]) / (steps[-1] - steps[0]) if steps[-1] > steps[0] else steps * 0 + 0.5)
     y = 23 - 20 * ((values - low) / (high - low) if high > low else np.full(len(values), 0.5))
-    path, marks, pen_down = "", "", False
+    path, marks, pen_down, marked = "", "", False, -9.0
     for window in np.array_split(np.arange(len(steps)), min(len(steps), SPARK_POINTS)):
         if not finite[window].all():
-            marks += f"M{x[window[0]] - 2.5:.0f} 1l5 5m0 -5l-5 5"
+            if x[window[0]] > marked + 6:
+                marked = x[window[0]]
+                marks += f"M{marked - 2.5:.0f} 1l5 5m0 -5l-5 5"
             pen_down = False
             continue
         for i in sorted({window[y[window].argmin()], window[y[window].argmax()]}):
-            path += f"L{x[i]:.1f} {y[i]:.1f}" if pen_down else f"M{x[i]:.1f} {y[i]:.1f}h.1"
+            path += f"L{x[i]:.1f} {y[i]:.1f}" if pen_down else f"M{x[i] - 0.5:.1f} {y[i]:.1f}h1"
             pen_down = True
     return block("sparkline", path, marks, style)

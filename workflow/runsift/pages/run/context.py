@@ -60,7 +60,9 @@ def merge(run: Run) -> Html:
     """What was set aside when shards and curves were put together, and what could not be read."""
     evaluations = run.read("evaluations").sort("split", "dataset", "step")
     points = dict(run.store.scan_curves().group_by("status").len().collect(engine="streaming").iter_rows())
-    removed = [(what, evaluations[column].sum(), why) for column, (what, why) in REMOVED_SAMPLES.items()]
+    removed: list[tuple[str, object, str]] = [
+        (what, evaluations[column].sum(), why) for column, (what, why) in REMOVED_SAMPLES.items()
+    ]
     removed += [(what, points.get(status), why) for status, (what, why) in REMOVED_POINTS.items()]
     listing = table(("Set aside", "In all", "Why"), (row for row in removed if row[1]))
     restarts = run.read("restarts").select("step", "previous_step", "step_unit").unique(maintain_order=True)

@@ -43,7 +43,9 @@ def _card(run: Run, finding: Row, flags: pl.DataFrame) -> Html:
         ]
     )
     evidence = (
-        fold(f"Evidence: {words.plural(len(flags), 'flag')}", more) if any(row[0] for row in affected) else ""
+        fold(f"Evidence: {words.plural(len(flags), 'flag')}", more, opened=len(flags) > 1)
+        if any(row[0] for row in affected)
+        else ""
     )
     title = words.rule_name(finding["rule"])
     return block(

@@ -13,9 +13,11 @@ from runsift.pages.views import Run
 
 # Shared among the data sets, to keep a page quick to make and small enough to send.
 PANELS = 48
+BYTES = 1_100_000
+USUAL_BYTES = 25_000
 PANELS_OF_A_DATASET = 15
 OPEN_PANELS = 6
-TABLE_ROWS = 900
+TABLE_ROWS = 600
 WORST_ROWS = 8
 OPEN_DATASETS = 4
 MOST_DATASETS = 60
@@ -26,14 +28,20 @@ Drawing = Callable[[], Html]
 def validation(run: Run) -> Html:
     datasets = _datasets(run)
     shown = datasets[:MOST_DATASETS]
-    panels = max(1, min(PANELS_OF_A_DATASET, PANELS // max(len(shown), 1)))
-    parts = []
+    parts, panels_left, bytes_left = [], PANELS, BYTES
     for place, (split, dataset) in enumerate(shown):
         stats = run.scan("stats").filter(split=split, dataset=dataset).collect()
-        step = _shown_step(run, stats)
-        drawings = islice(_drawings(run, stats, step), panels if place < PANELS else 0)
+        step, to_come = _shown_step(run, stats), len(shown) - place
+        share = max(panels_left // to_come, OPEN_PANELS if place < OPEN_DATASETS else 1)
+        figures: list[Html] = []
+        for draw in islice(_drawings(run, stats, step), min(share, PANELS_OF_A_DATASET, panels_left)):
+            if bytes_left > (to_come - 1) * USUAL_BYTES * bool(figures):
+                figures.append(draw())
+                panels_left, bytes_left = panels_left - 1, bytes_left - len(figures[-1])
         numbers = _numbers(stats.filter(step=step), step, TABLE_ROWS // len(shown))
-        body = join([figure_rows([draw() for draw in drawings], OPEN_PANELS), numbers])
+        full = panels_left <= 0 or bytes_left <= 0
+        plots = figure_rows(figures, OPEN_PANELS) or note(full and "This page has no room for more plots.")
+        body = join([plots, numbers])
         title, size = words.dataset_name(split, dataset), _size(stats)
         if place < OPEN_DATASETS:
             parts += [heading(title, size), body]
@@ -106,7 +114,7 @@ def _datasets(run: Run) -> list[tuple[str, str]]:
 
 
 def _flags(run: Run) -> pl.DataFrame:
-    return run.read("findings").filter(pl.col("severity") != "info")
+    return run.read("flags").filter(pl.col("severity") != "info").sort("step", maintain_order=True)
 
 
 def _shown_step(run: Run, stats: pl.DataFrame) -> int:
@@ -138,7 +146,7 @@ def _drawings(run: Run, stats: pl.DataFrame, step: int) -> Iterator[Drawing]:
         first = [name for name in flagged.filter(metric=rows["metric"][0])["channel"] if name in names]
         others = names if len(names) <= 6 else [names[i] for i in spread(len(names), 4)[::-1]]
         wide = rows["channel_index"].n_unique() > 1
-        picks.append([(rows.filter(channel=name), wide) for name in dict.fromkeys([*first, *others])])
+        picks.append([(rows.filter(channel=name), wide) for name in dict.fromkeys([*first[:3], *others])])
         if rows["channel_index"].n_unique() > 3 or (wide and not several_steps):
             overviews += _overviews(rows, step, several_steps)
     singles = [pick for pick in chain.from_iterable(zip_longest(*picks)) if pick]

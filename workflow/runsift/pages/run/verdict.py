@@ -13,13 +13,13 @@ MOST_CHIPS = 12
 
 def verdict(run: Run) -> Html:
     about = run.about
-    chips = [
-        *(about["overrides"] or ())[:MOST_CHIPS],
-        *(f"#{tag}" for tag in (about["tags"] or ())[:MOST_CHIPS]),
-    ]
+    overrides = [text for text in about["overrides"] or () if not text.startswith("tags=")]
+    chips = overrides[:MOST_CHIPS] + [f"#{tag}" for tag in (about["tags"] or ())[:MOST_CHIPS]]
     head = block("head", run.run, _sentence(run), aside=block("chips", chips) if chips else None)
     return head + block(
-        "cards", {"Status": _status(run), "Checkpoint to take": _checkpoint(run), "Score": _score(run)}
+        "cards",
+        {"Status": _status(run), "Checkpoint to take": _checkpoint(run), "Score": _score(run)},
+        "verdict",
     )
 
 
@@ -27,7 +27,7 @@ def _sentence(run: Run) -> str:
     about = run.about
     state = words.STATUS_NAMES.get(about["status"], "Unknown status")
     if about["last_step"] is not None:
-        state += f" at step {about['last_step']:,}"
+        state += f" at {_unit(run)} {about['last_step']:,}"
     serious = run.read("findings").filter(pl.col("severity") != "info")
     if len(serious):
         more = f" {words.plural(len(serious) - 1, 'more finding')} below." if len(serious) > 1 else ""
@@ -41,6 +41,12 @@ def _sentence(run: Run) -> str:
     return f"{state}. No detector found a fault."
 
 
+def _unit(run: Run) -> str:
+    """What the run's `last_step` counts."""
+    units = run.read("series").filter(pl.col("last_step").eq_missing(run.about["last_step"]))["step_unit"]
+    return "step" if units.is_empty() or "step" in units or len(run.read("evaluations")) else str(units[0])
+
+
 def _status(run: Run) -> Html:
     about, parent = run.about, run.about["parent"]
     if parent:
@@ -48,7 +54,7 @@ def _status(run: Run) -> Html:
             run.href(parent), parent, words.number(about["parent_step"])
         )
     details = {
-        "Last step": words.number(about["last_step"]),
+        f"Last {_unit(run)}": words.number(about["last_step"]),
         "Last activity": words.moment(about["last_activity"]),
         "Ranks": about["world_size"],
         "Restarts": run.read("restarts")["step"].n_unique() or None,
@@ -59,8 +65,7 @@ def _status(run: Run) -> Html:
     )
     return join(
         [
-            Html("<p>{}</p>").format(badge(about["status"])),
-            note(about["cause"]),
+            Html("<p>{} {}</p>").format(badge(about["status"]), about["cause"] or ""),
             note(archived),
             facts(details),
         ]
