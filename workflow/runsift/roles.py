@@ -113,13 +113,14 @@ _WORDS_OF_A_TOTAL = {
     *("train", "training", "total", "mean", "avg", "global", "step", "epoch", "batch"),
 }
 _NEVER_JUDGED = _any_of(
-    r"""^system ^sys hp_metric best runtime per_sec(ond)? lr learning_rate std stddev stdev num$ count$ ^timing ^progress ^resources
+    r"""^system ^sys hp_metric best runtime per_sec(ond)? lr learning_rate std stddev stdev
+    num$ count$ ^timing ^progress ^resources
     loss_scaler? grad_scaler? clip(ping)?_(coef|frac|fraction|range|threshold|value)"""
 )
 _GRADIENT = _any_of(r"grad(ient)?s?_(\w+_){0,3}norms? norm_grad(ient)?s? g_?norm gradnorm")
 _LOSS = _any_of(
     r"""loss(es)? err(ors?)? [nw]?r?mse [nw]?mae rmsle msle s?mape mase nll ce bce xent cross_?entropy
-    perplexity ppl bp[bcd] [wcpe]er fid kid fvd fad lpips crps brier ece epe [am]de fde mpjpe chamfer
+    perplexity ppl bp[bcd] [wce]er fid kid fvd fad lpips crps brier ece epe [am]de fde mpjpe chamfer
     hausdorff hd_95 l_[12](?!_norm) huber hinge cost regret residual abs_rel sq_rel"""
 )
 _SCORE = _any_of(
@@ -138,7 +139,8 @@ _BOOKKEEPING = _any_of(
 )
 _MOVING_TARGET = _any_of(
     r"""[dg]_loss loss_[dg] err_[dg] gan adv adversarial gen generator disc? discriminator fake real critic
-    actor policy pg ppo value_loss vf qf? td entropy_loss(?<!cross_entropy_loss) ent_coef alpha_loss
-    surrogate rewards? rew returns? success win_rate
-    kld? commit(ment)? codebook vq quantized reg penalty aux z_loss precision recall sensitivity specificity"""
+    actor policy pg ppo value_loss vf qf q_loss td_(loss|error) entropy_loss(?<!cross_entropy_loss)
+    ent_coef alpha_loss surrogate rewards? rew returns? success win_rate
+    kld? commit(ment)? codebook vq quantized reg penalty aux z_loss
+    precision recall sensitivity specificity"""
 )

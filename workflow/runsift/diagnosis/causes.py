@@ -11,7 +11,7 @@ FINISHED = re.compile(
     re.I,
 )
 EARLY_STOP = re.compile(
-    r"Signaling Trainer to stop|^\W*(epoch \d+: )?early[ _]?stop(ping|ped)?(\W*$| (triggered|at|after)\b)"
+    r"Signaling Trainer to stop|^\W*(epoch \d+: )?early[ -]stop(ping|ped)?([.! ]*$| (triggered|at|after)\b)"
     r"|Training stopped early",
     re.I,
 )
@@ -26,8 +26,8 @@ HARMLESS_TRACEBACK = re.compile(r"Exception ignored|--- Logging error ---")
 # The first that matches names the cause.
 _KINDS = {
     "Time limit": r"DUE TO TIME LIMIT|walltime \d+ exceeded|TERM_RUNLIMIT|time limit exceeded",
-    "Out of memory": r"out of memory|OutOfMemory|\boom[-_ ]kill|\bMemoryError|RESOURCE_EXHAUSTED|TERM_MEMLIMIT"
-    r"|Cannot allocate memory|can't allocate memory|ALLOC_FAILED|exceeded memory limit",
+    "Out of memory": r"out of memory|OutOfMemory|\boom[-_ ]kill|\bMemoryError|RESOURCE_EXHAUSTED"
+    r"|TERM_MEMLIMIT|Cannot allocate memory|can't allocate memory|ALLOC_FAILED|exceeded memory limit",
     "NCCL error": r"\bNCCL\b|ProcessGroupNCCL|nccl\w+Error|DistBackendError|collective operation timeout",
     "Hardware error": r"ECC error|\bXid\b|fallen off the bus|NODE FAILURE|NVLink error|GPU is lost",
     "Signal": r"\bSIG(TERM|KILL|INT|HUP|SEGV|ABRT|BUS)|KeyboardInterrupt|CANCELLED AT|\bKilled\b|Terminated"

@@ -34,9 +34,8 @@ class Curves:
         self._loss_streams = {
             row["stream"]
             for key, row in self.rows.items()
-            if row["stream"] not in (None, "global")
-            and not key.endswith(f"/{row['channel']}")
-            and words(row["channel"] or "") in (("mse",), ("mae",), ("rmse",), ("loss", "avg"))
+            if row["stream"] not in (None, "global", *datasets)
+            and row["channel"] is None
             and role(key, metrics).kind == "loss"
         }
         self.roles = {key: self._role(key) for key in self.rows}
@@ -94,7 +93,7 @@ class Curves:
                 steps[start:stop][keep],
                 values[start:stop][keep],
                 steps[start:stop],
-                (~finite).view(np.uint8),  # type: ignore[arg-type]
+                (~finite).view(np.uint8),
                 self.rows[key]["step_unit"],
                 self._families.get(key),
                 self.rows[key]["stream"],
@@ -105,6 +104,9 @@ class Curves:
         if self.rows[key]["stream"] in self._loss_streams:
             # `OCEAN.sst` says nothing by itself, but it stands beside `OCEAN.mse`.
             found = metric_role(key, self._metrics)
+        if (channel := self.rows[key]["channel"]) and not key.endswith(f"/{channel}"):
+            # In `ERA5.loss_mse.loss_d`, `d` is a variable and no discriminator.
+            found = found._replace(moving_target=role(key.removesuffix(channel), self._metrics).moving_target)
         if found.split is None and self.rows[key]["stage"]:
             found = found._replace(split=role(self.rows[key]["stage"], self._metrics).split)
         if found.split is None and (split := self._datasets.get(key.partition("/")[0])):
@@ -120,8 +122,6 @@ class Curves:
         if not row["stream"] or not row["channel"] or not key.endswith(row["channel"]):
             return None
         # The "channels" in `dataset/metric` are different metrics.
-        if key.endswith(f"/{row['channel']}"):
-            return None
         if (
             _SUMMARY.search(" ".join(words(row["channel"])))
             or role(row["channel"], self._metrics).kind != "neutral"

@@ -62,6 +62,7 @@ def read_logs(events: pl.LazyFrame, clock: Clock) -> list[Log]:
 
 
 def count_starts(logs: list[Log]) -> int:
+    logs = [log for log in logs if log.marks_starts] or logs
     return max((sum(other.starts for other in _series_of(log, logs)) for log in logs), default=1)
 
 
@@ -128,14 +129,15 @@ def _starts(events: pl.DataFrame) -> tuple[list[int], bool]:
     """The rows at which a start begins, and whether the log marks them in words that we know."""
     marks = _rows(events["message"], causes.START)
     exits = _rows(events["message"], causes.EXIT)
-    starts, seen, exited = [0], set(), 0
+    starts = [0]
+    seen: set[tuple[int | None, str]] = set()
     # A start has each mark once a rank, so a mark that comes again, or after an exit, begins the next.
     for row in marks:
         mark = (events["rank"][row], events["message"][row][:20])
-        after_exit = any(max(exited, starts[-1]) < other < row for other in exits)
+        after_exit = any(starts[-1] < other < row for other in exits)
         if mark in seen or after_exit:
             starts.append(row)
-            seen, exited = set(), row
+            seen = set()
         seen.add(mark)
     if not marks and events["level"][0] == "INFO" and events["source"].n_unique() == 1:
         again = events["message"].eq(events["message"][0]) & events["rank"].eq_missing(events["rank"][0])

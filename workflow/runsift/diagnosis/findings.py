@@ -56,7 +56,8 @@ class Finding:
         earlier = [f for f in earlier if f.unit == first.unit and _step(first) / 4 < _step(f) < _step(first)]
         if earlier:
             sign = min(earlier, key=_first_to_break)
-            text += f"; first sign: {sign.rule.replace('_', ' ')} in {sign.place.label} at {sign.unit} {sign.step}"
+            rule = sign.rule.replace("_", " ")
+            text += f"; first sign: {rule} in {sign.place.label} at {sign.unit} {sign.step}"
         return f"{text}."
 
 
@@ -130,7 +131,7 @@ def _fold_symptoms(findings: list[Finding]) -> list[Finding]:
         return finding.severity == "info", rank, _step(finding.first)
 
     for finding in sorted(symptoms, key=priority):
-        rest = []
+        rest: list[Flag] = []
         for flag in finding.flags:
             cause = next((cause for cause, reach in causes if reach.covers(flag)), None)
             (cause.explained if cause else rest).append(flag)

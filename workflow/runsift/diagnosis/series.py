@@ -40,7 +40,7 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """`steps` and `values` hold the finite points in order. A channel's are its complete evaluations' means."""
+    """`steps` and `values` are the finite points in order; for a channel, complete evaluations' means."""
 
     place: Place
     role: Role

@@ -41,7 +41,8 @@ def _detect(run: Run) -> tuple[list[Flag], list[Problem]]:
         except (Exception, SystemExit) as error:
             if isinstance(error, OSError | MemoryError) and detector in BUILT_IN:
                 raise
-            message = f"The detector `{detector.rule}` failed on {name or 'this run'}: {type(error).__name__}: {error}"
+            cause = f"{type(error).__name__}: {error}"
+            message = f"The detector `{detector.rule}` failed on {name or 'this run'}: {cause}"
             failures.setdefault(detector.rule, message)
 
     per_series = [detector for detector in detectors.values() if issubclass(detector, SeriesDetector)]

@@ -33,7 +33,7 @@ class Clock:
         return sorted(spans.collect(engine="streaming").rows())
 
     def latest_utc(self, time: float, log_start: float) -> float:
-        """The latest moment that a text log's time can stand for, given that the log began before the curves."""
+        """The latest moment that a text log's time can mean, as the log began before the curves."""
         lead = min((first for _, first, _, _ in self._sources), default=float("-inf")) - log_start
         return time + (lead if lead >= -ZONE_SPAN else ZONE_SPAN)
 
@@ -44,7 +44,7 @@ class Clock:
     def last_activity(
         self, modified: float | None, last_step: int | None, log: tuple[float, float] | None, ended: bool
     ) -> float | None:
-        """Copying makes files look new, so times in the logs win. `log` is a text log's first and last time."""
+        """Copied files look new, so times in the logs win. `log` is the text logs' first and last time."""
         # A logger that lags far behind the others does not know when the run last moved.
         current = [source for source in self._sources if source[3] >= 0.8 * (last_step or 0)]
         if current:

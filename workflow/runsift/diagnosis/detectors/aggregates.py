@@ -103,6 +103,7 @@ def _truths(run: Run) -> dict[tuple[str, str], dict[int, list[Truth]]]:
     for row in run.channels.totals().iter_rows(named=True):
         mean, low, high = (math.nan if row[name] is None else row[name] for name in ("mean", "min", "max"))
         if not row["complete"]:
+            # A partial pass contradicts nothing.
             low, high = -math.inf, math.inf
         elif not row["per_batch"]:
             # The trainer's mean counts the padding samples twice; batches may be weighted in any way.

@@ -61,12 +61,18 @@ class GradientExploding(SeriesDetector):
         ):
             onset = _onset(above)
             top = values[onset:].max()
-            message = f"{series.label} has been above {number(bound)} since {series.at(onset)}, and reached {number(top)}."
+            message = (
+                f"{series.label} has been above {number(bound)} since {series.at(onset)}, "
+                f"and reached {number(top)}."
+            )
             severity: Severity = "error" if top > 10 * bound else "warning"
             yield self.flag(series, severity, int(series.steps[onset]), message, value=top, threshold=bound)
         elif self.ceiling is not None and values.max() > self.ceiling:
             onset, top = int(np.argmax(values > self.ceiling)), values.max()
-            message = f"{series.label} briefly went above {number(self.ceiling)} at {series.at(onset)}, up to {number(top)}."
+            message = (
+                f"{series.label} briefly went above {number(self.ceiling)} at {series.at(onset)}, "
+                f"up to {number(top)}."
+            )
             yield self.flag(
                 series, "info", int(series.steps[onset]), message, value=top, threshold=self.ceiling
             )
@@ -98,7 +104,10 @@ class GradientVanishing(SeriesDetector):
         elif not series.values.any() and not is_total(series.place.name):
             severity, remark = "info", ", like that of a frozen layer"
         now = median(series.values[-_LASTING:])
-        message = f"{series.label} has been below {number(bound)} since {series.at(onset)} and is now {number(now)}{remark}."
+        message = (
+            f"{series.label} has been below {number(bound)} since {series.at(onset)} "
+            f"and is now {number(now)}{remark}."
+        )
         yield self.flag(series, severity, int(series.steps[onset]), message, value=now, threshold=bound)
 
 

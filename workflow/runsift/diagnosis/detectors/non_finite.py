@@ -93,8 +93,8 @@ class NonFinite(SeriesDetector):
             return self.flag(series, "info", step, message, value=1, threshold=0, cause="no-data")
         vital = not others_finite or is_total(series.place.name)
         severity: Severity = "critical" if vital else "warning" if series.is_curve else "error"
-        share = float(series.nonfinite[0])
-        message = f"{series.label} has been NaN or infinite{_share(share)} from its first point, {series.when(step)}."
+        share, when = float(series.nonfinite[0]), series.when(step)
+        message = f"{series.label} has been NaN or infinite{_share(share)} since it began at {when}."
         if series.role.kind != "loss":
             severity = "warning"
         return self.flag(series, severity, step, message, value=share, threshold=0)

@@ -75,7 +75,7 @@ class Plateau(SeriesDetector):
 
     def _never(self, series: Series, run: Run) -> Flag:
         first, last = int(series.steps[0]), int(series.steps[-1])
-        gain = series.trend.overall_gain[0]
+        gain, level = series.trend.overall_gain[0], series.scale.value(median(series.trend.levels))
         rate = None if run.outcome["ended"] else run.learning_rate(series.unit)
         warming_up = rate is not None and len(rate.values) > 1 and rate.values[-1] > rate.values[:-1].max()
         # A run that continues another starts where that one had converged.
@@ -83,7 +83,7 @@ class Plateau(SeriesDetector):
         alone = run.once(_best_gain, series.role.split or "train") > max(5 * self.min_gain, gain)
         harmless = self.patience is None and (warming_up or continued or alone)
         message = (
-            f"{series.label} never improved: it has stayed near {number(series.scale.value(series.trend.end))} "
+            f"{series.label} never improved: it has stayed near {number(level)} "
             f"from {series.when(first)} to {series.when(last)}."
         )
         return self.flag(

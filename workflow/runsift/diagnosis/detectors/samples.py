@@ -151,7 +151,7 @@ class RankSkew(SeriesDetector):
         within = ((total - 1) * series.stats["std"] ** 2 - pull.sum(axis=1)).clip(0) / (
             total - (counts > 0).sum(axis=1)
         )
-        # Student's tails, in a form that needs no table; one bad sample inflates `within` and so proves nothing.
+        # Student's tails, with no table. One bad sample inflates `within`, and so proves nothing.
         freedom = total - 2
         significant = freedom * np.log1p(between / within / freedom) > self.sigmas**2
         far = (own > self.factor * theirs) | (theirs > self.factor * own)

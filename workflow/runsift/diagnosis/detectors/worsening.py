@@ -52,7 +52,8 @@ def find_rise(trend: Trend, factor: float, sigmas: float) -> Rise | None:
         return None
     # One lucky point of a noisy series is no level to return to.
     levels = trend.smooth if trend.width == 1 and trend.noise > math.log(factor) / 2 else trend.levels
-    index = int(np.argmin(levels))
+    # The points that make up the end are no earlier level.
+    index = int(np.argmin(levels[: -2 if trend.width == 1 else -1]))
     best = float(levels[index])
     noise = sigmas * max(trend.noise, trend.end_noise)
     if trend.n_points < 12:
@@ -122,7 +123,7 @@ class Divergence(SeriesDetector):
             return
         onset = onset_of(series, rise)
         step, value = int(series.steps[onset]), series.scale.value
-        if step == series.steps[-1] and onset < len(series.steps) - 1:
+        if step == series.steps[-1]:
             # Many points at the last step are batches of a test, not a trend.
             return
         severity, remark = self._weigh(series, run, rise, step)

@@ -1,0 +1,136 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from runsift.diagnosis.status import status_at
+from runsift.settings import Settings
+from tests.diagnosis.runs import Trial, falling
+
+
+def line(minute, message, level="INFO"):
+    return f"[2025-01-01 10:{minute:02}:00,000][src.utils.utils][{level}] - [rank: 0] {message}\n"
+
+
+def failure(minute, exception):
+    return line(
+        minute, f'\nTraceback (most recent call last):\n  File "a.py", line 1, in f\n{exception}', "ERROR"
+    )
+
+
+def start(minute):
+    return line(minute, "Enforcing tags!") + line(minute, "Instantiating datamodule <Data>")
+
+
+def leave(minute):
+    return line(minute, "Output dir: /x")
+
+
+SLURM = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-01-01T10:30:00 DUE TO TIME LIMIT ***\n"
+
+
+@pytest.mark.parametrize(
+    ("log", "status", "cause"),
+    [
+        (start(0) + leave(9), "finished", None),
+        (start(0), "stalled", "No end mark"),
+        (start(0) + failure(5, "KeyError: 'x'") + leave(5), "crashed", "Exception: KeyError: 'x'"),
+        (start(0) + failure(5, "torch.OutOfMemoryError: CUDA out of memory."), "crashed", "Out of memory"),
+        (
+            start(0) + failure(5, "torch.distributed.DistBackendError: NCCL error") + leave(5),
+            "crashed",
+            "NCCL",
+        ),
+        (start(0) + failure(5, "RuntimeError: uncorrectable ECC error") + leave(5), "crashed", "Hardware"),
+        (start(0) + line(5, "Received SIGTERM: 15"), "crashed", "Signal"),
+        (start(0) + SLURM, "crashed", "Time limit"),
+        (
+            start(0) + line(5, "Best score: 0.1. Signaling Trainer to stop.") + leave(5),
+            "early_stopped",
+            "Early",
+        ),
+        (start(0) + failure(5, "OSError: upload") + leave(30), "finished", None),
+        (start(0) + line(5, "Could not plot", "ERROR") + leave(5), "finished", None),
+        (start(0) + failure(5, "OSError: upload") + line(5, "step 7 loss 0.3"), "stalled", "No end mark"),
+        (start(0) + failure(5, "KeyError: 'x'") + leave(5) + start(5) + leave(5), "finished", None),
+        (start(0) + leave(5) + start(9), "stalled", "No end mark"),
+        (line(0, "Hello") + line(1, "step 7 loss 0.3"), "inactive", None),
+        (start(0) + line(1, "early_stopping:") + leave(9), "finished", None),
+        (line(0, "Hello") + line(1, "Training finished"), "finished", None),
+    ],
+)
+def test_status_and_cause(trial, log, status, cause):
+    found = trial.curves({"loss": falling()}).write("train.log", log).sift().status()
+    assert found.status == status
+    assert found.cause is None if cause is None else found.cause.startswith(cause)
+    assert found.early_terminated == (status not in ("finished", "inactive"))
+
+
+def test_errors_are_weighed_by_what_followed(trial):
+    log = start(0) + failure(1, "KeyError: 'old'") + leave(1) + start(2)
+    log += (
+        line(3, "Skipped batch 3", "ERROR")
+        + line(4, "Skipped batch 88", "ERROR")
+        + failure(9, "ValueError: new")
+    )
+    findings = trial.write("train.log", log).sift().findings
+    assert findings["severity"].to_list() == ["error", "warning", "info"]
+    assert "2 times" in findings["message"][1]
+    assert trial.store.load("outcome")["starts"] == 2
+    ignoring = {"rules": [{"rule": "log_event", "parameters": {"ignore": ["Skipped"]}}]}
+    assert trial.sift(diagnosis=ignoring).findings["severity"].to_list() == ["error", "info"]
+
+
+def test_only_the_last_job_of_a_chain_counts(trial):
+    trial.write("train.log", start(0)).write("slurm-1007.out", "starting\n" + SLURM)
+    assert trial.sift().status().status == "crashed"
+    assert trial.write("train.log", start(0) + start(40)).sift().status().status == "stalled"
+
+
+@pytest.mark.parametrize(
+    ("max_steps", "callback", "status", "early"),
+    [(300, True, "finished", False), (900, True, "early_stopped", True), (900, False, "finished", True)],
+)
+def test_an_end_short_of_max_steps(trial, max_steps, callback, status, early):
+    config = (
+        f"trainer: {{max_steps: {max_steps}}}\n" + callback * "callbacks: {early_stopping: {patience: 2}}\n"
+    )
+    trial.write(".hydra/config.yaml", config).write("train.log", start(0) + leave(9))
+    found = trial.curves({"step": range(0, 300, 10), "loss": falling(30)}).sift().status()
+    assert (found.status, found.early_terminated) == (status, early)
+
+
+@pytest.mark.parametrize(
+    ("pause", "minutes", "limit"), [(10, None, 1800), (7200, None, 21600), (7200, 2, 120)]
+)
+def test_silence_is_measured_by_the_runs_rhythm_and_not_by_copied_files(trial, pause, minutes, limit):
+    times = [1.7e9 + pause * step for step in range(20)]
+    rows = [
+        json.dumps({"step": step, "timestamp": time, "loss": 1 / (step + 1)})
+        for step, time in enumerate(times)
+    ]
+    trial.write("metrics.jsonl", "\n".join(rows) + "\n")
+    trial.sift(record={"last_modified": 1.8e9}, diagnosis={"stalled_after_minutes": minutes})
+    live = trial.status(times[-1] + limit - 1)
+    assert (live.status, live.valid_until) == ("running", times[-1] + limit)
+    assert trial.status(live.valid_until)[::5] == ("inactive", None)
+
+
+def test_status_needs_no_outcome_and_no_heavy_import():
+    assert status_at({}, 0, Settings()).status == "inactive"
+    code = "import sys, runsift.diagnosis.status, runsift.roles; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_real_trainers_runs(corpus, tmp_path):
+    statuses = {"diverged": "finished", "killed": "stalled", "finished_after_resume": "finished"}
+    faults = {"diverged": ["non_finite", "aggregate_mismatch"], "crashed": ["log_event"]}
+    for path, truth in json.loads((corpus / "trainer/truth.json").read_text())["runs"].items():
+        trial = Trial(tmp_path / truth["label"]).sift(corpus / "trainer/logs" / path.removeprefix("logs/"))
+        status = trial.status()
+        assert status.status == statuses.get(truth["outcome"], truth["outcome"])
+        assert truth.get("exception", "") in (status.cause or "")
+        # With the low rate, the error at the longest lead time doubles.
+        expected = ["divergence"] if truth["label"] == "low_lr" else faults.get(truth["outcome"], [])
+        assert [rule for rule, _ in trial.serious] == expected

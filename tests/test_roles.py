@@ -1,0 +1,35 @@
+import pytest
+
+from runsift.roles import metric_role, role
+from runsift.settings.metrics import MetricSettings
+
+KINDS = {
+    "loss": "ValLoss train/dice_loss val_RMSE eval_wer Metrics/fid50k_full val/perplexity valloss loss_iou "
+    "stream.ERA5.loss_mse.loss_t_850 loss.physical.ERA5.mse.2t neg_log_likelihood top1_error brier_score",
+    "score": "metrics/mAP50-95(B) val_acc accuracy/top1 eval_rougeL rollout/ep_rew_mean PSNR mIoU ValSpearman f1",
+    "gradient": "train/grad_norm grad_2.0_norm_total gradNorm",
+    "neutral": "lr-AdamW loss_scale eval_runtime val/loss_best hp_metric system/gpu.0.memory epoch weight_norm "
+    "eval_samples_per_second stream.ERA5.stddev_avg Loss/G/loss.std Loss/G/loss.num loss_weight what",
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_kinds_are_told_by_name(kind):
+    assert [name for name in KINDS[kind].split() if role(name, MetricSettings()).kind != kind] == []
+
+
+def test_splits_and_moving_targets():
+    names = ("TrainLoss", "train/eval_loss", "test/acc", "interval_loss", "Loss/G/loss", "cross_entropy_loss")
+    roles = [role(name, MetricSettings()) for name in names]
+    assert [found.split for found in roles] == ["train", "valid", "test", None, None, None]
+    assert [found.moving_target for found in roles] == [False, False, False, False, True, False]
+
+
+def test_settings_win_and_an_unknown_shard_metric_is_a_loss():
+    settings = MetricSettings(
+        higher_is_better=["skill*"], neutral=["aux[0]_loss"], lower_is_better=["d_loss"]
+    )
+    assert role("skill_3", settings).kind == "score"
+    assert role("aux[0]_loss", settings).kind == "neutral"
+    assert not role("d_loss", settings).moving_target
+    assert [metric_role(name, settings).kind for name in ("what", "acc")] == ["loss", "score"]
