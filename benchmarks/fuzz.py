@@ -98,6 +98,7 @@ def main() -> None:
             formats.sniff(path)
             reading = formats.read(path, format)
             assert not any(reading.points[name].has_nulls() for name in ("key", "step", "step_unit", "value"))
+            assert not any(formats.READER_FAILED in problem.message for problem in reading.problems)
             json.dumps([reading.environment, reading.ending], allow_nan=False)
 
     options = ["-timeout=5", "-rss_limit_mb=1024", "-max_len=4096", f"-artifact_prefix={scratch}/"]

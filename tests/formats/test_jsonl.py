@@ -93,6 +93,9 @@ def test_limits(parse, monkeypatch):
     wide = parse(start + lines(*({"step": 3 + i, f"loss{i}": 1} for i in range(limits.CHANNELS))), "a.jsonl")
     assert "more than 20,000 different keys" in wide.problems[0].message
 
+    long = parse(start + lines({"k" * 2**20: dict.fromkeys(map(str, range(9000)), 1)}), "a.jsonl")
+    assert "longer than 1,000 characters" in long.problems[0].message
+
     monkeypatch.setattr(source, "PIECE_BYTES", 2**16)
     monkeypatch.setattr(limits, "LINE_BYTES", 2**20)
     text = start + lines({"text": "x" * 3 * 2**20}, {"step": 3, "loss": 1}) + "oops\n"

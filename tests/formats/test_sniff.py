@@ -1,3 +1,4 @@
+import errno
 import gzip
 import os
 import subprocess
@@ -36,6 +37,7 @@ NO_LOGS = {
     "notes.txt": "Tried a lower rate.\n",
     "a.out": b"\x7fELF\x02\x01\x01\0\0\0",
     "empty.csv": "",
+    "found_by_fuzzing": "#a|b|c\n#d|e|f|g\n1|2|3\n",
 }
 LOGS = {
     "training.log": ("epoch,loss\n0,1.5\n", "csv"),
@@ -48,14 +50,10 @@ LOGS = {
     "log.txt": ('{"epoch": 0, "train_loss": 2}\n', "jsonl"),
     "whatever": (RECORD, "text"),
     "train.log.2.gz": (gzip.compress(RECORD.encode()), "text"),
-    **dict.fromkeys(
-        (
-            *("train.log", "train.log.1", "train.log.2025-01-01", "train.2025-01-01_10-00-00_000.log"),
-            *("slurm-123.out", "slurm-123.err", "job.o123", "wandb/run-1/files/output.log", "log_rank0.txt"),
-        ),
-        ("Starting\n", "text"),
-    ),
 }
+TEXT_NAMES = ["train.log", "train.log.1", "train.log.2025-01-01", "train.2025-01-01_10-00-00_000.log"]
+TEXT_NAMES += ["slurm-123.out", "slurm-123.err", "job.o123", "wandb/run-1/files/output.log", "log_rank0.txt"]
+LOGS |= dict.fromkeys(TEXT_NAMES, ("Starting\n", "text"))
 
 
 @pytest.mark.parametrize("name", NO_LOGS)
@@ -81,7 +79,7 @@ def test_a_pipe_does_not_block(tmp_path):
 
 def test_a_file_that_cannot_be_opened_is_a_problem(tmp_path):
     (path := tmp_path / "metrics.csv").symlink_to(path)
-    reading = formats.read(path, formats.sniff(path), "csv/metrics.csv")
+    reading = formats.read(path, "csv", "csv/metrics.csv")
     assert faults(reading) == [(None, "error")] and reading.problems[0].file == "csv/metrics.csv"
 
 
@@ -95,6 +93,14 @@ def test_a_sink_takes_the_points(tmp_path):
     pieces = []
     reading = formats.read(save(tmp_path, "a.csv", "step,loss\n1,2\n"), "csv", sink=pieces.append)
     assert [piece.schema for piece in pieces] == [POINTS] and reading.points.is_empty()
+
+
+def test_a_full_disk_is_not_taken_for_bad_input(tmp_path):
+    def write(points):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match="No space"):
+        formats.read(save(tmp_path, "a.csv", "step,loss\n1,2\n"), "csv", sink=write)
 
 
 def test_sniffing_needs_only_the_standard_library(tmp_path):

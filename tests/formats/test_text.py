@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from runsift import limits
 from runsift.formats import source
 from runsift.formats.textlog import file
 from tests.formats.helpers import faults, read, save
@@ -127,6 +128,11 @@ def test_only_the_last_state_of_a_bar_is_kept(events, monkeypatch, piece):
     assert found == [(1, "INFO", "Start"), (2, "INFO", bars[-1]), (2, "ERROR", TRACE.strip())]
 
 
+def test_indented_lines_belong_to_the_message_above_but_one_space_is_no_indent(events):
+    found = events("Model(\n  Linear()\n iteration 1\n iteration 2\n")
+    assert [message for _, _, message in found] == ["Model(\n  Linear()", "iteration 1", "iteration 2"]
+
+
 def test_a_long_log_keeps_its_ends_and_its_errors(parse, monkeypatch):
     monkeypatch.setattr(file, "KEPT_BYTES", 2000)
     steps = "".join(f"step {step}\n" for step in range(500))
@@ -136,6 +142,15 @@ def test_a_long_log_keeps_its_ends_and_its_errors(parse, monkeypatch):
         (messages[0], messages[-1]) == ("first", "last") and TRACE.strip() in messages and len(messages) < 25
     )
     assert [severity for _, severity in faults(reading)] == ["info"]
+
+
+def test_an_endless_line_is_refused(parse, monkeypatch):
+    monkeypatch.setattr(source, "PIECE_BYTES", 2**15)
+    monkeypatch.setattr(limits, "LINE_BYTES", 2**16)
+    monkeypatch.setattr(limits, "RECORD_BYTES", 2**18)
+    assert parse("a" * 2**17 + "\nnext\n", "train.log").events["line"].to_list() == [1, 2]
+    reading = parse("first\n" + "a" * 2**20, "train.log")
+    assert reading.events["message"].to_list() == ["first"] and faults(reading) == [(2, "error")]
 
 
 def test_an_endless_traceback_keeps_its_exception(events):

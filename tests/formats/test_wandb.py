@@ -82,7 +82,7 @@ def test_a_killed_run(log, parse, size):
 def test_damage_costs_one_record_or_at_most_the_rest_of_its_block(log, parse):
     data = log.read_bytes()
     whole = curves(read(log))["loss"]
-    flipped = parse(data.replace(b"\x82\x01\x040.25", b"\x82\x01\x040.75", 1), "run-1.wandb")
+    flipped = parse(data.replace(b"loss\x82\x01\x040.25", b"loss\x82\x01\x040.75"), "run-1.wandb")
     assert curves(flipped)["loss"] == [whole[0], *whole[2:]] and faults(flipped) == [(None, "warning")]
     holed = parse(data[:10_000] + bytes(5000) + data[15_000:], "run-1.wandb")
     assert set(curves(holed)["loss"]) < set(whole) and holed.ending["exit_code"] == 3

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import logging
 import pkgutil
 import re
 from collections.abc import Callable
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from runsift.formats.reading import Reading
 
 TEXT = "text"
+READER_FAILED = "It could not be read to its end, because of a fault in runsift"
 # Folders beside a file whose content is part of its reading, by format.
 COMPANIONS = {"mlflow_run": ("params", "tags")}
 
@@ -38,7 +40,6 @@ _OTHER_FILES = re.compile(
     r"|(^|/)step_\d+/([^/]+/)+[^/]*_rank\d+\.(csv|txt)$"
     r"|\.zarr/"
 )
-_CURVES_BY_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".wandb": "wandb"}
 
 
 def may_hold_logs(relative_name: str) -> bool:
@@ -49,18 +50,13 @@ def may_hold_logs(relative_name: str) -> bool:
 
 
 def sniff(path: Path) -> str | None:
-    """The format of a file, from its first bytes, or None if it is no log."""
+    """The format of a file, from its first bytes, or None if it is no log. May raise `OSError`."""
     if not may_hold_logs(path.as_posix()):
         return None
     try:
         head = read_head(path)
     except (FileNotFoundError, IsADirectoryError):
         return None
-    except OSError:
-        # Going by the name lets `read` report why the file cannot be opened.
-        if "tfevents" in path.name:
-            return "tensorboard"
-        return TEXT if path.suffix == ".log" else _CURVES_BY_SUFFIX.get(path.suffix)
     if head is None:
         return None
     return next((name for name, reader in _readers().items() if reader.recognise(head)), None)
@@ -80,6 +76,12 @@ def read(
         _readers()[format].read(path, reading)
     except InputError as error:
         reading.report(str(error), severity="error")
+    except OSError:
+        # Readers turn their own into `InputError`, so this is the sink failing to write.
+        raise
+    except Exception as error:
+        logging.getLogger(__name__).exception("The %s reader failed on %s", format, path)
+        reading.report(f"{READER_FAILED}: {error!r:.200}", severity="error")
     return reading
 
 

@@ -19,7 +19,7 @@ def recognise(head: Head) -> bool:
     if head.text.lstrip().startswith(("{", "[")) or not (dialect := find_dialect(head.lines)):
         return False
     table = [cells for line in head.lines[dialect.start :] if any(cells := split(line, dialect.separator))]
-    header = make_header(table[1], table[0]) if is_heading(table[1]) else make_header(table[0])
+    header = make_header(table[1], table[0]) if dialect.two_lines else make_header(table[0])
     body = [cells for cells in table[1 : 4 + _SAMPLED_CELLS // len(table[0])] if not is_heading(cells)]
     rows: list[Row] = [
         {

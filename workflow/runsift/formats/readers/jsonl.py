@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from runsift import limits
 from runsift.formats.head import Head
 from runsift.formats.source import CUT_SHORT, Piece, read_lines
 from runsift.formats.tabular.likeness import holds_curves
+from runsift.formats.tabular.names import LONGEST_KEY
 
 if TYPE_CHECKING:
     from runsift.formats.reading import Reading
@@ -93,11 +93,11 @@ def _salvage(line: str, parse: Parser) -> list[Record]:
     return [record for record in parts if record is not None]
 
 
-def _cells(record: Record, prefix: str = "", depth: int = 0) -> Iterator[tuple[str, float | str]]:
+def _cells(record: Record, prefix: str = "") -> Iterator[tuple[str, float | str]]:
     for key, value in record.items():
         if isinstance(value, dict):
-            if depth < limits.NESTING:
-                yield from _cells(value, f"{prefix}{key}.", depth + 1)
+            if len(prefix) + len(key) < LONGEST_KEY // 2:
+                yield from _cells(value, f"{prefix}{key}.")
         elif value is not None:
             try:
                 yield prefix + key, float(str(value))

@@ -11,6 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from runsift.formats.tabular.names import LONGEST_KEY
+from runsift.problems import InputError
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
@@ -87,6 +90,8 @@ def _floats(numbers: list[float]) -> Floats:
 
 
 def _flatten(record: dict[str, Any], prefix: str, flat: dict[str, Any]) -> dict[str, Any]:
+    if len(prefix) > LONGEST_KEY:
+        raise InputError(f"A key is longer than {LONGEST_KEY:,} characters.")
     for key, value in record.items():
         if type(value) is dict:
             _flatten(value, f"{prefix}{key}.", flat)

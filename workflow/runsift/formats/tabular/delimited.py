@@ -55,7 +55,7 @@ def read_delimited(path: Path, reading: Reading) -> None:
 
 def split_all(lines: list[str], separator: str) -> pl.Series:
     column = pl.Series(lines, dtype=pl.String)
-    if column.str.contains('"', literal=True).any():
+    if column.str.contains('"', literal=True).any() or max(map(len, lines)) > limits.CHANNELS:
         return pl.Series([split(line, separator) for line in lines], dtype=pl.List(pl.String))
     return column.str.split(separator)
 

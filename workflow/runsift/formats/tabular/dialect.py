@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from runsift import limits
 from runsift.formats.tabular import names
 
 SEPARATORS = (",", ";", "\t", "|")
@@ -30,17 +31,16 @@ class Dialect:
     separator: str
     # The position of the first line of the header, after any title.
     start: int
+    two_lines: bool
 
 
 def split(line: str, separator: str) -> list[str]:
-    if '"' in line:
-        try:
-            return [
-                cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            ]
-        except csv.Error:
-            pass
-    return [cell.strip() for cell in line.split(separator)]
+    """Stops just past the limit on columns, which is enough for the reader to refuse the line."""
+    cells = line.split(separator, limits.CHANNELS)
+    if '"' in line and len(cells) <= limits.CHANNELS:
+        with contextlib.suppress(csv.Error):
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
 
 
 def number(cell: str) -> float | None:
@@ -74,7 +74,8 @@ def find_dialect(lines: Sequence[str]) -> Dialect | None:
             score = any(map(names.is_axis, cells)), len(cells)
             if score > best_score and not (best and best.separator == separator and not score[0]):
                 two_lines = place > 0 and names_streams(rows[place - 1][1], cells)
-                best, best_score = Dialect(separator, rows[place - 1][0] if two_lines else start), score
+                best = Dialect(separator, rows[place - 1][0] if two_lines else start, two_lines)
+                best_score = score
             if score[0]:
                 break
     return best

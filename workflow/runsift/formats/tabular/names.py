@@ -25,6 +25,7 @@ KEYS = ("key", "tag", "metric", "name")
 NO_STREAM = "global"
 
 _AXES = frozenset((*STEPS, *LIKELY_STEPS, *SAMPLES, *EPOCHS, *LIKELY_EPOCHS))
+LONGEST_KEY = 1000
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 

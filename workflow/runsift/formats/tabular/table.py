@@ -34,6 +34,8 @@ class Table:
         self.keys.update(cells.names)
         if len(self.keys) > limits.CHANNELS:
             raise InputError(f"It has more than {limits.CHANNELS:,} different keys.")
+        if any(len(name) > names.LONGEST_KEY for name in cells.names):
+            raise InputError(f"A key is longer than {names.LONGEST_KEY:,} characters.")
         if not cells.row_count:
             return
         batch = _Batch(cells, self.verdicts)

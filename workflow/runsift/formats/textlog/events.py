@@ -25,6 +25,8 @@ _LEAD_INS = {
     "Exception ignored ": "WARNING",
     "--- Logging error": "WARNING",
 }
+_LEAD_IN_STARTS = tuple(_LEAD_INS)
+_BAR_START = re.compile(r"\d++(?:%|/|it)")
 
 
 class State(Enum):
@@ -93,7 +95,7 @@ class Assembler:
         elif named := record.get("rank"):
             event.rank = int(named)
         if not stated:
-            event.level = _level_by_content(event.message)
+            event.level = kinds.level_by_content(event.message)
         if event.level not in ("INFO", "DEBUG"):
             event.state, event.free_lines = State.LEAD_IN, _FREE_LINES if event.time else 0
         if TRACEBACK in message:
@@ -113,7 +115,10 @@ class Assembler:
             self.has_srun_labels = self.has_srun_labels or TRACEBACK in rest or bool(match_record(rest))
             if self.has_srun_labels:
                 rank, text = int(found[1]), rest
-        while text[:1] == "[" and (found := kinds.RANK_PREFIX.match(text)):
+        # A launcher's prefix may stand before PyTorch's.
+        for _ in range(2):
+            if text[:1] != "[" or not (found := kinds.RANK_PREFIX.match(text)):
+                break
             rank, text = int(found[1] or found[2]), text[found.end() :]
         return rank, text.rstrip()
 
@@ -131,15 +136,15 @@ class Assembler:
         event = Event(number, text, rank=rank)
         if TRACEBACK in text:
             event.level, event.state = "ERROR", State.FRAMES
-        elif kinds.PROGRESS.search(text):
+        elif kinds.is_progress(text):
             event.state = State.PROGRESS
-        elif text.startswith(tuple(_LEAD_INS)):
+        elif text.startswith(_LEAD_IN_STARTS):
             event.level = next(level for start, level in _LEAD_INS.items() if text.startswith(start))
             event.state = State.LEAD_IN
         else:
             if found := kinds.RANK.match(text):
                 event.rank, event.message = int(found[1]), text[found.end() :]
-            event.level = _level_by_content(event.message)
+            event.level = kinds.level_by_content(event.message)
         return event
 
     def _continues(self, event: Event, text: str) -> bool:
@@ -149,7 +154,13 @@ class Assembler:
             if state is not State.LEAD_IN and not (state is State.EXCEPTION and text.startswith(_INDENTS)):
                 return False
             event.state = State.FRAMES
-        elif state is State.PROGRESS or kinds.PROGRESS.search(text):
+        elif state is State.MESSAGE:
+            # Some trainers start every line with a space, and those lines are no single message.
+            if not text.startswith(("  ", "\t")) or len(event.message) > MESSAGE_CHARACTERS // 2:
+                return False
+            if kinds.is_progress(text):
+                return False
+        elif state is State.PROGRESS or kinds.is_progress(text):
             return False
         elif text.startswith(_INDENTS):
             # A logged warning is followed by the traceback that it caught; one from the top of the
@@ -173,13 +184,4 @@ class Assembler:
 
 
 def _label(bar: Event) -> str:
-    return re.split(r"\d+%|\d+/|\d+it", bar.message, maxsplit=1)[0].strip()
-
-
-def _level_by_content(text: str) -> str:
-    if kinds.FAILURE.match(text):
-        return "ERROR"
-    if kinds.WARNING.match(text):
-        return "WARNING"
-    mentions = "NCCL" in text or "nccl" in text or "Watchdog" in text
-    return "ERROR" if mentions and kinds.COLLECTIVE_FAILURE.search(text) else "INFO"
+    return _BAR_START.split(bar.message[:200], maxsplit=1)[0].strip()

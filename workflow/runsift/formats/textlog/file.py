@@ -52,13 +52,19 @@ def read_log(path: Path, reading: Reading) -> None:
 
 def _lines(path: Path, reading: Reading) -> Iterator[tuple[int, str]]:
     """Numbered as an editor shows them. What a carriage return draws anew comes under the same number."""
-    number, rest = 1, ""
+    number, rest, skipped = 1, "", 0
     for text in read_decoded(path, reading, translate=False):
         text = (rest + text).replace("\r\n", "\n")
         end = max(text.rfind("\n"), text.rfind("\r")) + 1
         text, rest = without_escapes(text[:end]), text[end:]
+        skipped = 0 if end else skipped
         if len(rest) > limits.LINE_BYTES:
-            rest = shorten(rest)
+            if (skipped := skipped + len(rest)) > limits.RECORD_BYTES:
+                reading.report(
+                    f"The line does not end within {limits.RECORD_BYTES >> 20} MB.", number, "error"
+                )
+                return
+            rest = rest[:MESSAGE_CHARACTERS]
         *lines, unfinished = text.split("\n")
         if "\r" in text or "it/s" in text or "s/it" in text:
             for offset, line in enumerate([*lines, unfinished] if unfinished else lines):
@@ -72,7 +78,8 @@ def _lines(path: Path, reading: Reading) -> Iterator[tuple[int, str]]:
 def _drawn(line: str) -> Iterator[str]:
     """A bar has no line end, so whatever is printed next is joined to it."""
     for part in [part for part in line.split("\r") if part.strip()] or [""]:
-        end = found.end() if (found := PROGRESS_END.search(part)) else 0
+        found = None if part.endswith("]") and part.count("[") == 1 else PROGRESS_END.search(part)
+        end = found.end() if found else 0
         if (
             end
             and (after := part[end:].strip())

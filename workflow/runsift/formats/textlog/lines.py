@@ -31,7 +31,7 @@ _RECORDS = [
         rf"\[?{_TIME}{_GAP}{_LEVEL} *+[-|] (?P<logger>[\w.<>:]{{1,200}}+) +[-|] ",
         # Python's logging, mmengine, detectron2, DeepSpeed
         rf"\[?{_TIME}{_GAP}"
-        rf"(?:{_WRITER}{_GAP})??(?:(?P<logger>{_NAME}){_GAP}(?:(?:{_WRITER}|{_NAME}){_GAP})??)??{_LEVEL}{_AFTER}",
+        rf"(?:{_WRITER}{_GAP})?(?:(?P<logger>{_NAME}){_GAP}(?:(?:{_WRITER}|{_NAME}){_GAP})??)??{_LEVEL}{_AFTER}",
         # glog, absl and PyTorch's C++ side
         rf"\[?(?P<level>[IWEF])(?P<time>\d{{3,8}} {_CLOCK}) +(?:\d+ +)?(?P<logger>[^\s\]]{{1,300}})\] ?",
         r"\[(?P<level>[IWEF]) (?P<logger>[\w.]{1,100}:\d+)\] ?",
@@ -57,7 +57,7 @@ _ESCAPES = re.compile(
     r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|[()][A-Z0-9])|[\0\x08\x1b]"
 )
 
-PROGRESS = re.compile(r"\d%\||(?:it/s|s/it)[\],]|\d/\d+ (?:\[[=>.]{10}|━)")
+_PROGRESS = re.compile(r"(?:it/s|s/it)[\],]|\d/\d+ (?:\[[=>.]{10}|━)")
 PROGRESS_END = re.compile(r"(?:it/s|s/it)[^\]]{0,500}\]")
 FAILURE = re.compile(
     r"(?:slurmstepd|srun|sbatch)[\w.-]{0,80}: (?:error|fatal)|error: (?:\*\*\* (?:JOB|STEP)|Detected \d+ oom)"
@@ -67,14 +67,34 @@ FAILURE = re.compile(
     r"|Error executing job with overrides|Out of memory: Kill"
     r"|(?:\S{1,300}: line \d+: +\d+ )?(?:Killed(?:$|  )|Segmentation fault|Bus error|Aborted(?:$|  | \(core))"
 )
-COLLECTIVE_FAILURE = re.compile(
+_COLLECTIVE_FAILURE = re.compile(
     r"Watchdog caught collective|\bNCCL (?:error|failure)\b|\bnccl[A-Z]\w{1,30}Error\b"
 )
-WARNING = re.compile(r"(?:\S{1,300}:\d+: )?\w{0,60}Warning: |\S{1,100} \[\d+\] (?:\S{1,100} )?NCCL WARN")
+_ALARMING = re.compile(r"rror|xception|arning|atal|illed|NCCL|CUDA|TERM_|atchdog|terminate|fault|Abort|Kill")
+_WARNING = re.compile(r"(?:\S{1,300}:\d+: )?\w{0,60}Warning: |\S{1,100} \[\d+\] (?:\S{1,100} )?NCCL WARN")
 
 
 def without_escapes(text: str) -> str:
     return _ESCAPES.sub("", text) if "\x1b" in text or "\0" in text or "\x08" in text else text
+
+
+def is_progress(text: str) -> bool:
+    """Here and below, plain searches spare most lines the patterns, which take far longer."""
+    if "%|" in text:
+        return True
+    return ("it/s" in text or "s/it" in text or " [" in text or "━" in text) and bool(_PROGRESS.search(text))
+
+
+def level_by_content(text: str) -> str:
+    """For a line that states no level."""
+    if _ALARMING.search(text):
+        if FAILURE.match(text):
+            return "ERROR"
+        if _WARNING.match(text):
+            return "WARNING"
+        if _COLLECTIVE_FAILURE.search(text):
+            return "ERROR"
+    return "INFO"
 
 
 def match_record(line: str) -> dict[str, str | None] | None:

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from runsift import limits
+from runsift.formats.tabular.names import LONGEST_KEY
 from runsift.formats.wire import Field, WireError
 
 Item = tuple[tuple[str, ...], Any]
@@ -55,7 +56,7 @@ def put(tree: dict[str, Any], path: tuple[str, ...], value: Any) -> None:
 def _leaves(tree: dict[str, Any], prefix: str, found: dict[str, float]) -> dict[str, float]:
     for key, value in tree.items():
         if isinstance(value, dict):
-            if "_type" not in value:
+            if "_type" not in value and len(prefix) + len(key) < LONGEST_KEY:
                 _leaves(value, f"{prefix}{key}.", found)
         elif type(value) in (int, float) or value in ("NaN", "Infinity", "-Infinity"):
             found[prefix + key] = float(str(value))
