@@ -180,11 +180,13 @@ def measure(points: int = 1_000_000, repeats: int = 3) -> list[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--points", type=int, default=1_000_000)
-    for row in measure(parser.parse_args().points):
+    rows = measure(parser.parse_args().points)
+    print("| Work | runsift | Beside | Its time | Speed-up | Target |\n|" + " --- |" * 6)
+    for row in rows:
         verdict = "met" if row.speedup >= row.target else "missed"
         print(
-            f"{row.work}: {row.seconds:.2f} s; {row.peer}: {row.peer_seconds:.2f} s;"
-            f" speed-up {row.speedup:.2f} (target {row.target:g}: {verdict})"
+            f"| {row.work} | {row.seconds:.2f} s | {row.peer} | {row.peer_seconds:.2f} s"
+            f" | {row.speedup:.2f}x | {row.target:g}x, {verdict} |"
         )
 
 
