@@ -54,7 +54,7 @@ def test_a_failing_address_neither_blocks_nor_repeats_another_and_loses_nothing(
     write(layout, [run("a", starts=2), run("b")], [finding("b")])
     assert send(layout)
     [late], [_, second] = webhook.messages("down"), webhook.messages()
-    assert "a (running)\n- crashed" in late["message"]
+    assert "a: running\n- crashed" in late["message"]
     assert "humidity" in late["message"]
     assert "humidity" in second["message"]
     assert "crashed" not in second["message"]

@@ -22,12 +22,12 @@ def test_worst_first_with_labels_present_status_and_links(tmp_path):
     assert message.body.splitlines() == [
         "https://example.org/r/index.html",
         "",
-        "lr=3 (running)",
+        "lr=3: running",
         "- crashed",
         "- error: diverged",
         "https://example.org/r/runs/b%20%C3%A9.html",
         "",
-        "a (finished)",
+        "a: finished",
         "- finished",
         "https://example.org/r/runs/a.html",
     ]

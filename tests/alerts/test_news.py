@@ -37,6 +37,16 @@ def test_statuses_that_were_not_asked_for_are_quiet(look):
     assert look(runs, statuses="crashed") == ["crashed at step 100"]
 
 
+def test_the_error_that_ended_a_run_is_told_once(look):
+    errors = [
+        finding("a", "error", "log_event-fatal", "The run ended on KeyError: 'u' (line 4)."),
+        finding("a", "error", "log_event-other", "Disk full"),
+    ]
+    crashed = [run("a", "crashed", cause="Exception: KeyError: 'u'")]
+    assert look(crashed, errors) == ["crashed at step 100: Exception: KeyError: 'u'", "error: Disk full"]
+    assert look(crashed, errors) == []
+
+
 def test_a_second_crash_is_news_even_if_no_build_saw_the_run_resume(look):
     look([run("a", "crashed")])
     assert look([run("a", "crashed", starts=2)]) == ["crashed again at step 100"]
@@ -69,16 +79,17 @@ def test_a_finding_or_run_that_comes_back_is_not_repeated(look):
     assert look([run("a")], [finding("a")]) == []
 
 
-def test_a_finding_whose_onset_moves_is_the_same_but_one_beside_it_is_new(look):
-    look([run("a")], [finding("a", name="divergence-100")])
-    assert look([run("a")], [finding("a", name="divergence-90")]) == []
-    both = [finding("a", name="divergence-90"), finding("a", name="divergence-700", message="other")]
-    assert look([run("a")], both) == ["critical: other"]
+def test_trouble_that_a_restart_cured_is_news_when_it_returns(look):
+    look([run("a")], [finding("a")])
+    assert look([run("a", starts=2)], [finding("a")]) == []
+    look([run("a", starts=2)])
+    assert look([run("a", starts=2)], [finding("a", message="back")]) == ["critical: back"]
 
 
-def test_trouble_after_a_restart_is_new(look):
-    look([run("a")], [finding("a", name="non_finite-100")])
-    assert look([run("a", starts=2)], [finding("a", name="non_finite-500")])
+def test_a_log_that_was_rotated_away_is_not_a_new_start(look):
+    look([run("a", "crashed", starts=3)])
+    assert look([run("a", "crashed", starts=1)]) == []
+    assert look([run("a", "crashed", starts=2)]) == ["crashed again at step 100"]
 
 
 def test_an_archive_is_one_line_and_what_is_broken_now_is_told(look):

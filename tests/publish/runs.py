@@ -21,8 +21,8 @@ def put(layout, run="a", means=None, curves=None, params=None, incomplete=(), fl
         finite = not math.isnan(mean)
         facts = {"mean": mean if finite else None, "n": 6, "n_nonfinite": 0 if finite else 6}
         stats.append({**CHANNEL, **facts, "step": step, "complete": step not in incomplete})
-        if finite:
-            histograms.append({**CHANNEL, "step": step, "low": 0.0, "high": 2 * mean, "counts": [1, 3, 2]})
+        bins = {"low": 0.0, "high": 2 * mean, "counts": [1, 3, 2]} if finite else {"counts": [0, 0, 0]}
+        histograms.append({**CHANNEL, "step": step, **bins})
     store.write("stats", from_rows("stats", stats))
     store.write("histograms", from_rows("histograms", histograms))
     points = [

@@ -45,6 +45,13 @@ def test_a_curve_that_grew_adds_only_new_steps(values, stride, data):
     assert changes(thin(whole, 16, second.sent["step"]), second.sent).points.is_empty()
 
 
+def test_steps_that_were_sent_stay_in_the_thinned_curve_so_that_they_are_corrected():
+    even = curve(range(1000), range(0, 2000, 2))
+    extra = set(thin(even, 16, pl.Series([-5, 6, 7, 5000]))["step"]) - set(thin(even, 16, NONE)["step"])
+    assert extra == {6}
+    assert thin(even.reverse(), 16, NONE).equals(thin(even, 16, NONE))
+
+
 def test_a_repeated_step_gives_its_last_value_unless_one_is_not_finite():
     assert thin(curve([1, 2, math.inf, 3], [0, 0, 1, 1]), 16, NONE)["value"].to_list() == [2, math.inf]
 

@@ -61,7 +61,7 @@ def as_text(text: str) -> str:
 def _heading(run: str, label: str | None, status: str | None) -> str:
     # The present status matters when news is late: the run may have been resumed since.
     state = (status or "no longer listed").replace("_", " ")
-    return f"{as_text(label or run)} ({state})"
+    return f"{as_text(label or run)}: {state}"
 
 
 def _lines(items: list[News]) -> list[str]:

@@ -35,12 +35,13 @@ class Known:
     """What has been announced about a run, or passed over as history."""
 
     state: list[Any] = field(default_factory=list)
+    # The starts in its logs, which rotation can make fewer, and how often they were seen to grow.
     starts: int = 1
+    resumes: int = 0
     # The status that it last ended with, and which ending of the run that was.
     ending: list[Any] | None = None
-    # The rule and the worst severity of each finding.
-    findings: dict[str, list[str]] = field(default_factory=dict)
-    present: list[str] = field(default_factory=list)
+    # The worst severity of each finding, and `resumes` when that was announced.
+    findings: dict[str, tuple[str, int]] = field(default_factory=dict)
 
 
 def gather(layout: Layout, known: dict[str, Known], since: float, settings: AlertSettings) -> list[News]:
@@ -58,8 +59,16 @@ def gather(layout: Layout, known: dict[str, Known], since: float, settings: Aler
         record = known.setdefault(run["run"], Known())
         state = [run["status"], run["last_step"], run["last_activity"]]
         starts = RunStore(layout, run["run"]).load("outcome", {}).get("starts") or 1
-        items = _ending(run, starts, record, settings)
-        items += _findings(findings.get(run["run"], []), starts > record.starts, record)
+        record.resumes += starts > record.starts
+        items = _ending(run, record, settings)
+        # The error that ended a run is a finding too, and one line is enough for it.
+        told = (run["cause"] or "").partition(": ")[2].rstrip(".…") if items else ""
+        found = _findings(findings.get(run["run"], []), record)
+        items += [
+            item
+            for item in found
+            if not (told and item.subject.startswith("finding log_event") and told in item.text)
+        ]
         old = run["status"] != "running" and (run["last_activity"] or 0) < horizon
         # Logs that arrive late still count once a run is known; a new detector on a dead run does not.
         if not (old and (unseen or state == record.state)):
@@ -77,13 +86,13 @@ def _rows(table: pl.LazyFrame) -> list[Row]:
     return table.collect().to_dicts()
 
 
-def _ending(run: Row, starts: int, record: Known, settings: AlertSettings) -> list[News]:
+def _ending(run: Row, record: Known, settings: AlertSettings) -> list[News]:
     status = run["status"]
     if status not in ENDINGS:
         return []
     # Files that are touched or flushed late make no new ending; a new start does, and so does
     # progress between two stalls.
-    ending = [status, starts, run["last_step"] if status == "stalled" else None]
+    ending = [status, record.resumes, run["last_step"] if status == "stalled" else None]
     previous, record.ending = record.ending, ending
     if ending == previous or status not in settings.statuses:
         return []
@@ -95,21 +104,20 @@ def _ending(run: Row, starts: int, record: Known, settings: AlertSettings) -> li
     return [News(run["run"], status, severity, f"{text}: {run['cause']}" if run["cause"] else text)]
 
 
-def _findings(findings: list[Row], restarted: bool, record: Known) -> list[News]:
-    present = [finding["finding"] for finding in findings]
-    # More data can move a finding's onset or first channel, and its id with them. One that takes the
-    # place of another of its rule is the same trouble, unless the run was started again in between.
-    replaced = [] if restarted else [name for name in record.present if name not in present]
+def _findings(findings: list[Row], record: Known) -> list[News]:
+    # Trouble that a restart has cured is news if it returns; trouble that merely comes and goes is not.
+    present = {finding["finding"] for finding in findings}
+    record.findings = {
+        name: (severity, resumes)
+        for name, (severity, resumes) in record.findings.items()
+        if name in present or resumes == record.resumes
+    }
     news = []
     for finding in findings:
-        name, rule, severity = finding["finding"], finding["rule"], finding["severity"]
+        name, severity = finding["finding"], finding["severity"]
         earlier = record.findings.get(name)
-        if earlier is None and (twins := [old for old in replaced if record.findings[old][0] == rule]):
-            replaced.remove(twins[0])
-            earlier = record.findings[name] = record.findings[twins[0]]
-        if earlier is None or SEVERITIES.index(severity) > SEVERITIES.index(earlier[1]):
-            record.findings[name] = [rule, severity]
+        if earlier is None or SEVERITIES.index(severity) > SEVERITIES.index(earlier[0]):
+            record.findings[name] = severity, record.resumes
             level = f"now {severity}" if earlier else severity
             news.append(News(finding["run"], f"finding {name}", severity, f"{level}: {finding['message']}"))
-    record.present = present
     return news

@@ -14,6 +14,7 @@ from runsift.store.frames import RunStore, scan_table
 
 SERIES = ("split", "dataset", "metric", "channel")
 HISTOGRAMS = "histograms/"
+BATCH_POINTS = 1_000_000
 FLAG_COLUMNS = ("finding", "rule", "severity", "step", *SERIES, "key", "message")
 FACTS = ("run", "path", "status", "cause", "early_terminated", "last_step", "world_size", "git_commit")
 
@@ -77,7 +78,7 @@ class Content:
     def histograms(self) -> pl.DataFrame:
         """Each has a `value` that stands for its bins, so that it is tracked as any other point."""
         rows = self.store.read("histograms").join(self._stats, on=[*SERIES, "step"], how="semi")
-        rows = _named(rows.filter(pl.col("counts").list.len() > 0), HISTOGRAMS, "")
+        rows = _named(rows.filter(pl.col("counts").list.sum() > 0), HISTOGRAMS, "")
         return rows.with_columns(value=bins_value(pl.col("low"), pl.col("high"), pl.col("counts")))
 
     def points(self, sent: pl.DataFrame) -> pl.DataFrame:
@@ -104,8 +105,7 @@ class Content:
         used = self.store.scan_curves().filter(pl.col("status") == "used", pl.col("step").is_not_null())
         parts = [pl.DataFrame(schema=POINTS)]
         for keys in _batches(self.store.read("series")):
-            batch = used.filter(pl.col("key").is_in(keys)).select("key", "step", "value", "wall_time")
-            for (key,), curve in batch.collect().partition_by("key", as_dict=True, include_key=False).items():
+            for key, curve in _read_curves(used, keys).items():
                 name = _curve_name(key)
                 kept = thin(curve, self.settings.max_points, sent.filter(name=name)["step"])
                 parts.append(kept.select(pl.lit(name).alias("name"), *list(POINTS)[1:]))
@@ -132,6 +132,15 @@ def _named(rows: pl.DataFrame, prefix: str, suffix: str) -> pl.DataFrame:
 
 
 def _batches(series: pl.DataFrame) -> list[list[str]]:
-    """Keys in groups of about two million points, which bounds the memory taken."""
-    groups = series.group_by(pl.col("n").cum_sum() // 2_000_000, maintain_order=True).agg("key")
-    return groups["key"].to_list()
+    """Keys in groups that fit in memory; a long curve is a group of its own."""
+    short = series.filter(pl.col("n") <= BATCH_POINTS)
+    groups = short.group_by(pl.col("n").cum_sum() // BATCH_POINTS, maintain_order=True).agg("key")
+    return [*groups["key"].to_list(), *([key] for key in series.filter(pl.col("n") > BATCH_POINTS)["key"])]
+
+
+def _read_curves(points: pl.LazyFrame, keys: list[str]) -> dict[str, pl.DataFrame]:
+    points, columns = points.filter(pl.col("key").is_in(keys)), ("step", "value", "wall_time")
+    if len(keys) == 1:
+        return {keys[0]: points.select(columns).collect()}
+    curves = points.select("key", *columns).collect().partition_by("key", as_dict=True)
+    return {key: curve for (key,), curve in curves.items()}

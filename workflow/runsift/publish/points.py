@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 POINT = ("name", "step")
 SENT = pl.Schema({"name": pl.String(), "step": pl.Int64(), "value": pl.Float64()})
@@ -51,23 +52,30 @@ def thin(curve: pl.DataFrame, limit: int, also: pl.Series) -> pl.DataFrame:
     `curves.reduce` shift as a curve grows, which would add old points at every publication. These are a
     power of two wide and start at step 0, so a longer curve's are unions of the old ones.
     """
-    # A service shows one value a step: a non-finite one if there is any, else the last.
-    curve = curve.sort("step", ~pl.col("value").is_finite(), maintain_order=True)
-    curve = curve.filter(pl.col("step").ne_missing(pl.col("step").shift(-1)))
-    if len(curve) <= limit:
-        return curve
     steps, values = curve["step"].to_numpy(), curve["value"].to_numpy()
-    shift = ((int(steps[-1]) - int(steps[0])) // (limit // 2)).bit_length()
-    edges = [0, *(np.flatnonzero(np.diff(steps >> shift)) + 1), len(steps)]
-    keep = np.isin(steps, also.to_numpy())
-    keep[[0, -1]] = True
-    for start, end in pairwise(edges):
+    rows = None
+    if not (steps[1:] > steps[:-1]).all():
+        # A service shows one value a step: a non-finite one if there is any, else the last.
+        rows = np.lexsort((~np.isfinite(values), steps))
+        rows = rows[np.append(np.diff(steps[rows]) > 0, True)]
+        steps, values = steps[rows], values[rows]
+    kept = np.arange(len(steps)) if len(steps) <= limit else _landmarks(steps, values, limit, also)
+    return curve[kept if rows is None else rows[kept]]
+
+
+def _landmarks(
+    steps: NDArray[np.int64], values: NDArray[np.float64], limit: int, also: pl.Series
+) -> NDArray[np.int64]:
+    first, last = int(steps[0]), int(steps[-1])
+    shift = ((last - first) // (limit // 2)).bit_length()
+    starts = np.searchsorted(steps, np.arange(first >> shift, (last >> shift) + 1) << shift)
+    places = np.searchsorted(steps, also.to_numpy()).clip(max=len(steps) - 1)
+    kept = [0, len(steps) - 1, *places[steps[places] == also.to_numpy()]]
+    for start, end in pairwise([*starts, len(steps)]):
         window = values[start:end]
         finite = np.isfinite(window)
         if finite.any():
-            keep[start + np.where(finite, window, np.inf).argmin()] = True
-            keep[start + np.where(finite, window, -np.inf).argmax()] = True
-        for kind in (np.isnan(window), np.isinf(window)):
-            if kind.any():
-                keep[start + kind.argmax()] = True
-    return curve.filter(keep)
+            kept.append(start + np.where(finite, window, np.inf).argmin())
+            kept.append(start + np.where(finite, window, -np.inf).argmax())
+        kept += [start + kind.argmax() for kind in (np.isnan(window), np.isinf(window)) if kind.any()]
+    return np.unique(kept)
