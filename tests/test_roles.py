@@ -5,11 +5,14 @@ from runsift.settings.metrics import MetricSettings
 
 KINDS = {
     "loss": "ValLoss train/dice_loss val_RMSE eval_wer Metrics/fid50k_full val/perplexity valloss loss_iou "
-    "stream.ERA5.loss_mse.loss_t_850 loss.physical.ERA5.mse.2t neg_log_likelihood top1_error brier_score",
-    "score": "metrics/mAP50-95(B) val_acc accuracy/top1 eval_rougeL rollout/ep_rew_mean PSNR mIoU ValSpearman f1",
+    "stream.ERA5.loss_mse.loss_t_850 loss.physical.ERA5.mse.2t neg_log_likelihood "
+    "top1_error brier_score",
+    "score": "metrics/mAP50-95(B) val_acc accuracy/top1 eval_rougeL rollout/ep_rew_mean PSNR "
+    "mIoU ValSpearman f1",
     "gradient": "train/grad_norm grad_2.0_norm_total gradNorm",
-    "neutral": "lr-AdamW loss_scale eval_runtime val/loss_best hp_metric system/gpu.0.memory epoch weight_norm "
-    "eval_samples_per_second stream.ERA5.stddev_avg Loss/G/loss.std Loss/G/loss.num loss_weight what",
+    "neutral": "lr-AdamW loss_scale eval_runtime val/loss_best hp_metric system/gpu.0.memory epoch "
+    "weight_norm eval_samples_per_second stream.ERA5.stddev_avg Loss/G/loss.std Loss/G/loss.num "
+    "loss_weight what",
 }
 
 

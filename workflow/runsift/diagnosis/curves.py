@@ -71,18 +71,19 @@ class Curves:
         return all(finite) if totals else any(finite)
 
     def _load(self, keys: list[str]) -> Iterator[Series]:
-        frame = (
-            self._store.scan_curves()
-            .filter(pl.col("status") == "used", pl.col("key").is_in(keys))
-            .select(pl.col("key").cast(pl.Enum(keys)).to_physical(), "step", "value")
-            .collect(engine="streaming")
+        points = self._store.scan_curves().filter(pl.col("status") == "used", pl.col("key").is_in(keys))
+        code = pl.col("key").cast(pl.Enum(keys)).to_physical()
+        frame = points.select(code, "step", "value").collect(engine="streaming")
+        # Joined by numpy, which gives memory back to the system at once; polars keeps it for a while.
+        codes, steps, values = (
+            np.concatenate([chunk.to_numpy() for chunk in frame.drop_in_place(name).get_chunks()])
+            for name in ("key", "step", "value")
         )
-        codes, steps, values = (frame.drop_in_place(name).to_numpy() for name in ("key", "step", "value"))
         if len(keys) > 1 or not (steps[1:] >= steps[:-1]).all():
             order = np.lexsort((steps, codes))
             codes, steps, values = codes[order], steps[order], values[order]
-        bounds = np.searchsorted(codes, np.arange(len(keys) + 1))
-        for key, start, stop in zip(keys, bounds[:-1], bounds[1:], strict=True):
+        bounds = np.searchsorted(codes, np.arange(len(keys), dtype=codes.dtype)).tolist()
+        for key, start, stop in zip(keys, bounds, [*bounds[1:], len(codes)], strict=True):
             if start == stop:
                 continue
             finite = np.isfinite(values[start:stop])

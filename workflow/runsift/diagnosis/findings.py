@@ -52,6 +52,9 @@ class Finding:
             text += f" (and {len(self.own) - 1} more like it)"
         elif others:
             text += f"; {others:,} more series {'is' if others == 1 else 'are'} affected"
+            channels = list(dict.fromkeys(flag.place.channel for flag in self.own if flag.place.channel))
+            if first.place.key and 1 <= len(channels) <= 3:
+                text += f" (channel{'s' if len(channels) > 1 else ''} {', '.join(channels)})"
         earlier = [f for f in self.explained if f.severity != "info" and f.rule in (*_BREAKDOWNS, "spike")]
         earlier = [f for f in earlier if f.unit == first.unit and _step(first) / 4 < _step(f) < _step(first)]
         if earlier:
@@ -152,7 +155,8 @@ class _Reach:
     def __init__(self, finding: Finding) -> None:
         self._first = finding.first
         self._places = {flag.place for flag in finding.own}
-        self._since = min(map(_since, finding.own))
+        self._since = _since(finding.first)
+        self._channels = {(place.metric, place.channel) for place in self._places if place.metric}
         channels = Counter(flag.place[:3] for flag in finding.own if flag.place.metric)
         total = any(flag.place.key and is_total(flag.place.key) for flag in finding.own)
         self._run_wide = self._first.rule in _BREAKDOWNS and (total or len(channels) > 2)
@@ -162,7 +166,8 @@ class _Reach:
         if flag.until is not None and comparable and flag.until < self._since - 0.1 * _step(self._first):
             return False
         if flag.cause == "no-data":
-            return self._run_wide and comparable and _step(flag) > self._since >= 0
+            related = self._run_wide or (flag.place.metric, flag.place.channel) in self._channels
+            return related and self._first.rule == "non_finite" and _step(flag) > self._since >= 0
         if flag.place in self._places:
             return True
         if not self._run_wide:

@@ -70,6 +70,11 @@ class Run:
         yield from self._channel_series
         yield from self.curves.series(self._judged) if self._small_curves is None else self._small_curves
 
+    def survey(self) -> None:
+        """Read ahead what detectors ask about other curves, so that two long ones never share memory."""
+        if self._small_curves is None:
+            _ = self.outlines, self._learning_rates
+
     @cached_property
     def outlines(self) -> list[Outline]:
         return [
@@ -115,7 +120,7 @@ class Run:
     def _learning_rates(self) -> list[Series]:
         keys = [key for key in self.curves.rows if {"lr", "learning"} & set(words(key))]
         keys = [key for key in keys if not {"momentum", "decay"} & set(words(key))]
-        return [series for series in self.curves.series(keys[:1]) if len(series.values)]
+        return [_thinned(series) for series in self.curves.series(keys[:1]) if len(series.values)]
 
     @cached_property
     def _channel_series(self) -> list[Series]:
@@ -128,3 +133,10 @@ class Run:
     @cached_property
     def _small_curves(self) -> list[Series] | None:
         return list(self.curves.series(self._judged)) if self.curves.fit_in_memory(self._judged) else None
+
+
+def _thinned(series: Series) -> Series:
+    """A schedule is smooth, so some thousand points tell its course."""
+    every = 1 + len(series.values) // 10_000
+    steps, values = series.steps[::every].copy(), series.values[::every].copy()
+    return Series(series.place, series.role, steps, values, steps, np.zeros(len(steps)), series.unit)

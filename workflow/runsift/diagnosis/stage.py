@@ -46,6 +46,7 @@ def _detect(run: Run) -> tuple[list[Flag], list[Problem]]:
             failures.setdefault(detector.rule, message)
 
     per_series = [detector for detector in detectors.values() if issubclass(detector, SeriesDetector)]
+    run.survey()
     for series in run.series():
         name = series.place.name
         for detector in per_series:

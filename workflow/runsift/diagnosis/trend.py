@@ -36,8 +36,11 @@ def scatter(values: Floats) -> float:
 
 def block_medians(values: Floats, width: int) -> Floats:
     """The lower median of each whole block."""
-    blocks = values[: len(values) // width * width].reshape(-1, width)
-    return np.sort(blocks, axis=1)[:, (width - 1) // 2].copy()
+    blocks, middle = values[: len(values) // width * width].reshape(-1, width), (width - 1) // 2
+    if width > 10_000:
+        # One at a time, to spare a copy of the whole curve.
+        return np.array([np.partition(block, middle)[middle] for block in blocks])
+    return np.sort(blocks, axis=1)[:, middle].copy()
 
 
 def start_of_last_stretch(condition: NDArray[np.bool_]) -> int:

@@ -9,13 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from runsift.diagnosis.detector import (
-    Flag,
-    Positive,
-    SeriesDetector,
-    number,
-    plural,
-)
+from runsift.diagnosis.detector import Flag, Positive, SeriesDetector, number, plural
 from runsift.diagnosis.series import Series
 
 if TYPE_CHECKING:

@@ -9,17 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from runsift.diagnosis.detector import (
-    Factor,
-    Flag,
-    SeriesDetector,
-    number,
-)
+from runsift.diagnosis.detector import Factor, Flag, SeriesDetector, number
 from runsift.diagnosis.series import Family, Outline, Place, Series
-from runsift.diagnosis.trend import (
-    median,
-    start_of_last_stretch,
-)
+from runsift.diagnosis.trend import median, start_of_last_stretch
 
 if TYPE_CHECKING:
     from runsift.diagnosis.run import Run

@@ -10,18 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from runsift.diagnosis.detector import (
-    Factor,
-    Flag,
-    Positive,
-    SeriesDetector,
-    number,
-)
+from runsift.diagnosis.detector import Factor, Flag, Positive, SeriesDetector, number
 from runsift.diagnosis.series import Series
-from runsift.diagnosis.trend import (
-    longest_stretch,
-    median,
-)
+from runsift.diagnosis.trend import longest_stretch, median
 from runsift.problems import Severity
 
 if TYPE_CHECKING:

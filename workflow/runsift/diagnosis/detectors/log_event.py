@@ -6,10 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from runsift.diagnosis.detector import (
-    Flag,
-    RunDetector,
-)
+from runsift.diagnosis.detector import Flag, RunDetector
 from runsift.problems import Severity
 
 if TYPE_CHECKING:

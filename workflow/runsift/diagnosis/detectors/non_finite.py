@@ -8,15 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from runsift.diagnosis.detector import (
-    Flag,
-    SeriesDetector,
-)
+from runsift.diagnosis.detector import Flag, SeriesDetector
 from runsift.diagnosis.series import Series
-from runsift.diagnosis.trend import (
-    longest_stretch,
-    start_of_last_stretch,
-)
+from runsift.diagnosis.trend import longest_stretch, start_of_last_stretch
 from runsift.problems import Severity
 
 if TYPE_CHECKING:

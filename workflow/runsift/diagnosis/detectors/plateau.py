@@ -8,17 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from runsift.diagnosis.detector import (
-    Count,
-    Flag,
-    SeriesDetector,
-    Share,
-    number,
-)
+from runsift.diagnosis.detector import Count, Flag, SeriesDetector, Share, number
 from runsift.diagnosis.series import Series
-from runsift.diagnosis.trend import (
-    Trend,
-)
+from runsift.diagnosis.trend import Trend, median
 from runsift.problems import Severity
 
 if TYPE_CHECKING:

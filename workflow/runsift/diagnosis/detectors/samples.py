@@ -9,20 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from runsift.diagnosis.detector import (
-    Factor,
-    Flag,
-    Positive,
-    SeriesDetector,
-    Share,
-    number,
-)
+from runsift.diagnosis.detector import Factor, Flag, Positive, SeriesDetector, Share, number
 from runsift.diagnosis.series import Series
-from runsift.diagnosis.trend import (
-    Floats,
-    Ints,
-    start_of_last_stretch,
-)
+from runsift.diagnosis.trend import Floats, Ints, start_of_last_stretch
 
 if TYPE_CHECKING:
     from runsift.diagnosis.run import Run

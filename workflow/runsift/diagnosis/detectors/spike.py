@@ -9,20 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from runsift.diagnosis.detector import (
-    Factor,
-    Flag,
-    Positive,
-    SeriesDetector,
-    number,
-)
+from runsift.diagnosis.detector import Factor, Flag, Positive, SeriesDetector, number
 from runsift.diagnosis.series import Series
-from runsift.diagnosis.trend import (
-    Floats,
-    median,
-    quantile,
-    scatter,
-)
+from runsift.diagnosis.trend import Floats, median, quantile, scatter
 from runsift.problems import Severity
 
 if TYPE_CHECKING:

@@ -9,20 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from runsift.diagnosis.detector import (
-    Count,
-    Factor,
-    Flag,
-    Positive,
-    SeriesDetector,
-    number,
-)
+from runsift.diagnosis.detector import Count, Factor, Flag, Positive, SeriesDetector, number
 from runsift.diagnosis.series import Family, Series
-from runsift.diagnosis.trend import (
-    Trend,
-    median,
-    start_of_last_stretch,
-)
+from runsift.diagnosis.trend import Trend, median, start_of_last_stretch
 from runsift.problems import Severity
 
 if TYPE_CHECKING:
