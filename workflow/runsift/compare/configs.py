@@ -13,18 +13,21 @@ from runsift.roles import matches, words
 # Keys that say where, when and under which name a run happened, or how it was watched.
 _BOOKKEEPING = re.compile(
     r"""^(paths|hydra|extras|_?wandb|mlflow|slurm)\. | (^|\.)(loggers?|wandb|tags)(\.|$)
-    | ^(name|test|group|project|notes?|comment|description|id|time|version|rank|output|out|exp|experiment)$
-    | (^|[._/])(run|exp|experiment|job|wandb|task|trial|sweep|slurm|hub_model)_?(name|id|num|group|uuid)$
-    | (^|[._/])(uuid|timestamp|datetime|date|created_at|host|hostname|pid|port|local_rank|global_rank
+    | ^(name|test|group|project|notes?|comment|description|id|time|version|output|out|exp|experiment)$
+    | (^|[._/])(run|exp|experiment|job|wandb|trial|sweep|slurm|hub_model)_?(name|id|num|group|uuid)$
+    | (^|[._/])(uuid|timestamp|datetime|created_at|host|hostname|pid|port|local_rank|global_rank
         |dist_url|master_addr|num_workers|pin_memory|verbose|enable_progress_bar|log_project)$
-    | ^(start|end|run)_?time$ | (^|[._/])(resum|restor)[a-z]*($|[._])
+    | ^(start|end|run)_?time$ | ^(run_)?date$ | (^|[._/])(resum|restor)[a-z]*($|[._])
     | (^|\.)(ckpt|checkpoint)(_path|_file)?$""",
     re.VERBOSE | re.IGNORECASE,
 )
-_PATH_KEY = re.compile(r"(dir|directory|path|folder|root|file|filename|ur[il])s?$", re.IGNORECASE)
+_PATH_KEY = re.compile(r"(dir|directory|path|folder|root|(?<!pro)file|filename|ur[il])s?$", re.IGNORECASE)
 _PATH_VALUE = re.compile(r'(\[")?(/[^/]|~/|\.\.?/|[A-Za-z]:[\\/]|\w+://)')
-_INPUT = re.compile(r"data|train|val|pretrained|model_name|tokenizer|teacher|config|cfg", re.IGNORECASE)
-_OUTPUT = re.compile(r"out|log|save|cache|tmp|work|ckpt|checkpoint|callback|result|root|_dir", re.IGNORECASE)
+_START = re.compile(r"pretrained|model_name|teacher|init_from", re.IGNORECASE)
+_INPUT = re.compile(r"data|train|val|tokenizer|config|cfg", re.IGNORECASE)
+_OUTPUT = re.compile(
+    r"out|log|save|cache|tmp|work|ckpt|checkpoint|callback|result|root|_dir|folder", re.IGNORECASE
+)
 _BATCH_SIZE = re.compile(r"(^|[._])(batch_?size|batch$|bs$)", re.IGNORECASE)
 
 
@@ -107,7 +110,8 @@ def _essence(key: str, value: str) -> str | None:
     )
     if is_path:
         # Another input file is another recipe, but the same one on another disk is not.
-        if not _INPUT.search(key) or _OUTPUT.search(key) or key.endswith("folder") or value == "null":
+        is_input = _START.search(key) or (_INPUT.search(key) and not _OUTPUT.search(key))
+        if not is_input or value == "null":
             return None
         value = re.split(r"[/\\]", value.rstrip("/\\"))[-1]
     return None if TIME.search(value) and "data" not in key else value

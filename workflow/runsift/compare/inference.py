@@ -43,7 +43,7 @@ class Difference(NamedTuple):
 
 def t_quantile(df: Floats | float) -> Floats:
     """How many standard errors a 95% interval reaches to each side."""
-    # Imported late, as a build whose comparisons are all known does without it.
+    # Imported late: it takes a quarter of a second, and many builds need no test.
     from scipy.special import stdtrit
 
     distinct, where = np.unique(df, return_inverse=True)

@@ -93,14 +93,21 @@ def read_samples(path: Path, identity_fields: tuple[str, ...]) -> Samples:
     except (FileNotFoundError, pl.exceptions.ComputeError):
         # The means are in `stats`, so the run is still ranked, and its comparisons say what is missing.
         return Samples({}, {}, np.zeros(0, np.int64), pl.Series(dtype=pl.String), identity_fields)
-    used = (rows["status"] == "used").to_numpy()
-    position = rows["sample"].fill_null(-1).to_numpy()
-    widths = rows["values"].list.len().fill_null(0).to_numpy().astype(np.int64)
+    # One query, since each call into polars costs more than the work on a small file.
+    numbers = rows.select(
+        pl.col("status") == "used",
+        pl.col("sample").fill_null(-1),
+        pl.col("values").list.len().fill_null(0).cast(pl.Int64),
+        pl.col("metric").rle_id(),
+    )
+    used, position, widths, stretch = (column.to_numpy() for column in numbers)
     flat = rows["values"].explode(empty_as_null=False, keep_nulls=False).to_numpy()
     starts = np.cumsum(widths) - widths
+    firsts = np.flatnonzero(np.diff(stretch, prepend=-1))
+    metrics, metric_of = np.unique(rows["metric"].gather(firsts).to_list(), return_inverse=True)
     lines = {}
-    for metric in sorted(rows["metric"].unique()):
-        own = np.flatnonzero(used & (rows["metric"] == metric).to_numpy() & (widths > 0))
+    for number, metric in enumerate(metrics.tolist()):
+        own = np.flatnonzero(used & (metric_of[stretch] == number) & (widths > 0))
         if len(own):
             own = own[widths[own] == np.bincount(widths[own]).argmax()]
             lines[metric] = own[np.argsort(position[own], kind="stable")]

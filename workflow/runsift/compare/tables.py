@@ -13,9 +13,8 @@ from runsift.compare.standings import Standing, group_row, rank_task
 from runsift.compare.tasks import find_tasks
 from runsift.problems import Problem
 from runsift.settings import Settings
-from runsift.store.frames import empty, write_table
+from runsift.store.frames import write_table
 from runsift.store.layout import Layout
-from runsift.store.schemas import SCHEMAS
 from runsift.store.schemas.compare import TABLES
 
 # Here NaN says that the run's values are not finite. Anywhere else, what is not known is null.
@@ -32,16 +31,21 @@ def build(layout: Layout, settings: Settings) -> list[tuple[str | None, Problem]
     baselines = default_baselines(ranked, settings)
     pairs, problems = plan_pairs(ranked, baselines, settings)
 
-    parts: dict[str, list[pl.DataFrame]] = {name: [empty(name)] for name in TABLES}
+    tables: dict[str, dict[str, list[object]]] = {name: {c: [] for c in TABLES[name]} for name in TABLES}
+
+    def add(found: dict[str, list[Row]], shared: Row) -> None:
+        for name, rows in found.items():
+            for column, values in tables[name].items():
+                values += [shared[column]] * len(rows) if column in shared else [r.get(column) for r in rows]
+
     for standings in ranked:
-        for name, rows in _task_rows(standings, baselines).items():
-            parts[name].append(_frame(name, rows, {}))
+        add(_task_rows(standings, baselines), {})
     for pair in pairs:
-        for name, rows in compare_pair(pair, settings, memo).items():
-            parts[name].append(_frame(name, rows, _names(pair)))
-    for name, frames in parts.items():
+        add(compare_pair(pair, settings, memo), _names(pair))
+    for name, columns in tables.items():
+        frame = pl.DataFrame(columns, schema=TABLES[name], strict=False)
         unknown = pl.selectors.float() - pl.selectors.by_name(_KEEPS_NAN, require_all=False)
-        write_table(layout, name, pl.concat(frames, rechunk=True).with_columns(unknown.fill_nan(None)))
+        write_table(layout, name, frame.with_columns(unknown.fill_nan(None)))
     memo.forget_unused()
 
     scored = [task.primary for task in tasks if task.primary]
@@ -60,13 +64,6 @@ def _names(pair: Pair) -> Row:
         "baseline": pair.baseline.standing.run.id,
         "run": pair.standing.run.id,
     }
-
-
-def _frame(name: str, rows: list[Row], shared: Row) -> pl.DataFrame:
-    columns = {
-        c: [shared[c]] * len(rows) if c in shared else [row.get(c) for row in rows] for c in SCHEMAS[name]
-    }
-    return pl.DataFrame(columns, schema=SCHEMAS[name], strict=False)
 
 
 def _task_rows(standings: list[Standing], baselines: dict[Standing, Baseline]) -> dict[str, list[Row]]:

@@ -132,7 +132,8 @@ def _kinship(run: Run, task: Task, settings: Settings) -> float:
         if task.keys and not logged.is_validation(first, task.keys[0], settings):
             return 0
         # A run that trained far past the first validation never meant to have one.
-        end = first.series.get(keys[0], {}).get("last_step")
+        unit = run.series[keys[0]]["step_unit"]
+        end = max((s["last_step"] or 0 for s in first.series.values() if s["step_unit"] == unit), default=0)
         validations = max((first.series[key]["n"] for key in task.keys), default=len(first.valid.steps))
         if not end or (run.series[keys[0]]["last_step"] or 0) > 2 * end / max(validations, 1):
             return 0
