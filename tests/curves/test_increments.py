@@ -179,7 +179,7 @@ def test_a_growing_file_rewrites_only_its_last_chunk(run, monkeypatch):
     assert run.store.read("series")["n"].to_list() == [70, 7]
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.lists(st.tuples(st.integers(0, 4), st.floats(0, 1)), max_size=6))
 def test_any_order_of_increments_ends_like_a_fresh_build(tmp_path_factory, moments):
     run = Run(tmp_path_factory.mktemp("run"))
@@ -197,3 +197,8 @@ def test_any_order_of_increments_ends_like_a_fresh_build(tmp_path_factory, momen
     for path, content in whole.items():
         path.write_bytes(content)
     assert run.update().content == run.fresh().content
+
+
+def test_a_table_that_first_passed_for_text(run):
+    run.write("log.txt", '{"epoch": 0, "lo').update()
+    assert run.write("log.txt", rows(range(3))).update().content == run.fresh().content

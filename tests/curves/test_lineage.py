@@ -54,7 +54,7 @@ def test_the_checkpoint_in_the_config_names_the_parent(family, key, path, step):
 
 def test_the_log_names_the_parent(family):
     run = family.add("second", range(84, 200, 5), 1)
-    line = "[2025-07-12 18:00:00,000][t][INFO] - Restoring states from the checkpoint at /a/first-try/step_80.ckpt\n"
+    line = "[2025-07-12 18:00:00,000][t][INFO] - Restoring states from /a/first-try/step_80.ckpt\n"
     write_table(family.layout, "events", run.write("train.log", line).update().store.read("events"))
     assert family.parents() == {"second": ("first-try", 80)}
 

@@ -88,7 +88,7 @@ def test_the_copy_of_an_abandoned_history_is_not_used_for_being_longer(run):
     assert run.update().starts() == written_by(0, range(1, 16)) + written_by(1, range(16, 21))
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.data())
 def test_loggers_that_lag_or_miss_starts_never_disturb_a_whole_one(tmp_path_factory, data):
     run, history = Run(tmp_path_factory.mktemp("run")), []

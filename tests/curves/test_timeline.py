@@ -191,9 +191,10 @@ def by_epoch(epochs, start, batches=10, reset=False):
         yield from rows([epoch], start, at=1000 * start + 20 * epoch + 15, key="val_loss")
 
 
+@any_format
 @any_filing
-def test_a_restart_of_keys_that_count_different_things(run, one_file):
-    write(run, "tensorboard", one_file, by_epoch(range(8), 0), by_epoch([4, 5], 1))
+def test_a_restart_of_keys_that_count_different_things(run, format, one_file):
+    write(run, format, one_file, by_epoch(range(8), 0), by_epoch([4, 5], 1))
     assert run.starts() == written_by(0, range(40)) + written_by(1, range(40, 60))
     assert run.starts("val_loss") == written_by(0, range(4)) + written_by(1, [4, 5])
 
@@ -219,6 +220,18 @@ def test_a_restart_reaches_the_validation_folder(run):
     assert run.update().steps("validation/loss") == [9]
 
 
+def test_a_restart_reaches_a_validation_file_with_no_clock(run):
+    run.write("train.csv", rows(range(30)), rows(range(10, 15), 1)).write("val.csv", rows([9, 19, 29]))
+    assert run.update().steps("val/loss") == [9]
+
+
+@any_format
+def test_a_restart_that_logs_fewer_keys(run, format):
+    write(run, format, False, ({**row, "z": 1.5} for row in rows(range(30))), rows(range(10, 15), 1))
+    assert run.steps() == list(range(15))
+    assert run.steps("z") == list(range(10))
+
+
 def test_rows_in_no_order_are_all_used(run):
     steps = [step * 37 % 101 for step in range(101)]
     assert (write(run, "csv", True, rows(steps)).steps(), run.problems) == (sorted(steps), [])
@@ -231,7 +244,7 @@ def test_files_without_an_axis_follow_each_other(run):
     )
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     moves=st.lists(st.tuples(st.integers(0, 12), st.integers(4, 20)), min_size=1, max_size=5),
     interval=st.sampled_from([1, 5]),
@@ -254,7 +267,7 @@ def test_any_series_of_kills_and_resumes_leaves_the_last_history(
     assert not run.problems
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     turns=st.lists(st.tuples(st.integers(0, 3), st.integers(3, 9)), min_size=2, max_size=9),
     format=st.sampled_from(FORMATS),

@@ -50,7 +50,7 @@ def _resolve(store: RunStore, pieces: Sequence[Piece], settings: Settings) -> li
     logs = [Log(store, piece) for piece in pieces]
     number_on(logs)
     assign_keys(logs, settings.curves.aliases)
-    timeline = Timeline(settings)
+    timeline = Timeline(settings.curves.ambiguous)
     timeline.resolve(logs)
     store.write("series", write_curves(store, logs, split_keys(logs, settings.curves)))
     store.write("restarts", from_rows("restarts", (restart._asdict() for restart in timeline.restarts)))

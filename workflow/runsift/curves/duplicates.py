@@ -16,7 +16,7 @@ from runsift.curves.stretches import Stretch
 
 def mark_duplicates(starts: Sequence[Start]) -> None:
     """The fullest record of each start is used, and the others fill in the steps that it lacks."""
-    by_key = defaultdict(list)
+    by_key: dict[str, list[tuple[Stretch, Start]]] = defaultdict(list)
     for start in starts:
         for key, holders in start.holders.items():
             by_key[key] += [(stretch, start) for stretch in holders]
@@ -50,13 +50,15 @@ def _priority(stretch: Stretch, key: str) -> tuple[object, ...]:
 def _yield_to(curve: Curve, better: Curve, same_start: bool) -> None:
     used, theirs_used = curve.used, better.used
     twins = np.zeros(len(curve), bool)
-    lends_times = _lacks_times(better) and not _lacks_times(curve) and better.n_steps == len(better)
     for here, there in locate(curve.steps, better.steps):
         standing = used[here] & theirs_used[there]
+        if not standing.any():
+            continue
         here, there = here[standing], there[standing]
         same = alike(curve.log.value[curve.rows[here]], better.log.value[better.rows[there]])
         twins[here] = same | same_start
-        if lends_times:
+        if better.n_steps == len(better) and _lacks_times(better) and not _lacks_times(curve):
+            same &= np.isnan(better.log.time[better.rows[there]])
             better.log.time[better.rows[there[same]]] = curve.log.time[curve.rows[here[same]]]
             better.log.borrowed_times = True
     curve.mark(twins, DUPLICATE)

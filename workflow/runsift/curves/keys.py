@@ -55,7 +55,7 @@ def _prefix_within_format(curves: list[Curve], aliases: Mapping[str, str]) -> No
     staged = len({curve.track.stage for curve in curves}) > 1
     for curve in curves:
         label, stage = labels[curve.log.scope], curve.track.stage if staged else None
-        key = "/".join(filter(None, (label, stage != label and stage, curve.key)))
+        key = "/".join(filter(None, (label, stage if stage != label else None, curve.key)))
         curve.key = aliases.get(key, key)
 
 
@@ -112,7 +112,7 @@ def _format(curve: Curve) -> str:
 
 def _begin_together(ours: Curve, theirs: Curve) -> bool:
     earlier, later = sorted((ours, theirs), key=lambda curve: curve.low)
-    return later.low <= earlier.steps[:2].max()
+    return later.low <= int(earlier.steps[:2].max())
 
 
 def _separate_units(curves: list[Curve]) -> None:

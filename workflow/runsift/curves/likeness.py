@@ -50,4 +50,4 @@ def mirrored(ours: Curve, theirs: Curve) -> bool:
 def _spread(positions: NDArray[np.integer]) -> NDArray[np.integer]:
     if len(positions) <= SAMPLE:
         return positions
-    return positions[np.linspace(0, len(positions) - 1, SAMPLE).astype(int)]
+    return positions.take(np.linspace(0, len(positions) - 1, SAMPLE).astype(np.intp))

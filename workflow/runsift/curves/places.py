@@ -24,7 +24,7 @@ _GENERIC = re.compile(
     re.IGNORECASE,
 )
 _STAGE = re.compile(
-    r"(?<![a-z])(?:train(?:ing)?|val(?:id(?:ation)?)?|eval(?:uation)?|test(?:ing)?)(?![a-z])", re.IGNORECASE
+    r"(?<![A-Za-z])(?i:train(?:ing)?|val(?:id(?:ation)?)?|eval(?:uation)?|test(?:ing)?)(?![a-z])"
 )
 TABLES = ("csv", "jsonl")
 
@@ -66,6 +66,10 @@ def natural(text: str) -> tuple[str | int, ...]:
 def stage_in(text: str) -> str | None:
     stages = _STAGE.findall(text)
     return stages[-1] if stages else None
+
+
+def names_evaluation(text: str) -> bool:
+    return any(not stage.lower().startswith("train") for stage in _STAGE.findall(text))
 
 
 def is_stage(text: str) -> bool:

@@ -127,7 +127,7 @@ def distinct(steps: Steps) -> Steps:
     if (steps[1:] > steps[:-1]).all():
         return steps
     steps = np.sort(steps, kind="stable")
-    return steps[np.append(True, steps[1:] != steps[:-1])]
+    return np.extract(np.append(True, steps[1:] != steps[:-1]), steps)
 
 
 def locate(wanted: Steps, among: Steps) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:

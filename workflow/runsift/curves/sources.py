@@ -87,13 +87,7 @@ def _states(listing: Listing) -> Iterator[tuple[str, str]]:
 def _read(
     name: str, listing: Listing, store: RunStore, sources: Sources, secrets: MetadataSettings
 ) -> Piece | None:
-    try:
-        format = formats.sniff(listing.folder / name)
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        sources.problems[name] = [asdict(Problem(name, f"Cannot read it: {error.strerror}.", "error"))]
-        return None
+    format = formats.sniff(listing.folder / name)
     if format is None:
         sources.problems.pop(name, None)
         return None
@@ -139,12 +133,16 @@ def _adopt_moved(new: Piece, loose: list[Piece], store: RunStore, sources: Sourc
         return False
     loose.remove(old)
     sources.pieces.remove(old)
+    sources.loggers.pop(old.source, None)
     _append(new, sources)
     return True
 
 
 def _succeed(new: Piece, loose: list[Piece], store: RunStore, sources: Sources) -> None:
     same = [old for old in loose if old.source == new.source and _is_text(old) == _is_text(new)]
+    if not _is_text(new):
+        # The first, torn line of a table may have passed for a text log.
+        sources.pieces = [old for old in sources.pieces if old.source != new.source or not _is_text(old)]
     old = max(same, key=lambda piece: piece.generation, default=None)
     outcome = succession(store, old, new) if old else Succession.FOLLOWS
     if old and outcome is Succession.REPLACES:

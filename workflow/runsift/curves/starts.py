@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from runsift.curves.likeness import agreement
 from runsift.curves.places import natural
 from runsift.curves.points import Curve
-from runsift.curves.stretches import Stretch, Weight
+from runsift.curves.stretches import Stretch, weight
 
 # More keys than this add nothing to a comparison.
 COMPARED_KEYS = 4
@@ -32,7 +32,7 @@ class Start:
         return next((stretch.period[0] for stretch in self.stretches if stretch.period), None)
 
 
-def find_starts(stretches: Sequence[Stretch], weight: Weight) -> list[Start]:
+def find_starts(stretches: Sequence[Stretch]) -> list[Start]:
     """`stretches` are in the order of their files' names, and in file order within each."""
     writers = defaultdict(list)
     for stretch in stretches:
@@ -40,7 +40,7 @@ def find_starts(stretches: Sequence[Stretch], weight: Weight) -> list[Start]:
     starts: list[Start] = []
     # One long stretch can hold what another logger spread over many files, so the fewest go first.
     for writer in sorted(writers, key=lambda writer: (len(writers[writer]), writer[0], natural(writer[1]))):
-        _align(_in_order(writers[writer]), starts, weight)
+        _align(_in_order(writers[writer]), starts)
     return starts
 
 
@@ -59,7 +59,7 @@ def _in_order(stretches: list[Stretch]) -> list[Stretch]:
     return sorted(stretches, key=began.__getitem__)
 
 
-def _align(stretches: list[Stretch], starts: list[Start], weight: Weight) -> None:
+def _align(stretches: list[Stretch], starts: list[Start]) -> None:
     """Merge one writer's stretches into the starts that are known from other writers."""
     known = list(starts)
     by_key = defaultdict(list)

@@ -1,18 +1,20 @@
 """Cutting each log where its steps go back."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from runsift.curves.keys import grouped
+from runsift.curves.keys import grouped, stage_of
+from runsift.curves.places import names_evaluation
 from runsift.curves.points import USED, Curve, Log
 
 # A log that goes back more often than this, or every few points, is unordered rather than restarted.
 MOST_RESTARTS = 1000
-# Orders curves by how well each shows the course of training; the greatest is best.
-Weight = Callable[[Curve], tuple[object, ...]]
+# Loggers repeat their axes as keys, with every picture and summary, so these go back and forth.
+_AXIS = re.compile(r"(?:^|[/.])(?:(?:global_|current_|total_|_)?steps?|epoch|iter(?:ation)?|hp_metric)$")
 
 
 @dataclass(eq=False)
@@ -39,7 +41,21 @@ class Stretch:
         return self.period[0] < other.period[1] and other.period[0] < self.period[1]
 
 
-def stretches_of(log: Log, weight: Weight) -> Iterator[Stretch]:
+def weight(curve: Curve) -> tuple[bool, bool, bool, int, str]:
+    """The greater, the better a curve shows where training was: a dense training curve does it best."""
+    measures = curve.track.unit != "row" and not is_axis(curve)
+    return curve.n_steps > 1 and measures, measures, not evaluates(curve), curve.n_steps, curve.key
+
+
+def is_axis(curve: Curve) -> bool:
+    return bool(_AXIS.search(curve.key))
+
+
+def evaluates(curve: Curve) -> bool:
+    return names_evaluation(f"{stage_of(curve)}/{curve.key}")
+
+
+def stretches_of(log: Log) -> Iterator[Stretch]:
     judged = (curve for curve in log.curves if log.status[curve.rows[0]] == USED)
     for rank, of_rank in grouped(judged, lambda curve: curve.track.rank).items():
         process = log.process if rank is None else f"rank{rank}"

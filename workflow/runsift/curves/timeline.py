@@ -1,6 +1,5 @@
 """Putting the starts of a run on one timeline, by giving each point its status."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,17 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from runsift.curves.duplicates import mark_duplicates
-from runsift.curves.keys import stage_of
 from runsift.curves.overlap import Overlap, judge
 from runsift.curves.points import SUPERSEDED, Curve, Log, Mask, Steps, among, ascending, distinct
 from runsift.curves.starts import Start, find_starts
-from runsift.curves.stretches import Stretch, stretches_of
+from runsift.curves.stretches import Stretch, evaluates, is_axis, stretches_of, weight
 from runsift.problems import Problem
-from runsift.roles import role
-from runsift.settings import Settings
 
-# Loggers repeat their axes as keys, with every picture and summary, so these go back and forth.
-_AXIS = re.compile(r"(?:^|[/.])(?:(?:global_|current_|total_|_)?steps?|epoch|iter(?:ation)?|hp_metric)$")
 ADVICE = (
     "Both are used. Set curves.ambiguous to `restart` to keep only the later, or to `turns` to accept both."
 )
@@ -34,50 +28,46 @@ class Restart(NamedTuple):
 
 @dataclass
 class Timeline:
-    settings: Settings
+    # The setting `curves.ambiguous`.
+    ambiguous: str
     restarts: list[Restart] = field(default_factory=list)
     # The first doubt about each file.
     doubts: dict[str, Problem] = field(default_factory=dict)
+    # For each key that showed a restart: its latest curve, and the furthest step that was given up.
+    _furthest: dict[str, tuple[Curve, int]] = field(default_factory=dict)
     _earlier: list[Stretch] = field(default_factory=list)
     _holders: dict[str, list[Stretch]] = field(default_factory=lambda: defaultdict(list))
 
     def resolve(self, logs: Sequence[Log]) -> None:
-        stretches = [stretch for log in logs for stretch in stretches_of(log, self._weight)]
-        starts = find_starts(stretches, self._weight)
+        stretches = [stretch for log in logs for stretch in stretches_of(log)]
+        starts = find_starts(stretches)
         for start in starts:
             self._take_up(start)
             self._earlier += start.stretches
             for key, holders in start.holders.items():
                 self._holders[key] += holders
+        for lead, reached in self._furthest.values():
+            self._drop_evaluations_ahead(lead, reached)
         for stretch in stretches:
             for curve in stretch.curves.values():
                 self._check_order(curve)
         mark_duplicates(starts)
-
-    def _weight(self, curve: Curve) -> tuple[object, ...]:
-        """A dense training curve shows best where training was."""
-        measures = curve.track.unit != "row" and not _AXIS.search(curve.key)
-        return curve.n_steps > 1 and measures, measures, not self._evaluates(curve), curve.n_steps, curve.key
-
-    def _evaluates(self, curve: Curve) -> bool:
-        return role(f"{stage_of(curve) or ''}/{curve.key}", self.settings.metrics).split in ("valid", "test")
 
     def _take_up(self, start: Start) -> None:
         """Supersede what the start replaces of the earlier ones."""
         shared = [key for key in start.holders if key in self._holders]
         if not shared:
             return
-        evidence = max((curve for key in shared for curve in start.curves(key)), key=self._weight)
+        evidence = max((curve for key in shared for curve in start.curves(key)), key=weight)
         new = start.curves(evidence.key)
         step = min(curve.low for curve in new)
         passed = [old for old in self._holders[evidence.key] if old.curves[evidence.key].high >= step]
-        # An evaluation lacks the curve that led the training, and says nothing about where training went.
-        trained = [old for old in passed if old.lead.key in start.holders and old.lead.n_steps > 1]
-        if trained and self._evaluates(evidence) and self._after_training(start):
+        trained = [old for old in passed if _trains_again(start, evidence, old)]
+        if trained and evaluates(evidence) and self._after_training(start):
             trained = []
         overlap = self._overlap(start, evidence, trained) if trained else Overlap.NONE
         if overlap is Overlap.UNCLEAR:
-            if self.settings.curves.ambiguous != "restart" and not any(s.declared for s in start.stretches):
+            if self.ambiguous != "restart" and not any(s.declared for s in start.stretches):
                 self._doubt(evidence, step, max(old.curves[evidence.key].high for old in trained))
                 return
             overlap = Overlap.RESTART
@@ -87,7 +77,7 @@ class Timeline:
             self._replace_repeats(start, key, overlap is Overlap.RESTART or evidence.n_steps > 1)
 
     def _after_training(self, start: Start) -> bool:
-        ends = [old.period[1] for old in self._earlier if old.period and not self._evaluates(old.lead)]
+        ends = [old.period[1] for old in self._earlier if old.period and not evaluates(old.lead)]
         return start.began is not None and bool(ends) and max(ends) < start.began
 
     def _overlap(self, start: Start, evidence: Curve, trained: list[Stretch]) -> Overlap:
@@ -116,22 +106,38 @@ class Timeline:
         if len(reached) and reached[-1] > step:
             unit = evidence.track.unit
             self.restarts.append(Restart(evidence.log.piece.source, step, int(reached[-1]), unit))
+            if not evaluates(evidence):
+                _, before = self._furthest.get(evidence.key, (evidence, step))
+                self._furthest[evidence.key] = evidence, max(before, int(reached[-1]))
         for old in trained:
             _supersede_from(old, old.curves[evidence.key], step)
-        if self._evaluates(evidence) or start.began is None:
-            return
-        # Keys in files of their own, such as Keras's validation folder, are placed by wall time.
         leads = [old.curves[evidence.key] for old in trained if old.period]
-        since = min((_time_before(lead, step) for lead in leads), default=None)
-        for other in self._earlier if since is not None else ():
-            if evidence.key in other.curves or other.log.piece.format not in {
-                c.log.piece.format for c in leads
-            }:
+        if leads and start.began is not None and not evaluates(evidence):
+            self._roll_back_other_files(leads, step, start.began)
+
+    def _roll_back_other_files(self, leads: list[Curve], step: int, began: float) -> None:
+        """Keys in files of their own, such as Keras's validation folder, are placed by wall time."""
+        last_kept, first_lost = np.min([_times_around(lead, step) for lead in leads], axis=0)
+        formats = {lead.log.piece.format for lead in leads}
+        for other in self._earlier:
+            if leads[0].key in other.curves or other.log.piece.format not in formats:
                 continue
             for curve in other.curves.values():
-                if curve.high >= step and curve.track.unit == evidence.track.unit:
-                    meanwhile = (curve.times >= since) & (curve.times < start.began)
-                    curve.mark(meanwhile & (curve.steps >= step), SUPERSEDED)
+                times = curve.times
+                undone = _undone(curve, leads[0], step, times >= last_kept, times >= first_lost)
+                curve.mark(undone & (times < began), SUPERSEDED)
+
+    def _drop_evaluations_ahead(self, lead: Curve, reached: int) -> None:
+        """With no clock to place it by, `val.csv` is stale only where `train.csv` has not come again."""
+        high = max(
+            _used_steps([old.curves[lead.key] for old in self._holders[lead.key]])[-1:], default=reached
+        )
+        for other in self._earlier if high < reached else ():
+            sibling = other.log is not lead.log and other.log.scope[:-1] == lead.log.scope[:-1]
+            if sibling and not other.period and lead.key not in other.curves and evaluates(other.lead):
+                for curve in other.curves.values():
+                    if curve.track.unit == lead.track.unit:
+                        curve.mark((curve.steps > high) & (curve.steps <= reached), SUPERSEDED)
 
     def _replace_repeats(self, start: Start, key: str, goes_on: bool) -> None:
         """A step that is logged again counts as last logged, unless a lone point meets a whole curve."""
@@ -143,13 +149,13 @@ class Timeline:
 
     def _check_order(self, curve: Curve) -> None:
         """A key can go back over its own steps while the rest of its file goes on."""
-        if ascending(curve.steps) or _AXIS.search(curve.key):
+        if ascending(curve.steps) or is_axis(curve):
             return
         steps = curve.steps[used := curve.used]
         if len(distinct(steps)) == 1 + np.count_nonzero(np.diff(steps)) or not len(steps):
             return
         back = np.flatnonzero(np.diff(steps) < 0) + 1
-        if self.settings.curves.ambiguous != "restart":
+        if self.ambiguous != "restart":
             self._doubt(curve, int(steps[back[0]]), int(steps[back[0] - 1]))
             return
         resumed_at = np.full(len(steps), np.iinfo(np.int64).max)
@@ -158,7 +164,7 @@ class Timeline:
         curve.mark(used, SUPERSEDED)
 
     def _doubt(self, curve: Curve, step: int, reached: int) -> None:
-        if self.settings.curves.ambiguous == "keep":
+        if self.ambiguous == "keep":
             source = curve.log.piece.source
             message = (
                 f"`{curve.key}` goes back to {step} after {reached}, and it is ambiguous whether training "
@@ -175,6 +181,15 @@ def _used_steps(curves: Sequence[Curve]) -> Steps:
     return distinct(np.concatenate([fullest, *extra]) if any(map(len, extra)) else fullest)
 
 
+def _trains_again(start: Start, evidence: Curve, old: Stretch) -> bool:
+    """An evaluation lacks the curve that led the training, but so does a resume that logs fewer keys."""
+    if old.lead.n_steps == 1 or old.lead.key in start.holders:
+        return old.lead.n_steps > 1
+    named = any(word in evidence.key.lower() for word in ("loss", "train"))
+    dense = 2 * old.curves[evidence.key].n_steps > old.lead.n_steps
+    return (named or dense) and not evaluates(evidence) and not is_axis(evidence)
+
+
 def _goes_on(start: Start, old: Stretch) -> bool:
     """Whether a slower counter, such as the epoch, ran on while the lead began again: it counts batches."""
     slower = [curve for curve in old.curves.values() if 2 * curve.high < old.lead.high]
@@ -183,20 +198,24 @@ def _goes_on(start: Start, old: Stretch) -> bool:
 
 
 def _supersede_from(stretch: Stretch, lead: Curve, step: int) -> None:
-    """Go by the place in the file, as not all of its keys need count the same steps."""
-    lost = np.flatnonzero(lead.steps >= step)
-    last_kept = int(lead.rows[lost[0] - 1]) if lost[0] else -1
+    lost = int(np.argmax(lead.steps >= step))
+    last_kept = int(lead.rows[lost - 1]) if lost else -1
     for curve in stretch.curves.values():
-        if curve.track.unit == "row":
-            continue
-        steps, written_later = curve.steps, curve.rows >= lead.rows[lost[0]]
-        undone: Mask = written_later
-        if curve.track.unit == lead.track.unit:
-            # A result that arrives late is about a step that still stands; a far lower one counts epochs.
-            undone = ((curve.rows > last_kept) & (steps >= step)) | (written_later & (steps < step // 2))
-        curve.mark(undone, SUPERSEDED)
+        curve.mark(
+            _undone(curve, lead, step, curve.rows > last_kept, curve.rows >= lead.rows[lost]), SUPERSEDED
+        )
 
 
-def _time_before(lead: Curve, step: int) -> float:
-    """When the last point before `step` was written, or the first point if there is none."""
-    return float(lead.times[max(int(np.argmax(lead.steps >= step)) - 1, 0)])
+def _undone(curve: Curve, lead: Curve, step: int, after_kept: Mask, after_lost: Mask) -> Mask:
+    """The points that going back to `step` undoes, given which were written after the lead's last point
+    that stands and after its first that does not. Not all keys need count the same steps."""
+    if curve.track.unit != lead.track.unit:
+        return after_lost & (curve.track.unit != "row")
+    # A result that arrives late is about a step that still stands; a far lower one counts epochs.
+    return (after_kept & (curve.steps >= step)) | (after_lost & (curve.steps < step // 2))
+
+
+def _times_around(lead: Curve, step: int) -> tuple[float, float]:
+    """When the last point before `step` was written, if there is one, and the first from it on."""
+    lost = int(np.argmax(lead.steps >= step))
+    return lead.times[max(lost - 1, 0)], lead.times[lost]

@@ -10,37 +10,42 @@ from runsift.settings.base import Section
 
 class Reduction(Section):
     method: Literal["extremes", "every_nth", "windows", "histograms"] = Field(
-        "extremes",
+        default="extremes",
         description="How a long curve is shortened for pages and publishing. `extremes` keeps each window's "
         "lowest, highest and non-finite points; `every_nth` can miss spikes; `windows` gives mean, median "
         "and a min-max envelope; `histograms` adds each window's distribution.",
     )
-    points: int = Field(2000, ge=10, le=10_000, description="The most rows that a reduced curve has.")
-    bins: int = Field(24, ge=2, le=256, description="The number of bins in a window's histogram.")
+    points: int = Field(default=2000, ge=10, le=10_000, description="The most rows that a reduced curve has.")
+    bins: int = Field(default=24, ge=2, le=256, description="The number of bins in a window's histogram.")
 
 
 class Parent(Section):
     run: str = Field(description="The run that was resumed: its id or its folder's name.")
-    step: int | None = Field(None, ge=0, description="The last step taken from it. Default: from the curves.")
+    step: int | None = Field(
+        default=None, ge=0, description="The last step taken from it. Default: from the curves."
+    )
 
 
 class CurveSettings(Section):
     patterns: list[str] = Field(
-        [],
+        default=[],
         description="Regular expressions that split a whole key, with the named groups `stream` and "
         "`channel`. They are tried in order, before the built-in ones.",
     )
-    aliases: dict[str, str] = Field({}, description="Renamed keys, as `old: new`. Both become one curve.")
+    aliases: dict[str, str] = Field(
+        default={}, description="Renamed keys, as `old: new`. Both become one curve."
+    )
     ambiguous: Literal["keep", "restart", "turns"] = Field(
-        "keep",
+        default="keep",
         description="What to do when steps go back and the logs do not say why. `keep` uses both stretches "
         "and reports it, `turns` uses both silently, and `restart` lets the later one supersede the earlier.",
     )
     join_resumed: bool = Field(
-        True, description="Whether a run that resumed from another run's checkpoint is joined to that run."
+        default=True,
+        description="Whether a run that resumed from another run's checkpoint is joined to that run.",
     )
     parents: dict[str, str | Parent | None] = Field(
-        {},
+        default={},
         description="Runs that continue another, as `child: parent` or `child: {run: parent, step: 800}`, "
         "by id or folder name. `child: null` keeps a run apart.",
     )
