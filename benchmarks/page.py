@@ -1,6 +1,7 @@
 """One run page beside the least that a notebook with seaborn can cost."""
 
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,11 +38,17 @@ def run_page(sweep: Sweep, folder: Path) -> None:
 
         whole = median_of_three(lambda: anew([*run.command("all")]))
         alone = median_of_three(lambda: anew([sys.executable, "-c", _RENDER, run.results, name]))
-        notebook = folder / "seaborn.ipynb"
-        notebook.write_text(jupytext.writes(jupytext.reads("import seaborn", fmt="py"), fmt="ipynb"))
-        convert = module("nbconvert", "--execute", "--to", "html", "--KernelManager.transport=ipc", notebook)
-        least = median_of_three(lambda: measure(convert))
+        least = median_of_three(bare_notebook)
         print(f"{sweep.steps} steps, a curve; a page of {page.stat().st_size / 1e6:.1f} MB. Medians of 3.\n")
     peer = "`import seaborn`, executed and converted"
     rows = [("One run page, through Snakemake", whole, 3), ("Its rendering alone", alone, None)]
     print_table(SIDE_BY_SIDE, [slower(work, peer, ours, least, most) for work, ours, most in rows])
+
+
+def bare_notebook() -> Cost:
+    with tempfile.TemporaryDirectory() as scratch:
+        notebook = Path(scratch, "seaborn.ipynb")
+        notebook.write_text(jupytext.writes(jupytext.reads("import seaborn", fmt="py"), fmt="ipynb"))
+        # An absolute path, as the kernel starts in another folder than nbconvert.
+        sockets = "--KernelManager.transport=ipc", f"--KernelManager.ip={scratch}/socket"
+        return measure(module("nbconvert", "--execute", "--to", "html", *sockets, notebook))
