@@ -344,3 +344,23 @@ def test_round_values_that_all_differ_show_padding(run):
 def test_sorted_classes_do_not_make_ranks_copies(run):
     values = Trainer(run, 80, descriptions="none").evaluate(10, 2, np.repeat([[0.0], [1.0]], 40, axis=0))
     assert recovers(merge(run), 10, values)
+
+
+def test_a_missing_last_rank_in_the_earlier_of_two_steps(run):
+    trainer = Trainer(run, 24, descriptions="none")
+    trainer.evaluate(10, 4)
+    values = trainer.evaluate(20, 4)
+    trainer.path(10, "error_rank3.csv").unlink()
+    store = merge(run)
+    assert recovers(store, 20, values)
+    assert evaluation(store, 10)["missing_ranks"] == [3]
+
+
+def test_a_missing_last_rank_shows_beside_another_data_set(run):
+    Trainer(run, 24, dataset="other").evaluate(10, 4)
+    Trainer(run, 2, dataset="tiny", pad=False).evaluate(10, 4)
+    trainer = Trainer(run, 24, descriptions="none")
+    trainer.evaluate(10, 4)
+    trainer.path(10, "error_rank3.csv").unlink()
+    [warning] = warnings_of(merge(run))
+    assert warning.startswith("data has 3 ranks at step 10")

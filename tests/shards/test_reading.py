@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from runsift import limits
 from runsift.shards import bulk, plain, text
 from runsift.shards.model import Shard, ShardFile
+from runsift.shards.reading import MOST_LINES
 from tests.shards.dealer import Trainer, append, evaluation, merge, problems_of, used, warnings_of
 
 CLEAN = "0.5,1.25\nnan,-inf\n0.025,1e-05\n"
@@ -121,8 +122,8 @@ def test_odd_names(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [b"1.5," * limits.CHANNELS + b"1.5\n", b"1" * (limits.LINE_BYTES + 1) + b"\n"],
-    ids=["columns", "line"],
+    [b"1.5," * limits.CHANNELS + b"1.5\n", b"1" * (limits.LINE_BYTES + 1) + b"\n", b"\n" * (MOST_LINES + 1)],
+    ids=["columns", "line", "lines"],
 )
 def test_input_past_a_limit_is_refused(tmp_path, content):
     [problem] = problems_of(merged(tmp_path, content), "error")

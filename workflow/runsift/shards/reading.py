@@ -12,6 +12,8 @@ from runsift.problems import InputError, Problem
 from runsift.shards import bulk, plain, text
 from runsift.shards.model import Key, Shard, ShardFile
 
+MOST_LINES = 2_000_000
+
 
 @dataclass
 class Reading:
@@ -86,9 +88,11 @@ def _content(path: str, listed_size: int) -> bytes:
         if len(content) != listed_size:
             with open(descriptor, "rb", closefd=False) as rest:
                 content += rest.read(limits.RECORD_BYTES)
-        return content
     finally:
         os.close(descriptor)
+    if len(content) > MOST_LINES and max(content.count(b"\n"), content.count(b"\r")) > MOST_LINES:
+        raise InputError(f"a shard may have at most {MOST_LINES:,} lines")
+    return content
 
 
 class _Assembly:
@@ -162,7 +166,7 @@ class _Assembly:
             self.shards[file].is_torn = True
 
     def _never_ends_lines(self) -> bool:
-        """A kill tears one file a rank. If all stop at the same whole line, the writer adds no last newline."""
+        """A kill tears one file a rank. If all stop at the same whole line, that is the writer's habit."""
         files = [file for file in self.shards if file.kind != "batches"]
         ranks = {file.rank for file in files}
         if len(self.unfinished) < len(files) or len(files) < 2 * len(ranks):

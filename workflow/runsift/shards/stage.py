@@ -1,5 +1,6 @@
 """Bringing a run's partitions and statistics up to date with its files and the settings."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -66,6 +67,7 @@ class _Update:
                 self.problems.append(Problem(None, message, "error"))
             elif key in self.lost:
                 del self.entries[key]
+        self.problems += self._fewer_ranks_than_beside()
         self._write_tables()
         self.store.write_problems("shards", dict.fromkeys(self.problems))
         record.save(self.store, self.identity, self.entries)
@@ -170,6 +172,18 @@ class _Update:
         for metric in resolved.metrics:
             if complaint := misfit(self.settings.shards.channels, key, metric.name, metric.width):
                 yield Problem(None, complaint)
+
+    def _fewer_ranks_than_beside(self) -> Iterator[Problem]:
+        """A data set with no other step to go by can still be held against the others at its step."""
+        single = {key: entry.summary for key, entry in self.entries.items() if entry.summary["passes"] == 1}
+        most: dict[tuple[str, int], int] = defaultdict(int)
+        for key, summary in single.items():
+            most[key.split, key.step] = max(most[key.split, key.step], summary["world_size"])
+        for key, summary in sorted(single.items()):
+            own, usual = summary["world_size"], most[key.split, key.step]
+            if own < min(usual, summary["n_samples"]) and summary["complete"]:
+                message = f"{key.dataset} has {own} ranks at step {key.step}, and another data set {usual}."
+                yield Problem(f"metric/{key.split}", f"{message} If files are missing, so are samples.")
 
     def _write_tables(self) -> None:
         evaluations = [

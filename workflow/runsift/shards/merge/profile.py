@@ -194,13 +194,17 @@ def _usual_size(
         steps = [step for step in voters if shapes[step].fits(size)]
         has_end = any(_ends_in_a_short_batch(regular[step]) or _shows_padding(shapes[step]) for step in steps)
         is_sure = any(map(is_one_pass, steps))
+        # Shards as long as another step's, but fewer of them, have lost their last ranks.
+        own = shapes[steps[0]].lengths
+        has_all_ranks = all(shapes[s].fits(size) or shapes[s].lengths[: len(own)] != own for s in voters)
         # Among equals: the longest that is surely one pass, else the shortest that training went on from.
-        return (len(steps) + has_end, has_end, is_sure * size, has_end or steps[0] < last, -size)
+        is_finished = has_end or steps[0] < last
+        return (len(steps) + has_end, has_all_ranks, has_end, is_sure * size, is_finished, -size)
 
     size = max({shapes[step].sizes[1] for step in voters}, key=merit)
     if size < floor:
         return None, False
-    votes, _, is_sure, *_ = merit(size)
+    votes, _, _, is_sure, *_ = merit(size)
     return size, votes == 1 < len(voters) and not is_sure
 
 
