@@ -152,7 +152,7 @@ def test_increments_end_equal_to_a_fresh_build(study):
     assert after == study.forget().build().contents()
 
 
-def test_a_second_pass_that_was_cut_short_recommends_neither_wrongly(study):
+def test_a_second_pass_that_was_cut_short_does_not_win(study):
     study.train("a", [1, 0.5, 0.8])
     study.evaluate("a", 20, errors(5, 0.1)[:16], IDS[:16])
     study.write("a", "checkpoints/step_20-v1.ckpt", "")

@@ -139,7 +139,7 @@ def joint_df(means: Sequence[Mean]) -> Floats:
     variances = np.array([(mean.parts**2).sum(axis=0) for mean in means])
     dfs = np.array([mean.df for mean in means])
     total = variances.sum(axis=0)
-    return np.where(total > 0, 1 / ((variances / total) ** 2 / dfs).sum(axis=0), dfs.min(axis=0))
+    return np.asarray(np.where(total > 0, 1 / ((variances / total) ** 2 / dfs).sum(axis=0), dfs.min(axis=0)))
 
 
 def holm(p: Floats, weights: Floats) -> Floats:

@@ -183,5 +183,5 @@ def _landmarks(steps: Ints, values: Floats) -> Bools:
     keep: Bools = np.r_[windows[1:] != windows[:-1], True]
     finite = np.isfinite(values)
     lowest, highest = values.min(where=finite, initial=np.inf), values.max(where=finite, initial=-np.inf)
-    keep[[0, finite.argmin(), (values == lowest).argmax(), (values == highest).argmax()]] = True
+    keep[np.array([0, finite.argmin(), (values == lowest).argmax(), (values == highest).argmax()])] = True
     return keep

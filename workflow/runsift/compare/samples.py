@@ -17,6 +17,7 @@ from runsift.compare.runs import Run
 from runsift.digest import digest
 from runsift.metadata.fields import parse_fields
 from runsift.settings import Settings
+from runsift.store.frames import empty
 
 # Fields that say which process handled a sample, and so differ between world sizes.
 _PROCESS = r"(?i)\b((global_|local_)?rank|r/w|world(_size)?|worker(_id)?|device|gpu|pid)\s*[:=]\s*[^,;|\s]*"
@@ -87,12 +88,7 @@ def path_of(run: Run, split: str, dataset: str, step: int) -> Path:
 @lru_cache(maxsize=16)
 def read_samples(path: Path, identity_fields: tuple[str, ...]) -> Samples:
     """The last few are kept, as many runs meet one baseline. A build starts by clearing them."""
-    columns = ["metric", "sample", "description", "status", "values"]
-    try:
-        rows = pl.read_parquet(path.read_bytes(), columns=columns, parallel="none")
-    except (FileNotFoundError, pl.exceptions.ComputeError):
-        # The means are in `stats`, so the run is still ranked, and its comparisons say what is missing.
-        return Samples({}, {}, np.zeros(0, np.int64), pl.Series(dtype=pl.String), identity_fields)
+    rows = _read(path, ["metric", "sample", "description", "status", "values"])
     # One query, since each call into polars costs more than the work on a small file.
     numbers = rows.select(
         pl.col("status") == "used",
@@ -123,6 +119,22 @@ def read_samples(path: Path, identity_fields: tuple[str, ...]) -> Samples:
         descriptions=rows["description"].gather(fullest),
         identity_fields=identity_fields,
     )
+
+
+def _read(path: Path, columns: list[str]) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(path.read_bytes(), columns=columns, parallel="none")
+    except (FileNotFoundError, pl.exceptions.ComputeError):
+        # The means are in `stats`, so the run is still ranked, and its comparisons say what is missing.
+        return empty("samples").select(columns)
+
+
+def _read_keys(path: Path, identity_fields: tuple[str, ...]) -> NDArray[np.uint64] | None:
+    rows = _read(path, ["sample", "description", "status"])
+    position = rows.select(pl.when(status="used").then("sample").fill_null(-1)).to_series().to_numpy()
+    positions, first = np.unique(position, return_index=True)
+    descriptions = rows["description"].gather(first[positions >= 0])
+    return Samples({}, {}, positions[positions >= 0], descriptions, identity_fields).keys
 
 
 def settings_that_matter(settings: Settings) -> object:
@@ -179,7 +191,7 @@ def survey(run: Run, settings: Settings, memo: Memo) -> None:
     def compute() -> object:
         contents, changing = {}, False
         for dataset, paths in files.items():
-            keys = [read_samples(path, fields).keys for path in paths]
+            keys = [_read_keys(path, fields) for path in paths]
             if keys and keys[0] is not None:
                 if len(keys) > 1 and keys[1] is not None and not _nested(keys[0], keys[1]):
                     changing = True
