@@ -78,3 +78,11 @@ def test_logged_means_are_checked_against_the_samples(trial, factor, expected):
     trial.shards(lambda values, step: means.update({step - 1: values.mean() * factor}))
     trial.curves({"step": list(means), "sea/error": list(means.values())})
     assert trial.sift().serious == expected
+
+
+def test_samples_that_never_had_a_value_are_a_warning_and_a_channel_without_any_is_info(trial):
+    def change(values, step):
+        values[:3, 1] = values[:, 2] = np.nan
+
+    flags = trial.shards(change).sift().flags
+    assert flags.select("channel", "severity").rows() == [("1", "warning"), ("2", "info")]

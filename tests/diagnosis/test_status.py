@@ -134,3 +134,35 @@ def test_the_real_trainers_runs(corpus, tmp_path):
         # With the low rate, the error at the longest lead time doubles.
         expected = ["divergence"] if truth["label"] == "low_lr" else faults.get(truth["outcome"], [])
         assert [rule for rule, _ in trial.serious] == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "status"), [(1, "stalled"), (3, "finished"), (4, "crashed"), (5, "crashed")]
+)
+def test_mlflows_own_status(trial, code, status):
+    trial.write("meta.yaml", f"run_id: a1\nexperiment_id: '0'\nstart_time: 1000\nstatus: {code}\n")
+    trial.write("metrics/loss", "1700000000000 0.5 0\n1700000001000 0.4 1\n")
+    assert trial.sift().status().status == status
+
+
+def test_a_traceback_that_the_curves_outlived_is_no_crash(trial):
+    began = 1735725600 - 8 * 3600  # The text log's 10:00, in another time zone.
+    trial.write("train.log", start(0) + failure(5, "OSError: upload"))
+    for minutes, status in ((4, "crashed"), (20, "stalled")):
+        rows = [{"step": m, "timestamp": began + 30 + 60 * m, "loss": 1 / (m + 1)} for m in range(minutes)]
+        trial.write("metrics.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+        assert trial.sift().status().status == status
+
+
+@pytest.mark.parametrize(
+    ("folder", "status"),
+    [
+        ("wandb/llm-nan", "finished"),
+        ("wandb/new-exit-255", "crashed"),
+        ("wandb/old-truncated", "stalled"),
+        ("hf-trainer/mt5-healthy", "finished"),
+        ("lightning-hydra/template-multirun", "early_stopped"),
+    ],
+)
+def test_public_runs(corpus, trial, folder, status):
+    assert trial.sift(corpus / "public" / folder).status().status == status

@@ -77,7 +77,8 @@ def _read(events: pl.DataFrame, clock: Clock) -> Log:
     is_error = events["level"].is_in(["ERROR", "CRITICAL"])
     exits = _rows(messages, causes.EXIT, start)
     marks = exits if is_template else sorted(exits + _rows(messages, causes.FINISHED, start))
-    life = _Life(events, ~is_error, clock, span)
+    # A log that recorded the exit needs no second opinion from the curves, whose clock may differ.
+    life = _Life(events, ~is_error, None if exits and is_template else clock, span)
     log.ended = bool(marks) and not life.after(marks[-1], waiting_counts=not is_template)
     stops = _rows(messages, causes.EARLY_STOP, start) + _rows(messages, causes.OUT_OF_TIME, start)
     if stops and (log.ended or not life.after(max(stops), waiting_counts=True)):
@@ -103,7 +104,7 @@ class _Life:
     """Tells whether the run went on after a row of its log."""
 
     def __init__(
-        self, events: pl.DataFrame, calm: pl.Series, clock: Clock, span: tuple[float, float] | None
+        self, events: pl.DataFrame, calm: pl.Series, clock: Clock | None, span: tuple[float, float] | None
     ) -> None:
         self._events, self._clock, self._span = events, clock, span
         lively = events.with_row_index().filter(calm, pl.col("level") != "WARNING")
@@ -122,7 +123,7 @@ class _Life:
             return False
         if waiting_counts and isinstance(self._last_time, float) and self._last_time > time + _SHUTDOWN:
             return True
-        return self._clock.goes_on_after(time, self._span[0])
+        return self._clock is not None and self._clock.goes_on_after(time, self._span[0])
 
 
 def _starts(events: pl.DataFrame) -> tuple[list[int], bool]:

@@ -57,6 +57,10 @@ class NonFinite(SeriesDetector):
             severity = "critical"
         elif series.role.kind == "neutral" or (series.is_curve and series.role.kind == "score"):
             severity = "warning"
+        if onset == 0 and series.nonfinite[-1] < min(0.5, 2 * share):
+            # Samples that never had a value point to the data, not to a breakdown.
+            message = f"{series.label} has been NaN or infinite{_share(share)} since its first evaluation."
+            return self.flag(series, "warning", step, message, value=share, threshold=0)
         since = "and stayed so" if onset < len(series.nonfinite) - 1 else "(the latest)"
         message = f"{series.label} turned NaN or infinite{_share(share)} at {series.when(step)} {since}."
         return self.flag(series, severity, step, message, value=share, threshold=0)
