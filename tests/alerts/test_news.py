@@ -39,7 +39,7 @@ def test_statuses_that_were_not_asked_for_are_quiet(look):
 
 def test_the_error_that_ended_a_run_is_told_once(look):
     errors = [
-        finding("a", "error", "log_event-fatal", "The run ended on KeyError: 'u' (line 4)."),
+        finding("a", "error", "log_event-crash-1", "The run ended on KeyError: 'u' (line 4)."),
         finding("a", "error", "log_event-other", "Disk full"),
     ]
     crashed = [run("a", "crashed", cause="Exception: KeyError: 'u'")]

@@ -43,7 +43,7 @@ def test_a_crash_is_told_once_per_start_and_the_address_is_written_nowhere(tmp_p
     build()
     [message] = webhook.messages()
     assert message["title"] == "runsift: 1 run crashed"
-    assert "shapes do not match" in message["message"]
+    assert message["message"].count("shapes do not match") == 1
     assert str(tmp_path / "results" / "reports" / "index.html") in message["message"]
 
     crash()

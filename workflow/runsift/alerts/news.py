@@ -12,6 +12,7 @@ from runsift.store.layout import Layout
 
 Row = dict[str, Any]
 
+CRASH_FINDING = "finding log_event-crash"
 ENDINGS = {
     "crashed": ("critical", "crashed"),
     "stalled": ("error", "stalled"),
@@ -61,14 +62,9 @@ def gather(layout: Layout, known: dict[str, Known], since: float, settings: Aler
         starts = RunStore(layout, run["run"]).load("outcome", {}).get("starts") or 1
         record.resumes += starts > record.starts
         items = _ending(run, record, settings)
-        # The error that ended a run is a finding too, and one line is enough for it.
-        told = (run["cause"] or "").partition(": ")[2].rstrip(".…") if items else ""
         found = _findings(findings.get(run["run"], []), record)
-        items += [
-            item
-            for item in found
-            if not (told and item.subject.startswith("finding log_event") and told in item.text)
-        ]
+        # The error that ended a run is a finding too, and one line is enough for it.
+        items += [item for item in found if not (items and item.subject.startswith(CRASH_FINDING))]
         old = run["status"] != "running" and (run["last_activity"] or 0) < horizon
         # Logs that arrive late still count once a run is known; a new detector on a dead run does not.
         if not (old and (unseen or state == record.state)):
