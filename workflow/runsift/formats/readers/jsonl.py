@@ -51,9 +51,10 @@ def read(path: Path, reading: Reading) -> None:
     examples: Record = {}
     for piece in read_lines(path, reading):
         if piece.line_count >= FEWEST_FAST_LINES:
-            for line in (piece.text.partition("\n")[0], piece.text.rpartition("\n")[2]):
+            text = piece.text
+            for line in (text[: text.find("\n")], text[text.rfind("\n") + 1 :]):
                 examples |= _parse(line, from_json) or {}
-            if cells := parse_flat(piece.text, piece.line_count, examples):
+            if cells := parse_flat(text, piece.line_count, examples):
                 table.add(cells)
                 continue
         records = list(_parse_each(piece, from_json, reading))
