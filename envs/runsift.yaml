@@ -6,7 +6,7 @@ dependencies:
   - pip
   # With pip, so that the same releases are to be had as in pyproject.toml.
   - pip:
-      - apprise>=1.9
+      - apprise>=2.4
       - google-crc32c>=1.6
       - ipykernel>=7
       - jinja2>=3.1
