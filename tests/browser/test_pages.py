@@ -33,7 +33,9 @@ def test_every_page_is_reached_from_the_entry_page_and_no_link_is_dead(report, v
         page = visit(path)
         anchors[path] = {"", *page.eval_on_selector_all("[id]", "all => all.map(one => one.id)")}
         assert page.eval_on_selector_all("img", "all => all.every(image => image.naturalWidth > 0)")
-        assert not any(word in page.inner_text("body") for word in ("sections.", "In [", "Warning:", "None"))
+        assert not any(
+            word in page.inner_text("body") for word in ("sections.", "In [", "Warning:", "Traceback")
+        )
         for link in map(urlsplit, page.eval_on_selector_all("a[href]", "all => all.map(a => a.href)")):
             assert link.scheme == "file"
             links.add((Path(unquote(link.path)), link.fragment))

@@ -27,7 +27,7 @@ def problem_table(problems: pl.DataFrame, link: Callable[[str], Html] | None = N
         rows.append((badge(row["severity"]), run, message, Cell(code(place), kind="name", below=more)))
     return join(
         [
-            table(("Severity", "Run", "Problem", "File"), rows),
+            table(("Severity", "Run", "Problem", "File"), rows, "stacked"),
             left_out(MOST_ROWS, len(merged), "problems", "tables/problems.parquet"),
         ]
     )

@@ -25,12 +25,15 @@ def seeds(report: Overview) -> Html:
             (
                 Cell(row["group"], kind="name"),
                 *(row[name] for name in ("n", "mean", "std", "min", "max", "step")),
-                Html('<span class="runs">{}</span>').format(join(map(report.link, row["runs"]))),
+                Cell(
+                    Html('<span class="runs">{}</span>').format(join(map(report.link, row["runs"]))),
+                    kind="text",
+                ),
             )
             for row in repeated.iter_rows(named=True)
         ]
         columns = ("Recipe", "Seeds counted", "Mean", "Std", "Lowest", "Highest", "Up to step", "Runs")
-        parts += [heading(task) if len(report.tasks) > 1 else None, table(columns, cells)]
+        parts += [heading(task) if len(report.tasks) > 1 else None, table(columns, cells, "stacked")]
     return section(
         "Seeds",
         *parts,

@@ -73,6 +73,7 @@ def _row(report: Overview, row: Row, scores: pl.DataFrame | None, alone: bool) -
     if row["baseline"] == run:
         gap = numeric(0, "baseline")
     at = None if row["best_step"] is None else f"{words.step_name(row)} {row['best_step']:,}"
+    metric = row["primary_metric"] and Html('<span title="{0}">{0}</span>').format(row["primary_metric"])
     spark = Html() if scores is None else sparkline(scores, report.style(run))
     return [
         Cell(
@@ -87,7 +88,7 @@ def _row(report: Overview, row: Row, scores: pl.DataFrame | None, alone: bool) -
         Cell(
             spark,
             kind="spark",
-            below=alone and row["primary_metric"] and words.shorten(row["key"] or row["primary_metric"], 28),
+            below=alone and metric,
         ),
         numeric(row["last_step"], below=row["last_activity"] and words.moment(row["last_activity"])),
     ]

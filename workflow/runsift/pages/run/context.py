@@ -139,7 +139,7 @@ def log(run: Run) -> Html:
     ]
     return section(
         "Log",
-        table(("Level", "First seen", "Times", "Message"), rows),
+        table(("Level", "First seen", "Times", "Message"), rows, "stacked"),
         left_out(MOST_EVENTS, len(events), "kinds of warnings and errors", "tables/events.parquet"),
     )
 

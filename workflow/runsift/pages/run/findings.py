@@ -33,12 +33,12 @@ def findings(run: Run) -> Html:
 
 def _card(run: Run, finding: Row, flags: pl.DataFrame) -> Html:
     affected = [
-        (_subject(flag), flag["step"], flag["value"], flag["threshold"])
+        (_subject(flag), words.rule_name(flag["rule"]), flag["step"], flag["value"], flag["threshold"])
         for flag in flags.head(MOST_FLAGS).iter_rows(named=True)
     ]
     more = join(
         [
-            table(("Where", "From step", "Value", "Threshold"), affected),
+            table(("Where", "What", "From step", "Value", "Threshold"), affected),
             left_out(MOST_FLAGS, len(flags), "flags", "tables/flags.parquet"),
         ]
     )
@@ -61,7 +61,7 @@ def _subject(flag: Row) -> str:
 
 def _plot(run: Run, finding: Row) -> Html:
     rule, step, title = finding["rule"], finding["step"], _subject(finding)
-    if finding["key"]:
+    if finding["key"] in run.read("series")["key"].to_list():
         return join(drawn.html(title) for drawn in plot_keys(run, [[finding["key"]]], onset=step))
     if not finding["metric"] or not finding["dataset"]:
         return Html()

@@ -24,6 +24,8 @@ POINTS = 1000
 def training(run: Run, keys: Sequence[str] | None = None) -> Html:
     """The curves that matter most, or those in `keys`, and a table of all."""
     series = run.read("series").to_dicts()
+    if unknown := set(keys or ()) - {row["key"] for row in series}:
+        raise KeyError(f"{run.run} has no curve {words.listed(sorted(unknown))}")
     flagged = {run.ranking["key"], *run.read("findings").filter(pl.col("severity") != "info")["key"]}
     series.sort(key=lambda row: (row["key"] not in flagged, importance(row["key"], run.settings)))
     twins: dict[object, list[str]] = {}

@@ -79,7 +79,7 @@ def worst_samples(run: Run) -> Html:
             "Median",
         )
         title = f"{words.dataset_name(split, dataset)} at step {step:,}"
-        parts.append(fold(title, table(columns, rows, "full"), opened=place == 0))
+        parts.append(fold(title, table(columns, rows, "full stacked"), opened=place == 0))
     lead = "At the last complete evaluation. Channels counts those in which the sample is among the worst."
     return section("Worst samples", *parts, lead=lead)
 
@@ -171,7 +171,7 @@ def _bands(run: Run, rows: pl.DataFrame, wide: bool, best: int | None) -> Drawin
 def _distribution(run: Run, rows: pl.DataFrame, wide: bool) -> Drawing:
     def draw() -> Html:
         channel = {name: rows[name][0] for name in ("split", "dataset", "metric", "channel_index")}
-        bins = run.scan("histograms").filter(**channel).collect()
+        bins = run.scan("histograms").filter(pl.col("low").is_finite(), **channel).collect()
         if bins.is_empty():
             return Html()
         return channels.distributions(bins, run.colour).html(
