@@ -70,22 +70,24 @@
     });
   }
 
+  // Null before the curve starts and after it ends.
   function valueAt({ x, y }, position) {
     const next = x.findIndex((other) => other >= position);
     if (x[next] === position) return y[next];
     const share = (position - x[next - 1]) / (x[next] - x[next - 1]);
-    return next > 0 ? y[next - 1] + share * (y[next] - y[next - 1]) : NaN;
+    return next > 0 ? y[next - 1] + share * (y[next] - y[next - 1]) : null;
   }
 
-  // The mean and range of a group's runs, where all of them have values.
+  // The mean and range of those runs of a group that got so far. One non-finite value breaks the band.
   function band(members) {
-    const x = members[0].level.x;
-    const columns = x.map((position) => members.map((member) => valueAt(member.level, position)));
+    const { x } = members.map((member) => member.level).reduce((a, b) => (b.x.at(-1) > a.x.at(-1) ? b : a));
+    const columns = x.map((at) => members.map((member) => valueAt(member.level, at)).filter((y) => y !== null));
     const over = (summary) => columns.map((values) => (values.every(Number.isFinite) ? summary(values) : NaN));
     return {
       run: members[0].run,
-      name: `${members[0].run.group} (mean of ${members.length} seeds)`,
-      line: { x, y: over((values) => values.reduce((a, b) => a + b) / values.length) },
+      name: members[0].run.group,
+      seeds: columns.map((values) => values.length),
+      line: { x, y: over((values) => values.reduce((a, b) => a + b, 0) / values.length) },
       range: { x, low: over((values) => Math.min(...values)), high: over((values) => Math.max(...values)) },
       broken: members.flatMap((member) => member.broken),
     };
@@ -133,7 +135,7 @@
     return shape;
   }
 
-  function traces({ run, name, line, faint, range, broken }) {
+  function traces({ run, name, seeds, line, faint, range, broken }) {
     const color = run.colour;
     const dash = run.dash ? run.dash.split(" ").map((length) => `${length}px`).join(",") : "solid";
     const gapped = ({ x, y }) => ({ x, y: y.map((value) => (Number.isFinite(value) ? value : null)) });
@@ -149,7 +151,8 @@
         mode: line.x.length <= 12 || line.y.some((y, i) => alone[i] && Number.isFinite(y)) ? "lines+markers" : "lines",
         line: { color, dash, width: 2 },
         marker: { color, size: line.x.length <= 12 ? 5 : alone.map((is) => (is ? 5 : 0)), line: { width: 0 } },
-        hovertemplate: `<b>${label}</b><br>%{y:.4~g} at %{x:,.10~r}<extra></extra>`,
+        customdata: seeds,
+        hovertemplate: `<b>${label}</b><br>%{y:.4~g} at %{x:,.10~r}${seeds ? ", mean of %{customdata}" : ""}<extra></extra>`,
       },
       broken.length && {
         x: broken,
@@ -205,6 +208,7 @@
       current.remark,
       drawn < present.size && `${drawn} of ${present.size} runs shown.`,
       current.lines.some((line) => line.trend || "min" in line.at) && "Long curves are shortened.",
+      shown.some((curve) => curve.seeds) && "A band spans the seeds that got so far, in the colour of the first.",
       shown.some((curve) => curve.broken.length) && "× marks NaN or infinity.",
       range && "Some values lie outside the plot.",
       log && shown.some(({ line }) => line.y.some((y) => y <= 0)) && "Values of zero or less cannot be shown on a log scale.",

@@ -6,11 +6,13 @@ import re
 import jupytext
 import numpy as np
 import pytest
+from markupsafe import escape
 
 from runsift.pages.figures.canvas import panel
 from runsift.pages.overview import chart
 from runsift.pages.plan import plan
 from runsift.pages.site import Site, notebook_of, shown_settings
+from runsift.store.frames import scan_table
 from tests.pages.studies import ODD, sift, write_curve, write_run
 
 
@@ -55,6 +57,29 @@ def test_a_lone_run_has_nothing_to_compare(tmp_path):
     assert (
         "nothing to compare" in pages(*sift(tmp_path / "logs", tmp_path / "results"))["comparisons/default"]()
     )
+
+
+def test_a_named_comparison_has_its_own_page(tmp_path):
+    for name, skill in (("a", 1), ("b", 0.9), ("c", 0.8)):
+        write_run(tmp_path / "logs" / name, skill=skill, config={"depth": skill})
+    named = {"named": {"C vs. b": {"baseline": "b", "runs": "c"}}}
+    layout, settings = sift(tmp_path / "logs", tmp_path / "results", compare=named)
+    (html,) = [
+        make() for page, make in pages(layout, settings).items() if page.startswith("comparisons/c-vs-b")
+    ]
+    (conclusion,) = scan_table(layout, "pairs").filter(comparison="C vs. b").collect()["conclusion"]
+    assert f'<p class="lead">{escape(conclusion)}</p>' in html
+    assert all(text in html for text in ("C vs. b", "depth", "ocean by basin", "Samples that changed most"))
+
+
+def test_a_resumed_run_is_shown_with_its_parent(tmp_path):
+    write_curve(tmp_path / "logs/first", np.linspace(9, 5, 40))
+    (tmp_path / "logs/second").mkdir()
+    (tmp_path / "logs/second/metrics.csv").write_text("step,train/loss\n40,4\n41,3\n42,2\n")
+    layout, settings = sift(tmp_path / "logs", tmp_path / "results", curves={"parents": {"second": "first"}})
+    html = pages(layout, settings)["runs/second"]()
+    assert 'href="../runs/first.html"' in html
+    assert ">10</text>" in figures(html.partition('id="training"')[2])[0]
 
 
 def test_wide_runs_stay_small_and_say_what_is_left_out(tmp_path, monkeypatch):

@@ -55,7 +55,7 @@ def change(fraction: float | None) -> str:
         return (
             f"×{factor:.0f}" if abs(factor) < 1e4 else f"×{factor:.0e}".replace("e+0", "e").replace("+", "")
         )
-    decimals = 0 if abs(fraction) >= 0.9995 else 1 if abs(fraction) >= 0.001 else 2
+    decimals = 0 if abs(fraction) >= 0.9995 else 1 if abs(fraction) >= 0.00995 else 2
     return f"{fraction:+.{decimals}%}"
 
 

@@ -11,6 +11,8 @@ from runsift.problems import SEVERITIES
 
 COLUMNS = ("Run", "Status", "Attention", "Rank", "Best", "Last", "vs\u00a0baseline", "Trend", "Last step")
 SPARK_POINTS = 42
+# A longer table scrolls under its header, so that the chart stays within reach.
+ROWS_IN_VIEW = 30
 
 
 def triage(report: Overview) -> Html:
@@ -19,12 +21,18 @@ def triage(report: Overview) -> Html:
     contests = {task: rows for task, rows in report.tasks.items() if len(rows) > 1 or len(report.tasks) == 1}
     loners = [rows[0] for task, rows in report.tasks.items() if task not in contests]
 
-    kind = "triage stacked full" + " aligned" * (len(contests) + bool(loners) > 1)
+    kind = "triage stacked" + " aligned" * (len(contests) + bool(loners) > 1)
 
     def group(title: Html, remark: str, rows: list[Row], alone: bool) -> Html:
         rows = sorted(rows, key=lambda row: order[row["run"]])
         cells = [_row(report, row, scores.get((row["run"],)), alone) for row in rows]
-        body = join([title, note(remark), table(COLUMNS, cells, kind)])
+        body = join(
+            [
+                title,
+                note(remark),
+                table(COLUMNS, cells, f"{kind} {'tall' if len(rows) > ROWS_IN_VIEW else 'full'}"),
+            ]
+        )
         return Html('<div class="group">{}</div>').format(body)
 
     groups = [
