@@ -57,7 +57,7 @@ class Layout:
 
     def partition(self, run: str, split: str, dataset: str, step: int) -> Path:
         keys = f"split={quote(split, safe='')}/dataset={quote(dataset, safe='')}/step={step}"
-        return self.samples(run) / keys / "data.parquet"
+        return self.root / f"samples/run={run}/{keys}/data.parquet"
 
     @contextmanager
     def replacing(self, path: Path) -> Iterator[Path]:
