@@ -104,3 +104,27 @@ def test_loggers_that_lag_or_miss_starts_never_disturb_a_whole_one(tmp_path_fact
     assert run.update().starts() == history
     assert run.starts("val_loss") == [point for point in history if point[0] % 5 == 4]
     assert set(run.keys) <= {"loss", "val_loss"}
+
+
+@pytest.mark.parametrize("saved", [10, 30])
+def test_hugging_face_spells_a_curve_differently_for_each_logger(run, saved):
+    history = [{"step": step, "loss": value(step), "eval_loss": value(step, 1)} for step in range(1, 31)]
+    history[-1]["train_loss"] = 0.3
+    run.write("trainer_state.json", json.dumps({"log_history": history[:saved]}))
+    names = {"loss": "train/loss", "eval_loss": "eval/loss", "train_loss": "train/train_loss"}
+    run.write(EVENTS, ({"timestamp": EPOCH, **{names.get(k, k): v for k, v in r.items()}} for r in history))
+    assert run.update().keys == ["eval_loss", "loss", "train_loss" if saved == 30 else "train/train_loss"]
+    assert run.steps() == run.steps("eval_loss") == list(range(1, 31))
+
+
+def test_keras_spells_a_curve_differently_for_each_logger(run):
+    run.write("history.csv", ({"epoch": n, "loss": value(n), "val_loss": value(n, 1)} for n in range(9)))
+    for start, stage in enumerate(["train", "validation"]):
+        run.write(f"{stage}/{EVENTS}", rows(range(9), start, key="epoch_loss"))
+    assert run.update().keys == ["loss", "val_loss"]
+    assert len(run.points()) == 18
+
+
+def test_similar_names_with_other_values_stay_apart(run):
+    run.write(CSV, rows(range(30))).write(EVENTS, rows(range(30), 1, key="train/loss"))
+    assert run.update().keys == ["loss", "train/loss"]

@@ -1,5 +1,6 @@
 """Giving each curve its key: the logged name, with a prefix only where two series would share it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
@@ -7,12 +8,14 @@ from typing import TypeVar
 import numpy as np
 
 from runsift.curves.likeness import agreement, mirrored
-from runsift.curves.places import stage_in, without_generic
+from runsift.curves.places import names_evaluation, stage_in, without_generic
 from runsift.curves.points import DUPLICATE, Curve, Log, curves_of
 from runsift.curves.scopes import Scope, join_scopes
 
 # Among equally full loggers, the earlier is used. TensorBoard rounds to float32.
 PREFERENCE = ("csv", "jsonl", "huggingface", "wandb", "mlflow", "tensorboard")
+# What trainers put in front of a name for one logger and not for another.
+_DRESSING = re.compile(r"^(?:(?:train(?:ing)?|val(?:id(?:ation)?)?|eval|epoch)[/_])+")
 Group = TypeVar("Group", bound=Hashable)
 
 
@@ -24,6 +27,9 @@ def assign_keys(logs: Sequence[Log], aliases: Mapping[str, str]) -> None:
     join_scopes(logs)
     for same_name in grouped(curves, lambda curve: (curve.log.piece.format, curve.key)).values():
         _prefix_within_format(same_name, aliases)
+    if len({log.piece.format for log in logs}) > 1:
+        for similar in grouped(curves, lambda curve: _DRESSING.sub("", curve.key)).values():
+            _unite_spellings(similar)
     other_axis: set[tuple[str, str]] = set()
     # Long curves go first, so that they settle it for those that are constant or have one point.
     for same_key in sorted(grouped(curves, lambda curve: curve.key).values(), key=_variety, reverse=True):
@@ -70,6 +76,27 @@ def _labels(scopes: set[Scope]) -> dict[Scope, str]:
         if len(set(labels.values())) == len(scopes) and not (numbers and choice is short):
             return labels
     return {scope: "/".join(scope) for scope in scopes}
+
+
+def _unite_spellings(curves: list[Curve]) -> None:
+    """`eval/loss` in an event file takes the name `eval_loss` of a preferred logger that has its values."""
+    kept: list[list[Curve]] = []
+    for ours in grouped(sorted(curves, key=preference), lambda curve: curve.key).values():
+        formats = set(map(_format, ours))
+        apart = (theirs for theirs in kept if formats.isdisjoint(map(_format, theirs)))
+        if same := next((theirs for theirs in apart if _same_series(ours, theirs)), None):
+            for curve in ours:
+                curve.key = same[0].key
+            same += ours
+        else:
+            kept.append(ours)
+
+
+def _same_series(ours: list[Curve], theirs: list[Curve]) -> bool:
+    if names_evaluation(ours[0].key) != names_evaluation(theirs[0].key):
+        return False
+    agreed = np.concatenate([agreement(curve, theirs) for curve in ours])
+    return bool(len(agreed) and agreed.mean() >= 0.5)
 
 
 def _variety(curves: list[Curve]) -> int:
