@@ -6,15 +6,34 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from runsift.curves.places import stage_in, subject
+from runsift.curves.places import TABLES, stage_in, subject
 from runsift.curves.points import Curve, Log, Steps, distinct
 
 Scope = tuple[str, ...]
 
 
 def join_scopes(logs: Sequence[Log]) -> None:
+    _join_copies(logs)
     _join(logs, _numbered, _begin_apart)
     _join(logs, lambda scope: (stage_in("/".join(scope)),), _take_turns)
+
+
+def _join_copies(logs: Sequence[Log]) -> None:
+    """mmengine writes one table under two names, and people keep backups."""
+    fullest: dict[str, Log] = {}
+    for log in sorted(logs, key=lambda log: -log.piece.rows):
+        if log.piece.format in TABLES and len(log.curves) > 1:
+            whole = fullest.setdefault(log.piece.head, log)
+            if whole.scope != log.scope and _begins_with(whole, log):
+                log.scope = whole.scope
+
+
+def _begins_with(whole: Log, part: Log) -> bool:
+    return (
+        whole.piece.tracks[: len(part.curves)] == part.piece.tracks
+        and len(np.unique(part.value[:1000])) > len(part.curves)
+        and np.array_equal(whole.value[: part.piece.rows], part.value, equal_nan=True)
+    )
 
 
 def _join(
