@@ -280,3 +280,9 @@ def test_any_turns_lose_nothing(tmp_path_factory, turns, format, one_file):
     parts = [rows(workers[worker], worker) for worker in sorted(workers)]
     run = write(Run(tmp_path_factory.mktemp("run")), format, one_file, *parts)
     assert (run.steps(), run.problems) == (list(range(total)), [])
+
+
+def test_a_test_stage_that_logs_each_batch_leaves_the_epochs_of_training(run):
+    run.write(name_of("tensorboard"), ({**row, "epoch": row["step"] // 10} for row in rows(range(30))))
+    run.write(name_of("tensorboard", 1), ({**row, "epoch": 3} for row in rows(range(9), 1, key="test_loss")))
+    assert run.update().points(status="superseded").is_empty()

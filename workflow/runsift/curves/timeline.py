@@ -73,8 +73,10 @@ class Timeline:
             overlap = Overlap.RESTART
         if overlap is Overlap.RESTART:
             self._roll_back(start, evidence, step, trained)
+        # A test stage counts its own batches under the key `epoch` too.
+        goes_on = overlap is Overlap.RESTART or (evidence.n_steps > 1 and not is_axis(evidence))
         for key in shared:
-            self._replace_repeats(start, key, overlap is Overlap.RESTART or evidence.n_steps > 1)
+            self._replace_repeats(start, key, goes_on)
 
     def _after_training(self, start: Start) -> bool:
         ends = [old.period[1] for old in self._earlier if old.period and not evaluates(old.lead)]
