@@ -124,3 +124,51 @@ def test_series_sum_up_the_used_points(run):
     run.write("metrics.csv", "step,loss\n0,3\n1,nan\n2,inf\n3,\n4,1\n5,2\n")
     columns = ("n", "n_nonfinite", "first_step", "last_step", "last", "min", "max")
     assert run.update().store.read("series").select(columns).row(0) == (5, 2, 0, 5, 2.0, 1.0, 3.0)
+
+
+def test_a_table_under_two_names_counts_once(run):
+    run.write("vis_data/scalars.json", rows(range(30), every=5))
+    run.write("vis_data/20230609_150855.json", rows(range(28), every=5))
+    assert run.update().keys == ["loss", "val_loss"]
+    assert (run.steps(), run.steps(status="duplicate")) == (list(range(30)), list(range(28)))
+
+
+@pytest.mark.parametrize(
+    ("labels", "keys"),
+    [
+        ([{"type": "train"}, {"type": "eval"}], ["eval/loss", "train/loss"]),
+        ([{"seed": 1, "split": "val"}, {"seed": 2, "split": "val"}], ["seed_1/loss", "seed_2/loss"]),
+        ([{"split": "val", "dataset": "a"}, {"split": "val", "dataset": "b"}], ["a/loss", "b/loss"]),
+        ([{"model": "cnn"}, {"model": "vit"}], ["cnn/loss", "vit/loss"]),
+        ([{"stream": "ERA5", "channel": 500}, {"stream": "SEA"}], ["ERA5.500.loss", "SEA.loss"]),
+    ],
+)
+@pytest.mark.parametrize("name", ["metrics.csv", "metrics.jsonl"])
+def test_columns_that_tell_series_apart(run, name, labels, keys):
+    run.write(name, *([{**row, **own} for row in rows(range(9), n)] for n, own in enumerate(labels)))
+    assert (run.update().keys, len(run.points()), run.restarts) == (keys, 18, [])
+
+
+def test_a_label_that_is_new_in_every_row_tells_nothing_apart(run):
+    run.write("log.csv", ({**row, "seed": row["step"], "model": f"m{row['step']}"} for row in rows(range(9))))
+    assert run.update().keys == ["loss", "seed"]
+
+
+@pytest.mark.parametrize("by_epoch", [True, False])
+def test_mmengine_times_training_and_validation_under_one_name(run, by_epoch):
+    timed = {"data_time": 0.1, "time": 0.3}
+    for_epoch = [
+        [
+            {"lr": 0.1, "loss": 1 / n, **timed, **({"epoch": n} if by_epoch else {}), "step": 10 * n},
+            {"mIoU": n, **timed, "step": n if by_epoch else 10 * n},
+        ]
+        for n in range(1, 5)
+    ]
+    run.write("scalars.json", *for_epoch).update()
+    assert run.keys == ["data_time", "loss", "lr", "mIoU", "time", "val/data_time", "val/time"]
+    assert run.store.read("series").filter(key="mIoU")["stage"].item() == "val"
+
+
+def test_a_data_set_with_one_column_named_like_a_metric(run):
+    run.write("data/lorenz.csv", ({"step": n, "x": n / 7, "error": n / 9} for n in range(9)))
+    assert run.update().keys == []

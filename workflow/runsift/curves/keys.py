@@ -51,16 +51,19 @@ def preference(curve: Curve) -> int:
 
 
 def stage_of(curve: Curve) -> str | None:
-    return curve.track.stage or stage_in("/".join(curve.log.scope))
+    stated = curve.track.stage
+    return stated if stage_in(stated or "") else stage_in("/".join(curve.log.scope)) or stated
 
 
 def _prefix_within_format(curves: list[Curve], aliases: Mapping[str, str]) -> None:
     if len(curves) == 1:
         return
     labels = _labels({curve.log.scope for curve in curves})
-    staged = len({curve.track.stage for curve in curves}) > 1
+    stages = {curve.track.stage: (curve.track.stage or "").split("/") for curve in curves}
+    shared = set.intersection(*map(set, stages.values()))
     for curve in curves:
-        label, stage = labels[curve.log.scope], curve.track.stage if staged else None
+        label = labels[curve.log.scope]
+        stage = "/".join(part for part in stages[curve.track.stage] if part not in shared)
         key = "/".join(filter(None, (label, stage if stage != label else None, curve.key)))
         curve.key = aliases.get(key, key)
 

@@ -53,10 +53,10 @@ def holds_curves(rows: Sequence[Row], path: Path) -> bool:
 
     metrics = sum(any(map(_METRIC.search, names.words(name))) for name in series)
     named_as_log = bool(names.words(path.name) & _LOG_WORDS)
+    has_loss = any("loss" in name.lower() for name in series)
     per_run = [count for name, count in varied.items() if _PER_RUN.fullmatch(name)]
     if not any(_counts_up(rows, axis) for axis in axes):
         # A counter that has not moved yet, or none at all: only the names can tell.
-        has_loss = any("loss" in name.lower() for name in series)
         if per_run or len(rows) < 2 or _named_as_data(path):
             return False
         if named_as_log:
@@ -64,10 +64,10 @@ def holds_curves(rows: Sequence[Row], path: Path) -> bool:
         return not axes and has_loss and 2 * metrics >= len(series)
     if len(rows) in per_run and not named_as_log:
         return False
-    if metrics or named_as_log:
+    if named_as_log or (metrics and (has_loss or 2 * metrics > len(series) or not _named_as_data(path))):
         return True
     # One file a stream has no telling names, but neither has it a data set's text columns or place.
-    known = (*names.CLOCKS, *names.STAGES, *names.KEYS)
+    known = (*names.CLOCKS, *names.STAGES, *names.KEYS, "dataset", "stream", "channel")
     has_text = any(names.plain(name) not in known for name in columns.keys() - numeric)
     return not has_text and not _named_as_data(path) and path.stem not in ("train", "test")
 
@@ -81,5 +81,5 @@ def _counts_up(rows: Iterable[Row], axis: str) -> bool:
     kinds: dict[object, list[float]] = defaultdict(list)
     for row in rows:
         if isinstance(value := row.get(axis), float):
-            kinds[tuple(row), *(row.get(stage) for stage in names.STAGES)].append(value)
+            kinds[tuple(row), *(row.get(stage) for stage in (*names.STAGES, "dataset"))].append(value)
     return names.rises(max(kinds.values(), key=len))

@@ -17,7 +17,12 @@ SAMPLES = ("num_samples", "samples", "samples_seen", "seen_samples", "consumed_s
 EPOCHS = ("epoch", "current_epoch", "train_epoch")
 LIKELY_EPOCHS = ("epochs", "round")
 CLOCKS = ("timestamp", "wall_time", "walltime", "weathergen_timestamp", "datetime", "time", "date")
-STAGES = ("stage", "split", "phase", "mode", "subset", "dataset")
+STAGES = ("stage", "split", "phase", "mode", "subset")
+# These name a stage only if they hold words like `train` and `eval`.
+LIKELY_STAGES = ("type", "kind", "event", "set", "prefix", "loader")
+# Rows that differ in one of these belong to different series.
+SUBJECTS = ("dataset", "task", "model")
+REPEATS = ("fold", "seed", "trial")
 RANKS = ("rank", "global_rank")
 # In a table with one value a row, the column that names the series.
 KEYS = ("key", "tag", "metric", "name")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,8 @@ from runsift.problems import InputError
 
 _UNITS = ("step", "samples", "epoch", "row")
 _JUDGED_VALUES = 1000
+_PLACES = ("stream", "channel")
+_STAGE = r"(?i)^(train|val|eval|test)"
 
 
 class Table:
@@ -25,6 +28,7 @@ class Table:
         self.reading = reading
         self.rows = 0
         self.highest_epoch = np.nan
+        self.times_training = False
         self.keys: set[str] = set()
         self.verdicts: dict[tuple[str, object], bool] = {}
         self.offsets = EpochOffsets(reading)
@@ -40,14 +44,17 @@ class Table:
             return
         batch = _Batch(cells, self.verdicts)
         by_row = self._axes(batch) | batch.labels()
+        named, place = batch.keys()
         self.rows += cells.row_count
 
         kept = np.flatnonzero(batch.is_series[cells.column])
         row, column = cells.row[kept], cells.column[kept]
         key = pl.Series(cells.names, dtype=NAME).gather(column)
-        if (named := batch.row_keys()) is not None:
-            is_value = pl.Series(column == batch.columns["value"])
-            key = named.gather(row).zip_with(is_value, key).fill_null(key)
+        if named is not None or place is not None:
+            is_value = pl.Series(column == batch.columns.get("value", -1))
+            own = pl.Series([None], dtype=NAME) if named is None else named.cast(NAME).gather(row)
+            own = own.zip_with(is_value, key)
+            key = (own if place is None else _joined([place.gather(row), own], ".")).fill_null(key)
         points = pl.DataFrame(by_row)[row].with_columns(key=key, value=cells.value[kept])
         if streams:
             pairs = [streams.get(name, (None, None)) for name in cells.names]
@@ -79,6 +86,10 @@ class Table:
             if values is not None:
                 usable = _whole(values)
                 steps[usable], unit[usable] = values[usable], _UNITS.index(name)
+        axes = {}
+        if step is not None and batch.has(("data_time",)):
+            validates = self._validates(batch)
+            axes["stage"] = pl.Series([None, "val"], dtype=NAME).gather(validates.astype(np.intp))
         if step is not None and epoch is not None and batch.has(("data_time",)):
             # mmengine's validation rows have no epoch, and their `step` counts epochs. When it trains by
             # iterations they count those, and run ahead of the epoch.
@@ -87,7 +98,9 @@ class Table:
             unit[counts_epochs] = _UNITS.index("epoch")
             epoch, self.highest_epoch = np.where(counts_epochs, step, epoch), reached[-1]
 
-        axes = {
+        for stated in batch.texts(("step_unit",)):
+            unit = stated.replace_strict(_UNITS, range(len(_UNITS)), default=pl.Series(unit)).to_numpy()
+        axes |= {
             "step": pl.Series(steps.astype(np.int64)),
             "step_unit": pl.Series(_UNITS, dtype=NAME).gather(unit),
         }
@@ -97,6 +110,12 @@ class Table:
             if values is not None:
                 axes[name] = pl.Series(np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
         return axes
+
+    def _validates(self, batch: "_Batch") -> np.ndarray:
+        """mmengine names no stage, and times its validation under the same keys as its training."""
+        timed, trains = batch.filled(("data_time",)), batch.filled(("lr", "base_lr", "epoch", "iter", "loss"))
+        self.times_training |= bool((timed & batch.filled(("loss",))).any())
+        return np.asarray(timed & ~trains & self.times_training)
 
     def _clock(self, batch: "_Batch") -> Floats | None:
         for name, column in batch.find(names.CLOCKS):
@@ -133,6 +152,11 @@ class _Batch:
     def has(self, wanted: Sequence[str]) -> bool:
         return any(self.find(wanted))
 
+    def filled(self, wanted: Sequence[str]) -> np.ndarray:
+        """The rows that have a number in any of these columns."""
+        rows = self.cells.row[np.isin(self.cells.column, [column for _, column in self.find(wanted)])]
+        return np.bincount(rows, minlength=self.cells.row_count) > 0
+
     def find(self, wanted: Sequence[str]) -> Iterator[tuple[str, int]]:
         return ((name, self.columns[name]) for name in wanted if name in self.columns)
 
@@ -161,21 +185,47 @@ class _Batch:
         labels = {}
         if (rank := self.axis(names.RANKS, _is_rank)) is not None:
             labels["rank"] = pl.Series(rank).cast(pl.Int32, strict=False)
-        stages = [self.cells.texts(column) for _, column in self.find(names.STAGES)]
-        parts = [texts for texts in stages if texts.count()][:1]
-        if (fold := self.axis(("fold",), _is_whole)) is not None:
-            parts.append("fold_" + pl.Series(fold).cast(pl.Int64, strict=False).cast(pl.String))
+        likely = (texts for texts in self.texts(names.LIKELY_STAGES) if texts.str.contains(_STAGE).any())
+        parts = list(islice(chain(self.texts(names.STAGES), likely), 1))
+        for name in names.SUBJECTS:
+            for texts in self.texts([name]):
+                if self.passes(name, texts.rank("dense").cast(pl.Float64).to_numpy(), _is_label):
+                    parts.append(texts)
+        for name in names.REPEATS:
+            if (numbers := self.axis([name], _is_label)) is not None:
+                parts.append(f"{name}_" + _spelt(numbers))
         if parts:
-            joined = pl.select(pl.concat_str(parts, separator="/", ignore_nulls=True).replace("", None))
-            labels["stage"] = joined.to_series().cast(NAME)
+            labels["stage"] = _joined(parts, "/")
         return labels
 
-    def row_keys(self) -> pl.Series | None:
-        """In a table with one value a row, the series that each row belongs to."""
-        if "value" not in self.columns:
-            return None
-        found = (self.cells.texts(column) for _, column in self.find(names.KEYS))
-        return next((texts.cast(NAME) for texts in found if texts.count()), None)
+    def texts(self, wanted: Sequence[str]) -> Iterator[pl.Series]:
+        return (texts for _, column in self.find(wanted) if (texts := self.cells.texts(column)).count())
+
+    def claim(self, wanted: Sequence[str]) -> list[pl.Series]:
+        """Columns of names, some of which may be numbers."""
+        columns = [column for _, column in self.find(wanted)]
+        self.is_series[columns] = False
+        return [self.cells.texts(c).fill_null(_spelt(self.cells.numbers(c))) for c in columns]
+
+    def keys(self) -> tuple[pl.Series | None, pl.Series | None]:
+        """For each row: the name of the series in its `value` column, and the stream that it is about."""
+        has_value = "value" in self.columns
+        named = next(self.texts(names.KEYS), None) if has_value else None
+        if named is not None and "key" in self.columns:
+            # As in our own exports, the key says it all.
+            self.claim(("run", "source", "stream", "channel", "origin"))
+        elif any(map(len, self.texts(_PLACES))) or (has_value and self.has(_PLACES)):
+            return named, _joined(self.claim(_PLACES), ".")
+        return named, None
+
+
+def _spelt(numbers: Floats) -> pl.Series:
+    return pl.Series(numbers).cast(pl.Int64, strict=False).cast(pl.String)
+
+
+def _joined(parts: Sequence[pl.Series], separator: str) -> pl.Series:
+    joined = pl.concat_str(parts, separator=separator, ignore_nulls=True).replace("", None)
+    return pl.select(joined).to_series().cast(NAME)
 
 
 def _whole(values: Floats) -> np.ndarray:
@@ -200,6 +250,11 @@ def _is_mostly_whole(values: Floats) -> bool:
 
 def _is_counter(values: Floats) -> bool:
     return _is_whole(values) and names.rises(values.tolist())
+
+
+def _is_label(values: Floats) -> bool:
+    """A seed that is new in every row tells no series apart."""
+    return _is_whole(values) and 2 * len(np.unique(values)) <= len(values) + 1
 
 
 def _is_rank(values: Floats) -> bool:
