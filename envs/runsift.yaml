@@ -21,6 +21,7 @@ dependencies:
       - polars>=2.2,<3
       - pyarrow>=20
       - pydantic>=2.11,<3
+      - pydantic-core
       - pyyaml>=6
       - scipy>=1.15
       - seaborn>=0.13.2

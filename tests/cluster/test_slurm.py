@@ -1,20 +1,25 @@
+import re
 import signal
 import subprocess
-import sys
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
-import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
 
 from runsift import bundle
-from tests.cluster.logs import evaluate, make_runs
+from tests.workflow.logs import BIN, SAMPLES, assert_same_results, evaluate, table
 
 pytestmark = pytest.mark.system
 
-RUNSIFT = Path(sys.executable).with_name("runsift")
+RUNSIFT = BIN / "runsift"
 GENERIC = bundle.PROFILES / "generic"
+
+
+def make_runs(folder, *names):
+    runs = [folder / "logs" / "train" / "runs" / name for name in names]
+    for run in runs:
+        for step in (10, 20):
+            evaluate(run, step)
+    return runs
 
 
 @contextmanager
@@ -44,15 +49,8 @@ def first_running(cluster, build):
 
 def assert_equal_to_a_local_build(folder):
     subprocess.run([RUNSIFT, "run", "logs", "tables", "-o", "local"], cwd=folder, check=True)
-    local, remote = folder / "local", folder / "my results"
-    for part in ("tables", "samples", "curves"):
-        files = {path.relative_to(local) for path in (local / part).rglob("*.parquet")}
-        assert files == {path.relative_to(remote) for path in (remote / part).rglob("*.parquet")} != set()
-        for file in files:
-            assert_frame_equal(
-                pl.read_parquet(remote / file), pl.read_parquet(local / file), check_exact=True
-            )
-    assert pl.read_parquet(remote / "tables" / "stats.parquet")["n"].unique().to_list() == [7]
+    assert_same_results(folder / "my results", folder / "local")
+    assert table(folder / "my results", "stats")["n"].unique().to_list() == [SAMPLES]
 
 
 def test_a_cancelled_job_is_retried_with_more_while_a_run_grows(cluster, tmp_path):
@@ -75,7 +73,7 @@ def test_a_cancelled_job_is_retried_with_more_while_a_run_grows(cluster, tmp_pat
         ("CANCELLED", "1000M", "10:00"),
         ("COMPLETED", "2000M", "20:00"),
     )
-    assert pl.read_parquet(tmp_path / "my results" / "tables" / "runs.parquet").height == 2
+    assert table(tmp_path / "my results", "runs").height == 2
 
     evaluate(growing, step + 10)
     with building(cluster, tmp_path, *options):
@@ -126,3 +124,15 @@ def test_an_interrupted_generic_build_cancels_its_jobs(cluster, tmp_path):
     assert cluster.jobs()[job][0] == "CANCELLED"
     assert cluster.ask(GENERIC / "status", job) == "failed"
     assert cluster.ask(GENERIC / "status", 999_999) == "success"
+
+
+def test_the_manuals_recipe_builds_behind_a_training_that_failed(cluster, tmp_path):
+    make_runs(tmp_path / "to come", "r")
+    (tmp_path / "train.sbatch").write_text('#!/bin/sh\nsleep 3\nmv "to come/logs" logs\nexit 1\n')
+    (tmp_path / "runsift-env").symlink_to(BIN.parent)
+    manual = (bundle.ROOT / "docs/schedules.md").read_text()
+    recipe = re.search(r"(?s)```bash\n(training=.*?)```", manual)[1].replace("/path/to/logs", "logs")
+    job = int(cluster.ask("bash", "-c", recipe, cwd=tmp_path, env={"HOME": str(tmp_path)}).split()[-1])
+    cluster.wait_for(lambda: cluster.jobs()[job][0] in ("COMPLETED", "FAILED"))
+    assert [cluster.jobs()[n][0] for n in (job - 1, job)] == ["FAILED", "COMPLETED"]
+    assert (tmp_path / "sift/results/reports/runs/r.html").exists()

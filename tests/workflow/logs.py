@@ -90,4 +90,5 @@ def assert_same_results(results, expected):
     assert names
     assert [path.relative_to(results) for path in data_files(results, *folders)] == names
     for name in names:
-        assert_frame_equal(*(pl.read_parquet(root / name, glob=False) for root in (results, expected)))
+        frames = (pl.read_parquet(root / name, glob=False) for root in (results, expected))
+        assert_frame_equal(*frames, check_exact=True)
