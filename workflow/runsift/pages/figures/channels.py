@@ -76,7 +76,7 @@ def heat_map(rows: pl.DataFrame) -> Panel:
             )
             # In a fine grid a few dark cells would be too small to see.
             cells, colour = np.argwhere(broken), "white" if broken.size <= MOST_CROSSES else INK
-            if len(cells) <= MOST_CROSSES:
+            if broken.size <= MOST_CROSSES or len(cells) <= min(MOST_CROSSES, broken.size / 20):
                 axes.plot(*(cells[:, ::-1].T + 0.5), "x", color=colour, markersize=4, clip_on=False)
             drawn.remarks.append("dark: NaN or infinite")
         if (np.isnan(means) & ~broken).any():

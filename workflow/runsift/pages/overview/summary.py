@@ -91,7 +91,7 @@ def _news(report: Overview) -> Html:
     rest = lines[LONG_LINES:]
     return join(
         [
-            note(f"Between {words.moment(news['since'])} and {words.moment(news['at'])}"),
+            note(f"Since the report of {words.moment(news['since'])}"),
             block("lines", lines[:LONG_LINES]),
             fold(words.plural(len(rest), "more run"), block("lines", rest) if rest else None),
         ]

@@ -75,7 +75,7 @@ def _row(report: Overview, row: Row, scores: pl.DataFrame | None, alone: bool) -
     run = row["run"]
     attention = Cell("", 0, "text")
     if row["severity"]:
-        reason = Html("{} {}").format(badge(row["severity"]), words.shorten(row["reason"], 260))
+        reason = Html("{} {}").format(badge(row["severity"]), words.shorten(row["reason"], 200))
         attention = Cell(reason, -SEVERITIES.index(row["severity"]), "text")
     gap = numeric(row["gap"], words.change(row["gap"]))
     if row["baseline"] == run:

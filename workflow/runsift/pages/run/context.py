@@ -39,7 +39,9 @@ EXCEPTION = re.compile(r"^(?:\[rank\d+\]: )?[\w.]*(?:Error|Exception|Interrupt|E
 
 
 def checkpoints(run: Run) -> Html:
-    files = run.read("checkpoints").sort("best", "tied", "step", descending=True, nulls_last=True)
+    files = run.read("checkpoints").sort(
+        "best", "tied", pl.col("note").is_null(), "step", descending=True, nulls_last=True
+    )
     rows = [
         (
             row["step"],

@@ -28,17 +28,28 @@ def _sentence(run: Run) -> str:
     state = words.STATUS_NAMES.get(about["status"], "Unknown status")
     if about["last_step"] is not None:
         state += f" at {_unit(run)} {about['last_step']:,}"
-    serious = run.read("findings").filter(pl.col("severity") != "info")
+    serious = _serious(run)
+    if _ending_comes_first(run):
+        more = f" {words.plural(len(serious), 'finding')} below." if len(serious) else ""
+        return f"{state}. {words.sentence(about['cause'])}{more}"
     if len(serious):
         more = f" {words.plural(len(serious) - 1, 'more finding')} below." if len(serious) > 1 else ""
         return f"{state}. {words.sentence(serious['message'][0])}{more}"
-    if about["status"] in ("crashed", "stalled") and about["cause"]:
-        return f"{state}. {words.sentence(about['cause'])}"
     if run.read("series").is_empty() and run.read("evaluations").is_empty():
         return f"{state}. It has logged no metrics, so there is nothing to judge."
     if run.read("problems").filter(pl.col("severity").is_in(["error", "critical"])).height:
         return f"{state}. Some of its files could not be read; in the rest, no detector found a fault."
     return f"{state}. No detector found a fault."
+
+
+def _serious(run: Run) -> pl.DataFrame:
+    return run.read("findings").filter(pl.col("severity") != "info")
+
+
+def _ending_comes_first(run: Run) -> bool:
+    """As in the triage table: only a graver finding outranks a crash or a stall."""
+    graver = {"crashed": {"critical"}, "stalled": {"critical", "error"}}.get(run.about["status"])
+    return bool(graver and run.about["cause"] and graver.isdisjoint(_serious(run)["severity"]))
 
 
 def _unit(run: Run) -> str:
@@ -60,12 +71,15 @@ def _status(run: Run) -> Html:
         "Restarts": run.read("restarts")["step"].n_unique() or None,
         "Continues": parent,
     }
+    kinds = _serious(run).unique("rule", keep="first", maintain_order=True).select("severity", "rule")
+    marks = [block("badge", severity, words.rule_name(rule)) for severity, rule in kinds.iter_rows()]
     archived = (
         "Archived: its logs are gone, and this page is made from the store." if about["archived"] else None
     )
     return join(
         [
-            Html("<p>{} {}</p>").format(badge(about["status"]), about["cause"] or ""),
+            Html("<p>{}</p>").format(Html(" ").join([badge(about["status"]), *marks])),
+            note(None if _ending_comes_first(run) else about["cause"]),
             note(archived),
             facts(details),
         ]
