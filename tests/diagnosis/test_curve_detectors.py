@@ -54,10 +54,48 @@ def test_a_fault_is_one_finding_at_its_onset(trial, columns, rule, onset):
         {"loss": falling(), "lr": 1e3**RAMP, "loss_scale": changed(2**RAMP, LATE, np.inf)},
         {"loss": falling(), "grad_norm": changed(NOISE, [3, 150, 299], np.inf)},
         {"loss": 2.3 * NOISE, "lr": STEPS * 1e-9},
+        {"val_error": np.array([90, 31, 14, 3, 0, 0, 0, 0]) / 173},
+        {"loss": NOISE * (1 + 2 * RAMP), "d_loss": NOISE, "g_loss": NOISE * (0.1 + 2 * RAMP)},
     ],
 )
 def test_healthy_training_raises_no_warning(trial, columns):
     assert trial.curves(columns).sift().serious == []
+
+
+def validated(values, training):
+    every = len(training) // len(values)
+    column = [None] * len(training)
+    column[every - 1 :: every] = map(float, values)
+    return {"train_loss": training, "val_loss": column}
+
+
+@pytest.mark.parametrize(
+    ("values", "rules", "words"),
+    [
+        ([1, 0.6, 0.5, 2, 9], ["divergence"], "from 0.5 to 9,"),
+        ([1, 50, 2000], ["divergence"], "from 1 to 2,000,"),
+        ([1, 1e5], ["spike"], "from 1 to 100,000"),
+        ([1, 0.6, 0.5, 0.45, 0.42, 3], ["spike"], "to 3 "),
+        ([1, 0.6, 0.62, 0.7, 0.8], ["overfit"], "worsened to 0.8 "),
+        ([1.03127, 0.61843, 0.52371, 0.52371, 0.52371], ["collapse"], "frozen"),
+        ([0.693147] * 6, [], "never improved"),
+    ],
+)
+def test_few_validations(trial, values, rules, words):
+    trial.curves(validated(values, 3 * 0.99**STEPS * NOISE)).sift()
+    assert [rule for rule, _ in trial.serious] == rules
+    assert words in trial.findings["message"][0]
+
+
+def test_a_validation_loss_that_converged_before_it_was_first_measured_is_no_alarm(trial):
+    trial.curves(validated(0.1 * NOISE[:10] ** 0.1, (0.1 + np.exp(-STEPS / 3)) * NOISE)).sift()
+    assert trial.serious == []
+    assert "had levelled off" in trial.flags.filter(key="val_loss")["message"][0]
+
+
+def test_a_gap_that_lasts_is_not_said_to_have_passed(trial):
+    trial.curves({"loss": falling(), "grad_norm": changed(NOISE, [5, 299], np.inf)}).sift()
+    assert "the latest among them" in trial.findings["message"][0]
 
 
 def test_trouble_that_passed_is_info_with_its_evidence(trial):

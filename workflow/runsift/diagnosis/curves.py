@@ -19,6 +19,7 @@ _BATCH_POINTS = 4_000_000
 _REINFORCEMENT = re.compile(r"\b(rew|rewards?|(ep|episode|episodic) returns?|policy|actor|critic)\b")
 # Preference tuning logs rewards too, but its loss is an ordinary one.
 _PREFERENCE = re.compile(r"\b(chosen|rejected)\b")
+_ADVERSARIAL = re.compile(r"\b(d loss|loss d|err d|disc?|discriminator|adversarial|gan)\b")
 _SUMMARY = re.compile(r"\b(avg|mean|total|sum|all|loss|mse|mae|rmse)$")
 
 
@@ -31,6 +32,11 @@ class Curves:
         }
         names = " / ".join(" ".join(words(key)) for key in self.rows)
         self._reinforcement = bool(_REINFORCEMENT.search(names)) and not _PREFERENCE.search(names)
+        self._adversarial = any(
+            _ADVERSARIAL.search(" ".join(words(key))) and role(key, metrics).kind == "loss"
+            for key, row in self.rows.items()
+            if not row["channel"] or key.endswith(f"/{row['channel']}")
+        )
         self._loss_streams = {
             row["stream"]
             for key, row in self.rows.items()
@@ -113,7 +119,9 @@ class Curves:
         if found.split is None and (split := self._datasets.get(key.partition("/")[0])):
             found = found._replace(split="test" if split == "test" else "valid")
         stated = matches(key, self._metrics.lower_is_better)
-        if self._reinforcement and found.kind == "loss" and not stated:
+        # A GAN's total holds its adversarial terms.
+        moves = self._reinforcement or (self._adversarial and is_total(key))
+        if moves and found.kind == "loss" and not stated:
             found = found._replace(moving_target=True)
         return found
 

@@ -16,7 +16,7 @@ from runsift.roles import is_total
 _SUDDEN = ("non_finite", "collapse", "spike")
 # What else shows when training breaks down, in the order in which one explains the next.
 _SYMPTOMS = (
-    *("non_finite", "collapse", "gradient_exploding", "divergence", "gradient_vanishing"),
+    *("non_finite", "collapse", "divergence", "gradient_exploding", "gradient_vanishing"),
     *("rank_skew", "outlier_samples", "overfit", "spike", "channel_scale", "plateau"),
 )
 _BREAKDOWNS = _SYMPTOMS[:5]

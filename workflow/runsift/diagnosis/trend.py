@@ -105,6 +105,8 @@ class Trend:
         width = max(1, len(badness) // BLOCKS)
         levels = block_medians(badness, width) if width > 1 else badness
         tail = badness[-max(3, min(width, _TAIL_POINTS)) :]
+        # A median would lag one point behind a steady rise.
+        rising = width == 1 and len(badness) > 3 and (np.diff(badness[-4:]) > 0).all()
         return cls(
             scale,
             steps[::width][: len(levels)].copy(),
@@ -113,10 +115,15 @@ class Trend:
             len(badness),
             last,
             float(badness[0]),
-            median(tail),
+            float(tail[-1]) if rising else median(tail),
             scatter(badness[:100]),
             scatter(badness[-100:]) / math.sqrt(len(tail)),
         )
+
+    @property
+    def reached(self) -> float:
+        """The value that a series has worsened to: for a short one, its last if that is worse still."""
+        return self.scale.value(max(self.end, float(self.levels[-1])) if self.width == 1 else self.end)
 
     @cached_property
     def noise(self) -> float:

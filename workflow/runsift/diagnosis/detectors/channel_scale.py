@@ -11,7 +11,8 @@ import numpy as np
 
 from runsift.diagnosis.detector import Factor, Flag, SeriesDetector, number
 from runsift.diagnosis.series import Family, Outline, Place, Series
-from runsift.diagnosis.trend import median, start_of_last_stretch
+from runsift.diagnosis.trend import Floats, median, start_of_last_stretch
+from runsift.problems import Severity
 
 if TYPE_CHECKING:
     from runsift.diagnosis.run import Run
@@ -41,23 +42,44 @@ class ChannelScale(SeriesDetector):
             return
         onset = min(start_of_last_stretch(series.values >= least / 2 * theirs), len(theirs) - 1)
         onset += int(np.argmax(series.values[onset:] >= least * theirs[onset:]))
+        severity: Severity = "warning"
+        since = f"since {series.at(onset)}"
+        if onset == 0 and run.once(_mixed_units, series.family):
+            severity, since = "info", "but they differ widely too, like channels in different units"
+        elif onset == 0:
+            since = "as it was from the start: it is badly scaled, or in another unit"
         message = (
             f"{series.label} is {number(level / reference)} times its peers "
-            f"({number(level)} against {number(reference)}), since {series.at(onset)}."
+            f"({number(level)} against {number(reference)}), {since}."
         )
         step = int(series.steps[onset])
-        yield self.flag(series, "warning", step, message, value=level / reference, threshold=self.factor)
+        yield self.flag(series, severity, step, message, value=level / reference, threshold=self.factor)
+
+
+def _positive(run: Run, family: Family) -> list[Outline]:
+    """A channel that is always zero, like lead time 0, or has collapsed is no measure."""
+    return [peer for peer in run.families[family] if peer.trend.scale.logarithmic and peer.trend.last > 0]
+
+
+def _mixed_units(run: Run, family: Family) -> bool:
+    """Whether the channels that do not stand out are themselves decades apart, in no order."""
+    apart = run.once(_references, family)
+    levels = np.array([peer.trend.start for peer in _positive(run, family) if peer.place not in apart])
+    return bool(np.ptp(levels) > math.log(30) and not _is_ramp(np.diff(levels)))
+
+
+def _is_ramp(growth: Floats) -> bool:
+    return bool(len(growth) >= 3 and (growth > 0).mean() >= 0.65)
 
 
 def _references(run: Run, family: Family) -> dict[Place, Outline]:
     """For each channel that stands apart from the others, the peer to measure it by."""
-    # A channel that is always zero, like lead time 0, or has collapsed is no measure.
-    peers = [peer for peer in run.families[family] if peer.trend.scale.logarithmic and peer.trend.last > 0]
+    peers = _positive(run, family)
     if len(peers) < 3:
         return {}
     levels = np.array([peer.trend.end for peer in peers])
     growth = np.diff(levels)
-    is_ramp = len(growth) >= 3 and (growth > 0).mean() >= 0.65
+    is_ramp = _is_ramp(growth)
     order = np.argsort(levels, kind="stable")
     gaps = np.diff(levels[order])
     usual_gap = max(0.0, median(growth)) if is_ramp else 0.0

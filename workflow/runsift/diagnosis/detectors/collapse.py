@@ -24,7 +24,7 @@ _RECENT = 10
 class Collapse(SeriesDetector):
     # Zero is anything at most this share of the value just before.
     zero: Share = 1e-6
-    # Equal evaluations in a row that make a channel frozen. A curve needs twice as many points.
+    # Equal evaluations in a row that make a channel frozen. A training curve needs twice as many points.
     patience: Count = 3
 
     rule = "collapse"
@@ -62,6 +62,8 @@ class Collapse(SeriesDetector):
         if hides_nan:
             yield self._hidden_nan(series, step)
             return
+        if series.role.kind == "loss" and _counted_down(before):
+            return
         message = (
             f"{series.label} fell from {number(before[-1])} to zero at {series.at(onset)} and stayed there."
         )
@@ -79,7 +81,9 @@ class Collapse(SeriesDetector):
         values = series.values
         onset = start_of_last_stretch(values == values[-1])
         length, moving = len(values) - onset, values[: onset + 1]
-        if onset == 0 or length < self.patience * (2 if series.is_curve else 1):
+        if onset == 0 or length < self.patience * (
+            2 if series.is_curve and series.role.split != "valid" else 1
+        ):
             return
         # A value that is logged more often than it is computed repeats all along.
         repeats = longest_stretch(moving[1:] == moving[:-1])
@@ -95,6 +99,15 @@ class Collapse(SeriesDetector):
         yield self.flag(
             series, "warning", int(series.steps[onset]), message, value=length, threshold=self.patience
         )
+
+
+def _counted_down(values: Floats) -> bool:
+    """Whether it is a rate of mistakes that had come down to its last few."""
+    recent = values[-_RECENT:]
+    if len(recent) < 3 or recent[-1] > values.max() / 4:
+        return False
+    counts = np.outer(np.arange(1, 6), recent / recent[-1])
+    return bool((np.abs(counts - counts.round()) < 1e-4 * counts.clip(1, 100)).all(axis=1).any())
 
 
 def _is_coarse(values: Floats, change: float) -> bool:

@@ -70,10 +70,10 @@ class NonFinite(SeriesDetector):
         step, share = int(series.all_steps[indices[0]]), float(series.nonfinite[indices[0]])
         after = min(int(indices[-1]) + 1, len(series.all_steps) - 1)
         count = f"{len(indices):,} of {len(series.nonfinite):,} points"
-        message = (
-            f"{series.label} was NaN or infinite{_share(share)} at {series.when(step)} "
-            f"and came back ({count} in all)."
-        )
+        ending = f"and came back ({count} in all)"
+        if series.nonfinite[-1]:
+            ending = f"({count} in all, the latest among them), which may yet pass"
+        message = f"{series.label} was NaN or infinite{_share(share)} at {series.when(step)} {ending}."
         until = int(series.all_steps[after])
         return self.flag(series, "info", step, message, value=share, threshold=0, until=until)
 

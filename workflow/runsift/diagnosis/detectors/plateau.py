@@ -19,8 +19,11 @@ if TYPE_CHECKING:
 
 # With fewer points than this, no improvement means only that it is early.
 _ENOUGH_EVALUATIONS, _ENOUGH_TRAINING_POINTS = 8, 20
+# From so many evaluations on it is worth a mention.
+_SOME_EVALUATIONS = 5
 # Noise must leave no room for a gain larger than this before a loss is said to have made none.
 _HIDDEN_GAIN = 0.15
+_TRAINING_LOSSES = 25
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,19 @@ class Plateau(SeriesDetector):
     def __call__(self, series: Series, run: Run) -> Iterator[Flag]:
         trend = series.trend
         enough = _ENOUGH_EVALUATIONS if series.role.split == "valid" else _ENOUGH_TRAINING_POINTS
-        judged = series.role.kind == "loss" and not series.role.moving_target and trend.n_points >= enough
-        if (self.patience is None and not judged) or not series.values.any():
+        if not series.values.any():
             return
-        if judged and self._never_improved(trend):
-            yield self._never(series, run)
+        ordinary, early = (
+            series.role.kind == "loss" and not series.role.moving_target,
+            trend.n_points < enough,
+        )
+        mentioned = (
+            self.patience is None and series.role.split == "valid" and trend.n_points >= _SOME_EVALUATIONS
+        )
+        if ordinary and (mentioned or not early) and self._never_improved(trend):
+            yield self._never(series, run, early)
+            return
+        if self.patience is None and (early or not ordinary):
             return
         step = self._last_improvement(trend)
         waited = int(series.steps[-1]) - step
@@ -63,9 +74,9 @@ class Plateau(SeriesDetector):
     def _never_improved(self, trend: Trend) -> bool:
         gain, error = trend.overall_gain
         flat = np.ptp(trend.smooth) < max(0.1, 5 * trend.noise)
-        return bool(flat and gain < max(self.min_gain, 3 * error) and gain + 2 * error < _HIDDEN_GAIN)
+        return bool(flat and gain < max(self.min_gain / 2, 3 * error) and gain + 2 * error < _HIDDEN_GAIN)
 
-    def _never(self, series: Series, run: Run) -> Flag:
+    def _never(self, series: Series, run: Run, early: bool) -> Flag:
         first, last = int(series.steps[0]), int(series.steps[-1])
         gain, level = series.trend.overall_gain[0], series.scale.value(median(series.trend.levels))
         rate = None if run.outcome["ended"] else run.learning_rate(series.unit)
@@ -73,9 +84,14 @@ class Plateau(SeriesDetector):
         # A run that continues another starts where that one had converged.
         continued = first > 2 * (last - first)
         alone = run.once(_best_gain, series.role.split or "train") > max(5 * self.min_gain, gain)
-        harmless = self.patience is None and (warming_up or continued or alone)
+        converged = series.role.split == "valid" and _converged_before(run, first, series.unit)
+        if early:
+            trends = [loss.trend for loss in run.training_losses[:_TRAINING_LOSSES]]
+            early = not any(t.n_points >= _ENOUGH_TRAINING_POINTS and self._never_improved(t) for t in trends)
+        harmless = self.patience is None and (early or warming_up or continued or alone or converged)
+        verdict = "had levelled off by its first evaluation" if converged else "never improved"
         message = (
-            f"{series.label} never improved: it has stayed near {number(level)} "
+            f"{series.label} {verdict}: it has stayed near {number(level)} "
             f"from {series.when(first)} to {series.when(last)}."
         )
         return self.flag(
@@ -86,6 +102,12 @@ class Plateau(SeriesDetector):
         """The step at which it first came within `min_gain`, or within noise, of its best."""
         reached = trend.smooth <= trend.smooth.min() + max(self.min_gain, 2 * trend.noise)
         return int(trend.steps[np.argmax(reached)])
+
+
+def _converged_before(run: Run, step: int, unit: str) -> bool:
+    """Whether training had made most of a clear gain by this step."""
+    trends = [loss.trend for loss in run.training_losses[:_TRAINING_LOSSES] if loss.unit == unit]
+    return any(t.overall_gain[0] > max(_HIDDEN_GAIN, 3 * t.gain_since(step)) for t in trends)
 
 
 def _best_gain(run: Run, split: str) -> float:

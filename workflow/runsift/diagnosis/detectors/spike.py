@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from runsift.diagnosis.detector import Factor, Flag, Positive, SeriesDetector, number
+from runsift.diagnosis.detectors.worsening import is_far_lead_time
 from runsift.diagnosis.series import Series
 from runsift.diagnosis.trend import Floats, median, quantile, scatter
 from runsift.problems import Severity
@@ -22,7 +23,9 @@ _BLOCK = 16
 # Per series: the jumps that are looked at closely, and those that are reported.
 _CANDIDATES, _REPORTED = 24, 5
 # A jump in the last points is as likely to pass as not, so only one by this factor is a warning.
-_ALARMING = 10
+_ALARMING, _ALARMING_IN_VALIDATION = 10, 3
+# Fewer points say nothing about their noise.
+_FEW = 4
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,10 @@ class Spike(SeriesDetector):
 
     rule = "spike"
     kinds = ("loss", "gradient")
-    min_points = 4
+    min_points = 2
 
     def __call__(self, series: Series, run: Run) -> Iterator[Flag]:
-        if series.role.moving_target:
+        if series.role.moving_target or (series.role.kind == "gradient" and len(series.values) < _FEW):
             return
         least = math.log(self.gradient_factor if series.role.kind == "gradient" else self.factor)
         covered: list[range] = []
@@ -112,7 +115,7 @@ class Spike(SeriesDetector):
             noise = min(noise, (quantile(before, 0.95) - median(before)) / 1.645)
         if len(badness) < 12:
             noise = min(noise, math.log(3) / self.sigmas)
-        threshold = max(least, self.sigmas * noise)
+        threshold = max(least, self.sigmas * noise if len(badness) >= _FEW else math.log(_ALARMING))
         return Jump(onset, peak, level, threshold, noise) if badness[peak] - level > threshold else None
 
     def _describe(self, series: Series, run: Run, jump: Jump, back: int | None) -> Flag:
@@ -122,12 +125,15 @@ class Spike(SeriesDetector):
             ending = f"was back by {series.at(back)}"
         elif len(series.values) - jump.onset < 3:
             ending = "has not come back yet"
-            severity = "warning" if series.badness[-1] - jump.level > math.log(_ALARMING) else "info"
+            alarming = _ALARMING_IN_VALIDATION if series.role.split == "valid" else _ALARMING
+            severity = "warning" if series.badness[-1] - jump.level > math.log(alarming) else "info"
         elif series.trend.end < series.trend.levels[0] and run.rate_restarted(series, step):
             ending = "has not come back since the learning rate was raised again"
         else:
             ending = f"has not come back (now {number(value(series.trend.end))})"
-            severity = "warning" if series.trend.end - jump.level > jump.threshold else "info"
+            rise = series.trend.end - jump.level
+            if rise > jump.threshold and not is_far_lead_time(series, run, rise):
+                severity = "warning"
         top = series.values[jump.peak]
         return self.flag(
             series,

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from runsift.diagnosis.detector import Count, Factor, Flag, Positive, SeriesDetector, number
-from runsift.diagnosis.series import Family, Series
-from runsift.diagnosis.trend import Trend, median, start_of_last_stretch
+from runsift.diagnosis.series import Family, Place, Series
+from runsift.diagnosis.trend import Trend, median, scatter, start_of_last_stretch
 from runsift.problems import Severity
 
 if TYPE_CHECKING:
     from runsift.diagnosis.run import Run
 
 
-_MIN_POINTS = 4
+_MIN_POINTS = 3
 _TRAINING_LOSSES = 25
 # Up to this factor a validation loss may rise by overfitting alone.
 _OVERFIT_AT_MOST = 10
@@ -47,7 +47,10 @@ def find_rise(trend: Trend, factor: float, sigmas: float) -> Rise | None:
     noise = sigmas * max(trend.noise, trend.end_noise)
     if trend.n_points < 12:
         # So few points cannot tell noise from the rise itself.
-        noise = min(noise, math.log(3))
+        noise = min(noise, math.log(3)) if trend.n_points > 3 else math.log(3)
+        if len(after := levels[index:]) > 3 and (np.diff(after) > 0).all():
+            # The bend from falling to rising is no noise.
+            noise = min(noise, sigmas * scatter(after))
     # A loss that has fallen by orders of magnitude wanders by larger factors.
     wander = min(0.1 * (float(levels[0]) - best), 6 * math.log(factor))
     threshold = max(math.log(factor), noise, wander)
@@ -90,6 +93,27 @@ def _most_worsen(run: Run, family: Family) -> bool:
     return 2 * sum(bool(t.end - t.levels.min() > max(0.03, 3 * t.noise)) for t in trends) > len(trends)
 
 
+def is_far_lead_time(series: Series, run: Run, rise: float) -> bool:
+    """A forecast that stops predicting the mean gains at near lead times and loses at far ones."""
+    if series.family is None or rise > math.log(5):
+        return False
+    return series.place in run.once(_far_lead_times, series.family)
+
+
+def _far_lead_times(run: Run, family: Family) -> set[Place]:
+    """Late channels that worsen along with their neighbour, where errors grow and early ones improve."""
+    peers = [peer for peer in run.families[family] if np.ptp(peer.trend.levels) > 0]
+    ends = np.array([peer.trend.end for peer in peers])
+    rises = ends - [peer.trend.levels[0] for peer in peers]
+    if len(peers) < 6 or (np.diff(ends) > 0).mean() < 0.8 or median(rises[: len(peers) // 4]) >= 0:
+        return set()
+    return {peers[i].place for i in range(len(peers) // 3, len(peers)) if rises[i - 1] > rises[i] / 2 > 0}
+
+
+def _since_best(series: Series) -> int:
+    return len(series.values) - 1 - int(np.argmin(series.badness))
+
+
 @dataclass(frozen=True)
 class Divergence(SeriesDetector):
     # How much worse than its best a loss must be. For a score or a single channel it is squared.
@@ -102,28 +126,32 @@ class Divergence(SeriesDetector):
 
     def __call__(self, series: Series, run: Run) -> Iterator[Flag]:
         is_loss = series.role.kind == "loss"
-        factor = self.factor if is_loss and series.family is None else self.factor**2
+        alone = series.family is not None and not run.once(_most_worsen, series.family)
+        factor = self.factor if is_loss and not alone else self.factor**2
         if series.role.moving_target:
             if not is_loss or not series.scale.logarithmic:
                 return
             factor = max(factor, _MOVING_TARGET[0])
         rise = find_rise(series.trend, factor, self.sigmas)
-        if rise is None or overfits(series, run, rise):
+        if rise is None:
+            return
+        too_sudden = _since_best(series) < Overfit.patience and rise.size > math.log(2)
+        if not too_sudden and overfits(series, run, rise):
             return
         onset = onset_of(series, rise)
         step, value = int(series.steps[onset]), series.scale.value
         if step == series.steps[-1]:
             # Many points at the last step are batches of a test, not a trend.
             return
-        severity, remark = self._weigh(series, run, rise, step)
+        severity, remark = self._weigh(series, run, rise, step, alone)
         message = (
             f"{series.label} {'rose' if is_loss else 'fell'} from {number(value(rise.best))} "
-            f"to {number(value(series.trend.end))}, starting at {series.at(onset)}, {remark}."
+            f"to {number(series.trend.reached)}, starting at {series.at(onset)}, {remark}."
         )
         threshold = value(rise.best + rise.threshold)
-        yield self.flag(series, severity, step, message, value=value(series.trend.end), threshold=threshold)
+        yield self.flag(series, severity, step, message, value=series.trend.reached, threshold=threshold)
 
-    def _weigh(self, series: Series, run: Run, rise: Rise, step: int) -> tuple[Severity, str]:
+    def _weigh(self, series: Series, run: Run, rise: Rise, step: int, alone: bool) -> tuple[Severity, str]:
         trend = series.trend
         if series.role.moving_target:
             if rise.size < math.log(_MOVING_TARGET[1]):
@@ -135,8 +163,11 @@ class Divergence(SeriesDetector):
             earlier = trend.smooth[: rise.best_index + 1]
             if rise.size < 2 * (earlier - np.minimum.accumulate(earlier))[len(earlier) // 5 :].max():
                 return "info", "much as in an earlier swing that passed"
-        if series.family and rise.size < math.log(2) and self.factor >= Divergence.factor:
-            return "info", "which one of many channels may do while the others improve"
+        if series.family and self.factor >= Divergence.factor:
+            if is_far_lead_time(series, run, rise.size):
+                return "info", "as far lead times may while near ones improve"
+            if alone and rise.size < math.log(2):
+                return "info", "which one of many channels may do while the others improve"
         grave = rise.size > math.log(3 if trend.end > trend.levels[0] else 10)
         return "error" if grave else "warning", "and has not come back"
 
@@ -158,9 +189,9 @@ class Overfit(SeriesDetector):
         if rise is None or not overfits(series, run, rise):
             return
         best = int(np.argmin(series.badness))
-        if len(series.values) - 1 - best < self.patience or (best == 0 and series.role.kind == "score"):
+        if _since_best(series) < self.patience or (best == 0 and series.role.kind == "score"):
             return
-        step, end = int(series.steps[best]), series.scale.value(series.trend.end)
+        step, end = int(series.steps[best]), series.trend.reached
         restarted = run.rate_restarted(series, int(series.steps[onset_of(series, rise)]))
         message = (
             f"{series.label} was best at {series.at(best)} ({number(series.values[best])}) "
