@@ -1,4 +1,5 @@
 import shutil
+import time
 
 import numpy as np
 import pytest
@@ -39,6 +40,18 @@ def test_growth_over_lead_time_and_a_zero_channel_are_fine(trial, growth):
     assert trial.shards(scaled(ALL, ALL, growth, start=0)).sift().flags.is_empty()
 
 
+def test_channels_in_units_that_are_all_far_apart_are_only_mentioned(trial):
+    trial.shards(scaled(ALL, ALL, np.array([300, 1.5, 0.001, 2, 1, 0.002]), start=0)).sift()
+    assert trial.findings.select("rule", "severity").rows() == [("channel_scale", "info")]
+
+
+def test_a_slow_rise_of_all_channels_is_found_in_few_evaluations(trial):
+    def change(values, step):
+        values *= 1.2 ** max(0, step / 100 - 3)
+
+    assert [rule for rule, _ in trial.shards(change, steps=6).sift().serious] == ["divergence"]
+
+
 def test_channels_that_break_together_are_many_flags_and_one_finding(trial):
     def change(values, step):
         scaled(ALL, 4, np.nan, start=400)(values, step)
@@ -66,10 +79,13 @@ def test_missing_ranks_and_data_sets(trial):
     assert "lacks rank 2" in trial.flags["message"][0]
 
 
-def test_an_evaluation_being_written_is_no_alarm_until_the_run_has_ended(trial):
+def test_an_evaluation_being_written_is_no_alarm_until_the_run_has_ended_or_is_silent(trial):
     trial.shards().shards(dataset="air", steps=7)
-    assert trial.sift().findings["severity"].to_list() == ["info"]
-    assert trial.write("train.log", END).sift().serious == [("incomplete", 800)]
+    live = {"last_modified": time.time()}
+    assert trial.sift(record=live).findings["severity"].to_list() == ["info"]
+    assert trial.store.load("outcome")["recheck_at"] == trial.status(time.time()).valid_until
+    assert trial.sift(record={"last_modified": time.time() - 86400}).serious == [("incomplete", 800)]
+    assert trial.write("train.log", END).sift(record=live).serious == [("incomplete", 800)]
 
 
 @pytest.mark.parametrize(("factor", "expected"), [(1.01, []), (0.5, [("aggregate_mismatch", 100)])])

@@ -1,5 +1,6 @@
 """A run as detectors see it."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import cached_property
@@ -12,6 +13,7 @@ from runsift.diagnosis.channels import Channels
 from runsift.diagnosis.curves import Curves
 from runsift.diagnosis.endings import Log, read_logs
 from runsift.diagnosis.series import Family, Outline, Series
+from runsift.diagnosis.status import status_at
 from runsift.diagnosis.timing import Clock
 from runsift.roles import is_total, metric_role, words
 from runsift.settings import Settings
@@ -34,6 +36,11 @@ class Run:
             self._answers[work, arguments] = work(self, *arguments)
         answer: Answer = self._answers[work, arguments]
         return answer
+
+    @cached_property
+    def live_until(self) -> float | None:
+        """When it will count as silent unless it writes again; None if it has ended or is silent now."""
+        return status_at(self.outcome, time.time(), self.settings).valid_until
 
     @cached_property
     def evaluations(self) -> pl.DataFrame:

@@ -26,6 +26,9 @@ def update(store: RunStore, settings: Settings) -> None:
     store.write("flags", from_rows("flags", (_row(f, flag) for f in findings for flag in f.flags)))
     store.write("findings", from_rows("findings", map(_summary, findings)))
     store.write_problems("diagnosis", problems)
+    if any(flag.cause == "pending" for flag in flags):
+        # The evaluation under way becomes a warning then, although no file changes.
+        store.save("outcome", {**run.outcome, "recheck_at": run.live_until})
 
 
 def _detect(run: Run) -> tuple[list[Flag], list[Problem]]:

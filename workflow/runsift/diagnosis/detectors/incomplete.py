@@ -30,9 +30,8 @@ class Incomplete(RunDetector):
             newest = max(row["step"] for row in own)
             for dataset, step, lack, row in gaps:
                 place = Place(split, dataset)
-                # Whether the run is alive depends on the clock, and flags do not.
-                pending = step == newest and not run.outcome["ended"] and not _went_on(run, step)
-                reason = "; it is still being written, or was interrupted" if pending else ""
+                pending = step == newest and run.live_until is not None and not _went_on(run, step)
+                reason = " so far" if pending else ""
                 yield Flag(
                     self.rule,
                     "info" if pending else "warning",
