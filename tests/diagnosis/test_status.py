@@ -34,8 +34,8 @@ SLURM = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-01-01T10:30:00 DUE
     ("log", "status", "cause"),
     [
         (start(0) + leave(9), "finished", None),
-        (start(0), "stalled", "No end mark"),
-        (start(0) + failure(5, "KeyError: 'x'") + leave(5), "crashed", "Exception: KeyError: 'x'"),
+        (start(0), "stalled", "Killed or hung"),
+        (start(0) + failure(5, "KeyError: 'x'") + leave(5), "crashed", "KeyError: 'x'"),
         (start(0) + failure(5, "torch.OutOfMemoryError: CUDA out of memory."), "crashed", "Out of memory"),
         (
             start(0) + failure(5, "torch.distributed.DistBackendError: NCCL error") + leave(5),
@@ -52,9 +52,9 @@ SLURM = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-01-01T10:30:00 DUE
         ),
         (start(0) + failure(5, "OSError: upload") + leave(30), "finished", None),
         (start(0) + line(5, "Could not plot", "ERROR") + leave(5), "finished", None),
-        (start(0) + failure(5, "OSError: upload") + line(5, "step 7 loss 0.3"), "stalled", "No end mark"),
+        (start(0) + failure(5, "OSError: upload") + line(5, "step 7 loss 0.3"), "stalled", "Killed or hung"),
         (start(0) + failure(5, "KeyError: 'x'") + leave(5) + start(5) + leave(5), "finished", None),
-        (start(0) + leave(5) + start(9), "stalled", "No end mark"),
+        (start(0) + leave(5) + start(9), "stalled", "Killed or hung"),
         (line(0, "Hello") + line(1, "step 7 loss 0.3"), "inactive", None),
         (start(0) + line(1, "early_stopping:") + leave(9), "finished", None),
         (line(0, "Hello") + line(1, "Training finished"), "finished", None),
@@ -80,6 +80,34 @@ def test_errors_are_weighed_by_what_followed(trial):
     assert trial.store.load("outcome")["starts"] == 2
     ignoring = {"rules": [{"rule": "log_event", "parameters": {"ignore": ["Skipped"]}}]}
     assert trial.sift(diagnosis=ignoring).findings["severity"].to_list() == ["error", "info"]
+
+
+def test_what_a_launcher_adds_to_a_crash_is_not_its_cause(trial):
+    traceback = 'Traceback (most recent call last):\n  File "a.py", line 1, in f\n'
+    out = f"{traceback}IndexError: 5\nE0101 10:30:01.1 1 api.py:869] failed (exitcode: 1) local_rank: 1\n"
+    out += f"{traceback}ChildFailedError: \nsrun: error: n1: task 1: Exited with exit code 1\n"
+    trial.curves({"loss": falling()}).write("slurm-7.out", out).sift()
+    assert trial.status().cause == "IndexError: 5"
+    assert trial.findings["rule"].to_list() == ["log_event"]
+
+
+def test_a_traceback_before_a_resume_belongs_to_an_earlier_start(trial):
+    log = line(0, "Hello") + failure(5, "KeyError: 'x'") + line(9, "Resuming from step 5")
+    trial.write("train.log", log + line(20, "Training finished")).sift()
+    assert (trial.status().status, trial.serious) == ("finished", [])
+
+
+@pytest.mark.parametrize(("later", "expected"), [(2 * 3600 + 1, 2 * 3600 + 1), (5000, 0)])
+def test_a_file_time_counts_only_if_it_is_the_last_line_in_some_time_zone(trial, later, expected):
+    logged = 1735725600 + 300
+    trial.write("train.log", start(0) + leave(5)).sift(record={"last_modified": logged + later})
+    assert trial.status().last_activity == logged + expected
+
+
+def test_seconds_since_the_start_are_no_dates(trial):
+    rows = [json.dumps({"step": i, "timestamp": 60.0 * i, "loss": 1 / i}) + "\n" for i in range(1, 9)]
+    found = trial.write("metrics.jsonl", "".join(rows)).sift().status(1e9 + 60)
+    assert (found.status, found.last_activity) == ("running", 1e9)
 
 
 def test_only_the_last_job_of_a_chain_counts(trial):
@@ -126,14 +154,15 @@ def test_status_needs_no_outcome_and_no_heavy_import():
 def test_the_real_trainers_runs(corpus, tmp_path):
     statuses = {"diverged": "finished", "killed": "stalled", "finished_after_resume": "finished"}
     faults = {"diverged": ["non_finite", "aggregate_mismatch"], "crashed": ["log_event"]}
+    faults["killed"] = ["incomplete"]
     for path, truth in json.loads((corpus / "trainer/truth.json").read_text())["runs"].items():
         trial = Trial(tmp_path / truth["label"]).sift(corpus / "trainer/logs" / path.removeprefix("logs/"))
         status = trial.status()
         assert status.status == statuses.get(truth["outcome"], truth["outcome"])
         assert truth.get("exception", "") in (status.cause or "")
-        # With the low rate, the error at the longest lead time doubles.
-        expected = ["divergence"] if truth["label"] == "low_lr" else faults.get(truth["outcome"], [])
-        assert [rule for rule, _ in trial.serious] == expected
+        assert [rule for rule, _ in trial.serious] == faults.get(truth["outcome"], [])
+        # The crashed run logged every fifth step.
+        assert (status.last_step or 0) == truth["steps_done"] // 5 * 5
 
 
 @pytest.mark.parametrize(

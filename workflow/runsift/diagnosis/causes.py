@@ -15,6 +15,7 @@ EARLY_STOP = re.compile(
     r"|Training stopped early",
     re.I,
 )
+RESUME = re.compile(r"^\W*resum(ing|ed)\b", re.I)
 OUT_OF_TIME = re.compile(r"^Time limit reached")
 PROGRESS = re.compile(r"\b(step|epoch|iter(ation)?|loss)\b\W{0,3}\d|^Starting testing", re.I)
 SIGNAL = re.compile(
@@ -38,6 +39,7 @@ _EXCEPTION = re.compile(
     r"^(?:\[rank\d+\]: )?(?:\w+\.)*(\w*(?:Error|Exception|Interrupt|Exit|Timeout)\w*(?::.*)?)$", re.M
 )
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_SLURM_FRAME = re.compile(r"^slurmstepd\S*: error: (\*\*\* )?| \*\*\*$")
 _LONGEST = 200
 TRACEBACK = "Traceback (most recent call last)"
 
@@ -50,7 +52,7 @@ def summarise(message: str) -> str:
         last = text.rpartition(TRACEBACK)[2]
         unindented = [line for line in last.splitlines()[1:] if line[:1].strip()]
         line = found[1] if (found := _EXCEPTION.search(last)) else unindented[0] if unindented else line
-    line = " ".join(line.split())
+    line = _SLURM_FRAME.sub("", " ".join(line.split())).rstrip(":")
     return line if len(line) <= _LONGEST else line[: _LONGEST - 1].rstrip() + "…"
 
 
@@ -63,4 +65,8 @@ def cause_of(summaries: list[str]) -> str:
     """One line for the errors that ended a run. The first is the cause, and the others follow from it."""
     decisive = [s for s in summaries if kind_of(s) in ("Time limit", "Out of memory", "Hardware error")]
     summary = (decisive or summaries)[0]
-    return f"{kind_of(summary) or 'Exception'}: {summary}"
+    return labelled(kind_of(summary), summary)
+
+
+def labelled(kind: str | None, summary: str) -> str:
+    return summary if kind is None or summary.lower().startswith(kind.lower()) else f"{kind}: {summary}"

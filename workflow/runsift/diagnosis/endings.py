@@ -84,14 +84,18 @@ def _read(events: pl.DataFrame, clock: Clock) -> Log:
     if stops and (log.ended or not life.after(max(stops), waiting_counts=True)):
         log.early_stop = causes.summarise(messages[max(stops)])
     signals = [row for row in _rows(messages, causes.SIGNAL, start) if not is_error[row]]
+    # A log in words that we do not know may still say that it resumed.
+    current = start if marked else max(_rows(messages, causes.RESUME, start), default=start)
     for row in sorted(is_error.arg_true().tail(_ERRORS).to_list() + signals[-1:]):
         source, line, time, level, _, message, _ = events.row(row)
         summary = causes.summarise(message)
         deadly = (
             causes.TRACEBACK in message or level == "CRITICAL" or row in signals or causes.kind_of(summary)
         )
+        # What a launcher reports after a fatal error follows from it.
+        deadly = deadly or (log.errors and log.errors[-1].fate == "fatal")
         finished_since = not is_template and log.ended and marks[-1] > row and marks[-1] not in exits
-        if row < start:
+        if row < current:
             log.errors.append(Error(source, line, time, level, message, summary, "earlier"))
         elif deadly and not (causes.HARMLESS_TRACEBACK.search(message) or finished_since or life.after(row)):
             log.errors.append(Error(source, line, time, level, message, summary, "fatal"))

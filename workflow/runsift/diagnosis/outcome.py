@@ -4,7 +4,7 @@ import re
 import signal
 from typing import Any, NamedTuple
 
-from runsift.diagnosis.causes import OUT_OF_TIME, cause_of
+from runsift.diagnosis.causes import OUT_OF_TIME, cause_of, labelled
 from runsift.diagnosis.endings import count_starts
 from runsift.diagnosis.progress import Progress, measure
 from runsift.diagnosis.run import Run
@@ -49,14 +49,13 @@ def find_outcome(run: Run) -> dict[str, Any]:
 
 
 def _from_text(run: Run) -> Ending | None:
-    fatal = [error for log in run.logs for error in log.errors if error.fate == "fatal"]
-    if fatal:
-        fatal.sort(key=lambda error: (error.time is None, error.time))
-        return Ending("crashed", cause_of([error.summary for error in fatal]))
+    by_log = ([error for error in log.errors if error.fate == "fatal"] for log in run.logs)
+    # Within a log the order of lines decides, as a bare traceback has no time.
+    if fatal := sorted(filter(None, by_log), key=lambda errors: (errors[0].time is None, errors[0].time)):
+        return Ending("crashed", cause_of([error.summary for errors in fatal for error in errors]))
     if stop := next((log.early_stop for log in run.logs if log.early_stop), None):
-        return Ending(
-            "early_stopped", f"{'Time limit' if OUT_OF_TIME.search(stop) else 'Early stopping'}: {stop}"
-        )
+        kind = "Time limit" if OUT_OF_TIME.search(stop) else "Early stopping"
+        return Ending("early_stopped", labelled(kind, stop))
     return Ending("finished") if any(log.ended for log in run.logs) else None
 
 
@@ -99,7 +98,7 @@ def _exit_cause(code: int) -> str:
     number = code - 128 if code > 128 else -code
     if number in list(signal.Signals):
         return f"Signal: {signal.Signals(number).name} (exit code {code})"
-    return f"Exception: exit code {code}"
+    return f"Failed with exit code {code}"
 
 
 def _qualify(run: Run, progress: Progress) -> Ending:

@@ -29,7 +29,12 @@ def measure(run: Run) -> Progress:
             _by_epochs(run, max((row["last_step"] for row in curves), default=None)) if curves else _UNKNOWN
         )
     last = max(steps)
-    by_epochs = _by_epochs(run, last)
+    done = last
+    if any(row["last_step"] + 1 in validations for row in stepped):
+        # Lightning's curves count from 0, while its folders and checkpoints count the steps done.
+        trained = [row for row in stepped if run.curves.roles[row["key"]].split == "train"]
+        done = max([last, *(row["last_step"] + 1 for row in trained)])
+    by_epochs = _by_epochs(run, done)
     target = _limit(run, "max_steps")
     if target is None or by_epochs.reached or run.params.get("train") == "false":
         return by_epochs
@@ -39,7 +44,7 @@ def measure(run: Run) -> Progress:
         due.append(2 * validations[-1] - validations[-2])
     due = [step for step in due if step > last]
     reached = last + 1 >= target or (min(due) > target if due else None)
-    return Progress(last, reached, f"step {last} of {target}")
+    return Progress(done, reached, f"step {done} of {target}")
 
 
 def _by_epochs(run: Run, last_step: int | None) -> Progress:

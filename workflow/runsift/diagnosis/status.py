@@ -33,8 +33,8 @@ def status_at(outcome: Mapping[str, Any] | None, now: float, settings: "Settings
         return Status("running", None, False, step, activity, activity + limit)
     if not outcome.get("expects_end"):
         return Status("inactive", None, False, step, activity, None)
-    silence = f"No end mark, and nothing written for over {_duration(limit)}"
-    cause = f"{silence}; last sign: {outcome['cause']}" if outcome.get("cause") else silence
+    silence = f"Killed or hung: it has not ended, yet has written nothing for over {_duration(limit)}"
+    cause = f"{silence}; its last error: {outcome['cause']}" if outcome.get("cause") else silence
     return Status("stalled", cause, not outcome.get("reached_target"), step, activity, None)
 
 

@@ -10,6 +10,8 @@ from runsift.store.frames import RunStore
 
 # A time with no zone is read as UTC, so it can be this far off.
 ZONE_SPAN = 14 * 3600.0
+# A smaller wall time counts seconds from the start of the run, not from 1970.
+_EARLIEST_DATE = 1e8
 _WRITES_UTC = re.compile(r"tfevents|\.wandb$|(^|/)metrics/[^.]*$")
 
 
@@ -24,13 +26,14 @@ class Clock:
 
     @cached_property
     def _sources(self) -> list[tuple[str, float, float, int]]:
+        """Of each file with dates: its name, first and last time, and last step."""
         if not self._timed:
             return []
         time = pl.col("wall_time")
         spans = self._points.group_by("source").agg(
             first=time.min(), last=time.max(), step=pl.col("step").max()
         )
-        return sorted(spans.collect(engine="streaming").rows())
+        return sorted(spans.filter(pl.col("last") > _EARLIEST_DATE).collect(engine="streaming").rows())
 
     def latest_utc(self, time: float, log_start: float) -> float:
         """The latest moment that a text log's time can mean, as the log began before the curves."""
@@ -53,7 +56,9 @@ class Clock:
             if log:
                 written = max(written, self.latest_utc(log[1], log[0]))
         elif log and ended:
-            written, exact = log[1], False
+            # A file that was not copied is a whole time zone off its last line, and so tells the zone.
+            written = log[1]
+            exact = modified is not None and (modified - written + 60) % 900 > 120
         else:
             return modified
         if modified is None:
@@ -62,7 +67,7 @@ class Clock:
 
     def longest_pause(self) -> float | None:
         """Within one start, so that the wait in a queue before a resume does not count."""
-        if not self._sources:
+        if not self._timed:
             return None
         # Whole seconds keep this small for a curve of millions of points.
         seconds = (

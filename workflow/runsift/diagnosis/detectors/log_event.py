@@ -45,10 +45,12 @@ class LogEvent(RunDetector):
     def _describe(self, run: Run, errors: list[Error], fatal: bool, wording: str) -> Flag:
         first = errors[0]
         where = f"{first.source} line {first.line}" + (f", {len(errors):,} times" if len(errors) > 1 else "")
-        said = f"{first.summary.rstrip('.')} ({where})."
+        said = f"{first.summary.rstrip('. ')} ({where})."
         if fatal:
             step, cause = run.outcome["last_step"], f"crash-{run.outcome['starts']}"
-            return Flag(self.rule, "error", f"The run ended on {said}", step, len(errors), cause=cause)
+            return Flag(
+                self.rule, "error", f"The run ended on this error: {said}", step, len(errors), cause=cause
+            )
         if first.fate == "earlier":
             return Flag(
                 self.rule, "info", f"An earlier start logged {said}", value=len(errors), cause="earlier"
