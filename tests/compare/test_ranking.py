@@ -55,7 +55,46 @@ def test_a_channel_that_drops_to_zero_wins_nothing(study):
     study.evaluate("b", 30, errors(2, 0.9) * [1, 0])
     study.evaluate("a", 30, errors(3, 0.5))
     assert study.build().row("ranking", run="b")["best_step"] == 20
-    assert study.row("comparisons", channel="1")["verdict"] == "unclear"
+    assert study.row("comparisons", channel="1")["verdict"] == "not_comparable"
+
+
+@pytest.mark.parametrize("factors", [[0], [1, 1e-12]])
+def test_a_run_whose_loss_collapsed_is_worse_and_ranks_last(study, factors):
+    for step in (10, 20, 30):
+        values = errors(step, 10 / step, channels=len(factors))
+        study.evaluate("a", step, values)
+        study.evaluate("b", step, 0.1 * values * (factors if step == 30 else 1))
+    row = study.build().row("ranking", run="b")
+    assert (row["rank"], row["best_step"]) == (2, 20)
+    assert study.row("pairs")["conclusion"].endswith(
+        "worse than a, because it has a loss that collapsed to zero."
+    )
+    assert "collapsed" in study.row("checkpoints", run="b", step=30)["note"]
+
+
+def test_a_run_whose_gradients_exploded_with_its_loss_ranks_last(study):
+    steps = np.arange(200)
+    loss, growth = 1 / (1 + steps), np.exp(np.maximum(steps - 150, 0) / 3)
+    study.curves("a", steps, loss=2 * loss, grad_norm=1 + loss)
+    study.curves("b", steps, loss=loss * growth, grad_norm=1 + loss * growth**2)
+    assert study.build().by_run("ranking", "diverged") == {"a": False, "b": True}
+
+
+def test_a_sample_that_no_run_has_a_value_for_is_left_out_of_the_score(study):
+    def train(run, level, missing):
+        for step in (10, 20):
+            values = errors([step, ord(run)], level * 10 / step)
+            values[missing] = np.nan
+            study.evaluate(run, step, values)
+        return np.sqrt(np.nanmean(values, axis=0).prod())
+
+    expected = {"a": train("a", 1, [7]), "b": train("b", 0.9, [7]), "c": None}
+    train("c", 0.5, [7, 8])
+    assert study.build().by_run("ranking", "best_score") == pytest.approx(expected)
+    pair = study.row("pairs", run="b")
+    assert pair["verdict"] == "better"
+    assert pair["relative_low"] < -0.1 < pair["relative_high"]
+    assert "leaves out" in study.row("ranking", run="a")["note"]
 
 
 def test_what_never_wins(study):

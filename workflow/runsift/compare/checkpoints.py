@@ -35,7 +35,7 @@ def choose(
     outdated = _outdated(run, files, scores)
     for file in files:
         file["evaluated"] = _evaluated_step(run, file, scores)
-        file["note"] = _objection(file, primary, scores, file["path"] in outdated)
+        file["note"] = _objection(run, file, primary, scores, file["path"] in outdated)
     # A link moves on with the run, so the file itself is the safer one to name.
     fit = sorted((file for file in files if not file["note"]), key=lambda f: (bool(f["link_to"]), f["path"]))
     saved: dict[int, Row] = {}
@@ -75,7 +75,9 @@ def choose(
     return Choice(best, str(run.path / winner["path"]) if winner else None, sorted(tied), note, rows)
 
 
-def _objection(file: Row, primary: Primary | None, scores: dict[int, float], outdated: bool) -> str | None:
+def _objection(
+    run: Run, file: Row, primary: Primary | None, scores: dict[int, float], outdated: bool
+) -> str | None:
     if not file["exists"]:
         return "The file is gone."
     if outdated:
@@ -84,7 +86,8 @@ def _objection(file: Row, primary: Primary | None, scores: dict[int, float], out
         return "Its name does not tell its step."
     if not primary or not primary.on_validation or file["evaluated"] is None:
         return "There is no complete validation at its step."
-    return None if math.isfinite(scores[file["evaluated"]]) else "Its validation has non-finite values."
+    step = file["evaluated"]
+    return None if math.isfinite(scores[step]) else f"Its validation has {run.fault_at(step)}."
 
 
 def _evaluated_step(run: Run, file: Row, scores: dict[int, float]) -> int | None:

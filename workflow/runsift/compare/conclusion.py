@@ -20,12 +20,12 @@ def conclude(row: Row, run: Standing, baseline: Standing, noise: SeedNoise | Non
 
     when = _when(row, run.run.step_unit)
     if noise is None:
+        own, other = run.run.fault_at(row["step"]), baseline.run.fault_at(row["baseline_step"])
         if row["verdict"] == "not_comparable":
-            return (
-                f"{when}, both {ours} and {theirs} have non-finite values, so neither can be called better."
-            )
-        broken = "it" if row["verdict"] == "worse" else "the baseline"
-        return f"{when}, {ours} is {row['verdict']} than {theirs}, because {broken} has non-finite values."
+            both = f"both {ours} and {theirs} have" if own == other else f"{ours} has {own} and {theirs} has"
+            return f"{when}, {both} {other}, so neither can be called better."
+        broken = f"it has {own}" if row["verdict"] == "worse" else f"the baseline has {other}"
+        return f"{when}, {ours} is {row['verdict']} than {theirs}, because {broken}."
 
     if row["diff"] == 0 and not row["n_better"] + row["n_worse"]:
         return f"{when}, {ours} has the very same score as {theirs}."
@@ -41,7 +41,8 @@ def conclude(row: Row, run: Standing, baseline: Standing, noise: SeedNoise | Non
         narrowly = row["verdict"] == "unclear" and (row.get("ci_low") or 0) * (row.get("ci_high") or 0) > 0
         slight = ", too slight for the number of tests" * narrowly
         finding = f"{ours} {judged} {theirs} (score {_size(row)}{slight}; {_cells(row)})"
-    caveat = f"{ours} has diverged" if run.diverged else _seeds(row, noise, baseline.task.primary.sign)
+    broken = " and ".join(side.label for side in (run, baseline) if side.diverged)
+    caveat = f"{broken} diverged" if broken else _seeds(row, noise, baseline.task.primary.sign)
     return f"{when}, {finding}; {caveat}."
 
 

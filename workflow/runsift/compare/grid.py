@@ -33,6 +33,8 @@ class Grid:
     void: frozenset[Channel] = frozenset()
     sizes: dict[str, int] = field(default_factory=dict)
     evaluated: dict[str, list[int]] = field(default_factory=dict)
+    # Whether some means leave out samples that the data lack.
+    has_gaps: bool = False
 
     @cached_property
     def columns(self) -> dict[Channel, int]:
@@ -73,17 +75,32 @@ def grids_of(stats: pl.LazyFrame, evaluations: pl.LazyFrame) -> dict[tuple[str, 
         "split",
         "step",
         *identity,
-        pl.when(pl.col("n_nonfinite") == 0).then("mean").fill_null(np.nan),
+        "n",
+        "n_nonfinite",
+        "mean",
         pl.col("complete", "per_batch").fill_null(False),
         void=pl.col("n") == pl.col("n_nonfinite"),
         cell=pl.struct(identity).hash(),
     ).collect()
+    rows = _mark_gaps(rows).with_columns(
+        pl.when((pl.col("n_nonfinite") == 0) | pl.col("gap")).then("mean").fill_null(np.nan)
+    )
     passes = evaluations.sort("step").collect().partition_by("run", "split", as_dict=True)
     return {
         key: _grid(part, passes[key])
         for key, part in rows.partition_by("run", "split", as_dict=True).items()
         if key in passes
     }
+
+
+def _mark_gaps(rows: pl.DataFrame) -> pl.DataFrame:
+    """So many samples as are non-finite in every evaluation of every run are a gap in the data."""
+    faults, alike = pl.col("n_nonfinite"), ("split", "cell", "n")
+    gap = pl.col("complete") & (faults > 0) & (2 * faults < pl.col("n"))
+    if rows.select(gap.any()).item():
+        fewest = faults == faults.filter(pl.col("complete")).min()
+        gap &= (fewest & ((fewest & pl.col("complete")).sum() > 1)).over(alike)
+    return rows.with_columns(gap=gap.fill_null(False))
 
 
 def _grid(rows: pl.DataFrame, evaluations: pl.DataFrame) -> Grid:
@@ -121,4 +138,5 @@ def _grid(rows: pl.DataFrame, evaluations: pl.DataFrame) -> Grid:
         void=frozenset(channels) - frozenset(ever(~rows["void"].to_numpy())),
         sizes={dataset: sizes[max(sizes)] for dataset, sizes in whole.items() if sizes},
         evaluated=evaluated,
+        has_gaps=rows["gap"].any(),
     )

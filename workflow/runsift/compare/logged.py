@@ -106,7 +106,7 @@ def attach_curves(run: Run, primary: list[str], smooth: bool, settings: Settings
     for flag in run.flags:
         same_axis = run.series.get(flag["key"], {}).get("step_unit") == run.step_unit
         lasting = flag["rule"] == "non_finite" and flag["severity"] != "warning" and same_axis
-        if flag["step"] is not None and (lasting or (flag["rule"] == "collapse" and flag["key"] in primary)):
+        if flag["step"] is not None and lasting:
             means[steps >= flag["step"]] = np.nan
     run.epoch_ends = dict(found["epoch_ends"])
     channels = [Channel("", key, "") for key in keys]

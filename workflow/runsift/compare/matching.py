@@ -90,6 +90,9 @@ def compare_scores(primary: Primary, matches: list[Match], score: float, baselin
 
     def pull(values: Floats, own: list[int], level: float) -> Floats:
         """On the logarithm of the score, and on the score."""
+        if not (finite := np.isfinite(values)).all():
+            # A gap in the data pulls nowhere.
+            values = np.where(finite, values, values.mean(axis=0, where=finite))
         if primary.scales is None:
             n, sums = len(values), values.sum(axis=0)
             rest = np.where(sums > 0, np.maximum(1 - values / sums, 1 / n), 1)

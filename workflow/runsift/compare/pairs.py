@@ -53,6 +53,9 @@ def compare_pair(pair: Pair, settings: Settings, memo: Memo) -> dict[str, list[R
     elif valid:
         found["comparisons"] = _curve_cells(run, baseline, valid, settings)
     cells = found["comparisons"]
+    if valid:
+        _withhold_verdicts(cells, run, valid[0])
+        _withhold_verdicts(cells, baseline, valid[1])
     _add_seed_noise(cells, run, baseline, steps)
 
     counts = Counter(cell["verdict"] for cell in cells)
@@ -131,6 +134,14 @@ def _curve_cells(run: Standing, baseline: Standing, steps: tuple[int, int], sett
         for channel, value, other in zip(channels, ours, theirs, strict=True)
         if math.isfinite(value) and math.isfinite(other)
     ]
+
+
+def _withhold_verdicts(cells: list[Row], side: Standing, step: int) -> None:
+    collapsed = {("valid", *channel) for channel, onset in side.run.collapsed.items() if onset <= step}
+    for cell in cells if collapsed else []:
+        if tuple(map(cell.get, ("split", "dataset", "metric", "channel"))) in collapsed:
+            reason = f"It collapsed to zero in {side.label}, which looks like a fault."
+            cell |= {"verdict": "not_comparable", "reason": reason, "p_adjusted": None}
 
 
 def _add_seed_noise(cells: list[Row], run: Standing, baseline: Standing, steps: Steps) -> None:

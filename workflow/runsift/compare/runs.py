@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from runsift.compare.grid import Grid, grids_of
+from runsift.compare.grid import Channel, Grid, grids_of
 from runsift.store.frames import RunStore, scan_table
 from runsift.store.layout import Layout
 
@@ -35,6 +35,8 @@ class Run:
     # A digest of the samples in each validation data set, where the descriptions tell.
     contents: dict[str, str] = field(default_factory=dict)
     descriptions_change: bool = False
+    # The step from which each validation loss is zero by a fault.
+    collapsed: dict[Channel, int] = field(default_factory=dict)
     step_unit: str = "step"
     # The step of the last curve point in each epoch.
     epoch_ends: dict[int, int] = field(default_factory=dict)
@@ -53,10 +55,17 @@ class Run:
 
     @property
     def blew_up(self) -> bool:
+        # A loss that blew up and then froze is filed under the collapse.
+        frozen = [flag for flag in self.flags if flag["finding"].startswith("collapse")]
         return any(
-            finding["rule"] in ("non_finite", "divergence") and finding["severity"] in _SERIOUS
-            for finding in self.findings
+            found["rule"] in ("non_finite", "divergence") and found["severity"] in _SERIOUS
+            for found in self.findings + frozen
         )
+
+    def fault_at(self, step: int) -> str:
+        """Why a complete validation has no score."""
+        zero = any(onset <= step for onset in self.collapsed.values())
+        return "a loss that collapsed to zero" if zero else "non-finite values"
 
 
 def natural(text: str) -> list[str | int]:
@@ -83,8 +92,8 @@ def load_runs(layout: Layout) -> list[Run]:
     findings = by_run(scan_table(layout, "findings").filter(notable).select("run", "rule", "severity"))
     flags = by_run(
         scan_table(layout, "flags")
-        .filter(notable, pl.col("key").is_not_null(), pl.col("rule").is_in(["non_finite", "collapse"]))
-        .select("run", "rule", "severity", "key", "step")
+        .filter(notable, pl.col("rule").is_in(["non_finite", "collapse", "divergence"]))
+        .drop("value", "threshold", "message")
     )
     grids: dict[str, dict[str, Grid]] = {}
     for (run, split), grid in grids_of(

@@ -14,6 +14,7 @@ from runsift.compare.tasks import Task
 from runsift.settings import Settings
 
 UNVERIFIED = "Only curve names and folders suggest that these runs share their validation data."
+_GAPS = "The score leaves out samples that have no finite value in any run at any step."
 
 
 @dataclass(eq=False)
@@ -48,13 +49,20 @@ class Standing:
     @property
     def note(self) -> str | None:
         if self.best_score is not None:
-            last = (
-                "It diverged or turned non-finite, so it ranks after the others." if self.diverged else None
-            )
-            return " ".join(filter(None, [last, self.choice.note, UNVERIFIED * self.is_unverified])) or None
-        if self.scores or (
-            self.run.valid.complete_steps and len(self.run.valid.void) == len(self.run.valid.channels)
-        ):
+            fault = "A loss collapsed to zero" if self.run.collapsed else "It diverged or turned non-finite"
+            notes = [
+                f"{fault}, so it ranks after the others." * self.diverged,
+                self.choice.note,
+                _GAPS * self.run.valid.has_gaps,
+                UNVERIFIED * self.is_unverified,
+            ]
+            return " ".join(filter(None, notes)) or None
+        grid = self.run.valid
+        all_void = len(grid.void) == len(grid.channels)
+        if self.task.primary and not all_void and (lacking := grid.void & self.task.primary.guarded):
+            dataset, metric, name = min(lacking)
+            return f"It has no finite value in {dataset}/{metric} channel {name}, where other runs have."
+        if self.scores or (grid.complete_steps and all_void):
             return "Every validation has non-finite values."
         if self.run.sharded or self.task.primary:
             return "It has no complete validation."

@@ -83,6 +83,7 @@ def _ranking_row(standing: Standing, baseline: Baseline | None) -> Row:
     task, choice, last = standing.task, standing.choice, standing.last_step
     reference = baseline.standing.best_score if baseline and baseline.standing.task is task else None
     best = standing.best_score
+    curves = task.primary.channels if task.keys and task.primary else []
     return {
         "run": standing.run.id,
         "task": task.name,
@@ -91,7 +92,7 @@ def _ranking_row(standing: Standing, baseline: Baseline | None) -> Row:
         "rank": standing.rank,
         "primary_metric": task.primary and task.primary.words,
         "direction": task.primary and task.primary.direction,
-        "key": task.primary.channels[0].metric if task.keys and task.primary else None,
+        "key": curves[0].metric if len(curves) == 1 else None,
         "step_unit": standing.run.step_unit,
         "best_step": choice.step,
         "best_score": best,

@@ -1,14 +1,16 @@
 """Which runs can be ranked together: those with the same validation data and metrics."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from runsift.compare import logged
+from runsift.compare.grid import Channel
 from runsift.compare.memo import Memo
 from runsift.compare.names import own_name, place
-from runsift.compare.primary import Primary, choose_primary
+from runsift.compare.primary import Primary, choose_primary, direction_of
 from runsift.compare.runs import Run, natural
 from runsift.compare.samples import survey
 from runsift.compare.wording import listed
@@ -154,8 +156,20 @@ def _score(task: Task, settings: Settings, memo: Memo) -> None:
     smooth = max(lengths, default=0) > logged.SMOOTH_FROM and not on_validation
     for run in task.runs:
         logged.attach_curves(run, task.keys, smooth, settings, memo)
+        _discard_collapsed(run, settings)
     whole = [run for run in task.runs if set(_data(run)) == task.datasets]
     task.primary = choose_primary(whole, task.keys, smooth, on_validation, settings)
+
+
+def _discard_collapsed(run: Run, settings: Settings) -> None:
+    """A loss that a fault has set to zero would beat every sound one."""
+    grid = run.valid
+    for flag in run.flags:
+        if flag["rule"] == "collapse" and flag["severity"] != "warning" and flag["split"] != "test":
+            channel = Channel(flag["dataset"] or "", flag["metric"] or flag["key"], flag["channel"] or "")
+            if channel in grid.columns and direction_of(channel.metric, settings) == "lower":
+                run.collapsed[channel] = flag["step"]
+                grid.means[grid.steps >= flag["step"], grid.columns[channel]] = math.nan
 
 
 def _name(tasks: list[Task]) -> None:
