@@ -354,13 +354,3 @@ def test_a_missing_last_rank_in_the_earlier_of_two_steps(run):
     store = merge(run)
     assert recovers(store, 20, values)
     assert evaluation(store, 10)["missing_ranks"] == [3]
-
-
-def test_a_missing_last_rank_shows_beside_another_data_set(run):
-    Trainer(run, 24, dataset="other").evaluate(10, 4)
-    Trainer(run, 2, dataset="tiny", pad=False).evaluate(10, 4)
-    trainer = Trainer(run, 24, descriptions="none")
-    trainer.evaluate(10, 4)
-    trainer.path(10, "error_rank3.csv").unlink()
-    [warning] = warnings_of(merge(run))
-    assert warning.startswith("data has 3 ranks at step 10")

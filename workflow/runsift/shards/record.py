@@ -11,7 +11,7 @@ from runsift.shards.model import Key
 from runsift.store.frames import RunStore
 
 # Raise this when the merge or the statistics change, to have stored runs worked through again.
-VERSION = 1
+VERSION = 2
 _UNFINISHED = "shards-unfinished"
 
 

@@ -14,8 +14,10 @@ from runsift.problems import Problem
 from runsift.settings import Settings
 from runsift.shards import partition, reading, record
 from runsift.shards.files import fingerprint, group_files
+from runsift.shards.merge.beside import beside
 from runsift.shards.merge.dataset import DataSet
 from runsift.shards.merge.lines import arrange
+from runsift.shards.merge.profile import Beside
 from runsift.shards.merge.rows import Resolved, resolve
 from runsift.shards.merge.survey import Evaluation
 from runsift.shards.model import Key, Shard
@@ -57,8 +59,15 @@ class _Update:
     def run(self) -> None:
         for key in self.files:
             self.entries.setdefault(key, Entry())
-        for (split, name), keys in groupby(sorted(self.entries), key=lambda key: key[:2]):
-            self._update_dataset(split, name, list(keys))
+        groups = [list(keys) for _, keys in groupby(sorted(self.entries), key=lambda key: key[:2])]
+        for keys, dataset in [(keys, self._update_dataset(keys)) for keys in groups]:
+            split, name, _ = keys[0]
+            # Data sets that were read after it may have more to say.
+            if dataset.beside != self._beside(keys):
+                dataset = self._update_dataset(keys)
+            self.problems += [
+                Problem(f"metric/{split}", f"{name}: {n.message}", n.severity) for n in dataset.notes()
+            ]
         for key, entry in sorted(self.entries.items()):
             self.problems += [failure for failure in entry.failures if failure.file in self.listing.files]
             self.problems += entry.problems
@@ -75,13 +84,19 @@ class _Update:
     def _path(self, key: Key) -> Path:
         return self.store.layout.partition(self.store.run, *key)
 
-    def _update_dataset(self, split: str, name: str, keys: list[Key]) -> None:
+    def _beside(self, keys: list[Key]) -> Beside:
+        if len(keys) > 2:
+            return Beside()
+        return beside(*keys[0][:2], {key: entry.survey for key, entry in self.entries.items()})
+
+    def _update_dataset(self, keys: list[Key]) -> DataSet:
+        split, name, _ = keys[0]
         sizes = self.settings.shards.sizes
         size = next((n for pattern, n in sizes.items() if names_dataset(pattern, split, name)), None)
 
         def pooled() -> DataSet:
             surveys = {k.step: s for k in keys if (s := self.entries[k].survey)}
-            return DataSet(split, surveys, size)
+            return DataSet(split, surveys, size, self._beside(keys))
 
         # Each batch is merged in the light of the steps seen so far. Later ones seldom change that;
         # where they do, the second round merges it again from the store.
@@ -93,9 +108,7 @@ class _Update:
             for batch in self._batches(stale):
                 self._merge(self._load(batch), dataset)
             dataset = pooled()
-        self.problems += [
-            Problem(f"metric/{split}", f"{name}: {n.message}", n.severity) for n in dataset.notes()
-        ]
+        return dataset
 
     def _has_news(self, key: Key) -> bool:
         return key in self.files and self.entries[key].files != self.fingerprints[key]

@@ -2,14 +2,16 @@
 
 from runsift.digest import digest
 from runsift.shards.merge.plan import SIZE_HINT, Context, Note
-from runsift.shards.merge.profile import may_be_sanity_check, pool
+from runsift.shards.merge.profile import Beside, may_be_sanity_check, pool
 from runsift.shards.merge.survey import Survey
 
 
 class DataSet:
-    def __init__(self, split: str, surveys: dict[int, Survey], stated_size: int | None) -> None:
-        self.split, self.surveys = split, surveys
-        self.pooled = pool(split, surveys, stated_size)
+    def __init__(
+        self, split: str, surveys: dict[int, Survey], stated_size: int | None, beside: Beside
+    ) -> None:
+        self.split, self.surveys, self.beside = split, surveys, beside
+        self.pooled = pool(split, surveys, stated_size, beside)
         self.profile_digest = digest(vars(self.pooled.profile))
         steps = sorted(surveys)
         worlds = [None, *(len(surveys[step].shape.lengths) for step in steps), None]
@@ -38,6 +40,14 @@ class DataSet:
             # Descriptions that all differ most likely mean what they seem to: there is no padding.
             is_unlikely = all(survey.keys_are_distinct for survey in self.surveys.values())
             notes.append(Note(message, "info" if is_unlikely else "warning"))
+        if self.beside.may_be_cut and profile.size and not profile.size_is_stated:
+            message = (
+                f"Its only evaluation is taken as whole at {profile.size:,} samples; no line marks an end."
+            )
+            notes.append(Note(f"{message} {SIZE_HINT}", "info"))
+        if self.beside.world and not profile.size_is_stated:
+            message = f"The sanity check or another data set has {self.beside.world} ranks, and it has fewer."
+            notes.append(Note(f"{message} It is taken as incomplete. {SIZE_HINT}", "info"))
         if pooled.contested:
             message = f"Its steps differ in length, and {profile.size:,} samples are taken as a whole pass."
             totals = {sum(survey.shape.lengths) for step, survey in self.surveys.items() if step}

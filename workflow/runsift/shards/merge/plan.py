@@ -80,7 +80,7 @@ def _decide(evaluation: Evaluation, context: Context) -> Plan:
     if choice.chosen.lengths == profile.uneven:
         return Plan(choice, None, whole=True, compact=True, notes=notes)
 
-    chosen = Pass(_world(choice.chosen, context), choice.chosen.spans)
+    chosen = Pass(_world(choice.chosen, lines, context), choice.chosen.spans)
     choice = replace(choice, chosen=chosen)
     size = profile.size
     whole = size is not None and chosen.covered(size) == size
@@ -163,18 +163,32 @@ def _pass_notes(choice: passes.Choice, lines: Lines) -> list[Note]:
     return notes
 
 
-def _world(chosen: Pass, context: Context) -> int:
+def _world(chosen: Pass, lines: Lines, context: Context) -> int:
     """The last ranks may have left no file at all, which only other steps can reveal."""
     profile = context.profile
-    if profile.size is None or chosen.covered(profile.size) == profile.size:
-        return chosen.world
+    if profile.size is None:
+        return max([chosen.world, *(() if context.may_be_sanity_check else profile.worlds)])
     larger = [w for w in profile.worlds if w > chosen.world and chosen.longest <= ceil_div(profile.size, w)]
+    if chosen.covered(profile.size) == profile.size and not (
+        larger and chosen.world not in profile.worlds and _pads_early(chosen, lines, context)
+    ):
+        return chosen.world
     if context.may_be_sanity_check and chosen.world in profile.worlds:
         return chosen.world
     for world in larger:
         if chosen.longest == ceil_div(profile.size, world):
             return world
     return chosen.world if chosen.world in profile.worlds or not larger else larger[0]
+
+
+def _pads_early(chosen: Pass, lines: Lines, context: Context) -> bool:
+    """Enough lines for a whole pass, but a larger world's padding is among them."""
+    size, is_stable = context.profile.size or 0, context.profile.keys_are_stable
+    shape = shape_of(lines, chosen)
+    if not shape.sizes or chosen.longest == 1:
+        return False
+    found, is_proven, _ = exact_size([shape], is_stable)
+    return found < size if is_proven else (context.world_after or context.world_before or 0) > chosen.world
 
 
 def _outgrows(evaluation: Evaluation, chosen: Pass, size: int, profile: Profile) -> bool:

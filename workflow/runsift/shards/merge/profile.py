@@ -36,6 +36,16 @@ class Profile:
 
 
 @dataclass(frozen=True)
+class Beside:
+    """What the rest of the run says about a data set's only regular evaluation."""
+
+    # How many ranks it should have, if that is more than it has.
+    world: int = 0
+    is_cut: bool = False
+    may_be_cut: bool = False
+
+
+@dataclass(frozen=True)
 class Pooled:
     profile: Profile
     # Smaller sizes that nothing rules out.
@@ -48,7 +58,7 @@ def may_be_sanity_check(split: str, step: int) -> bool:
     return step == 0 and not split.lower().startswith(("test", "predict"))
 
 
-def pool(split: str, surveys: dict[int, Survey], stated_size: int | None) -> Pooled:
+def pool(split: str, surveys: dict[int, Survey], stated_size: int | None, beside: Beside) -> Pooled:
     votes = Counter(survey.replication for survey in surveys.values())
     replicated = votes["yes"] > votes["no"] + votes["suspected"]
     marks = Counter(mark for survey in surveys.values() for mark in set(survey.key_marks))
@@ -61,13 +71,14 @@ def pool(split: str, surveys: dict[int, Survey], stated_size: int | None) -> Poo
             replicated and survey.replication in ("unknown", "suspected") and len(survey.shape.lengths) > 1
         )
     }
+    usable = {step: usable[step] for step in _with_all_ranks({k: s.shape for k, s in usable.items()})}
     regular = {step: s for step, s in usable.items() if not _is_short_start(split, step, s)}
     checks = [survey for step, survey in usable.items() if step not in regular]
     cyclic = _is_cyclic(list(regular.values()), checks, stated_size)
     shapes = {step: (s.unsplit if cyclic and s.unsplit else s.shape) for step, s in usable.items()}
 
     size, contested, uneven = stated_size, False, []
-    if size is None:
+    if size is None and not (beside.world or beside.is_cut):
         size, contested = _usual_size(regular, shapes, stable)
         uneven = _usual_uneven_lengths([shapes[step] for step in regular], size)
     whole = {step: shape for step, shape in shapes.items() if size and shape.fits(size)}
@@ -90,7 +101,7 @@ def pool(split: str, surveys: dict[int, Survey], stated_size: int | None) -> Poo
         padded=2 * sum(len(set(shape.lengths)) > 1 for shape in whole.values())
         <= sum(bool((size or 0) % len(shape.lengths)) for shape in whole.values()),
         uneven=uneven,
-        worlds=sorted({len(shape.lengths) for shape in whole.values()}),
+        worlds=sorted({len(shape.lengths) for shape in whole.values()} | ({beside.world} - {0})),
         replicated=replicated,
         keys_are_stable=stable,
         keys_identify=stable and not cyclic and any(surveys[step].keys_are_distinct for step in whole),
@@ -118,6 +129,25 @@ def exact_size(shapes: list[Shape], keys_are_stable: bool) -> tuple[int, bool, l
 def _shows_padding(shape: Shape) -> bool:
     sizes = {match.size for matches in shape.padding.values() for match in matches}
     return any(padding.judge(size, [shape.padding], False) == "proven" for size in sizes)
+
+
+def has_an_end(survey: Survey) -> bool:
+    return _ends_in_a_short_batch(survey) or _shows_padding(survey.shape)
+
+
+def _with_all_ranks(shapes: dict[int, Shape]) -> list[int]:
+    """With more ranks than lines a rank, a step that lost its last ranks fits sizes that whole ones fit."""
+    fullest: dict[int, Shape] = {}
+    for step, shape in shapes.items():
+        if step and shape.sizes:
+            known = fullest.setdefault(shape.lengths[0], shape)
+            fullest[shape.lengths[0]] = max(known, shape, key=lambda each: len(each.lengths))
+
+    def has_lost_ranks(shape: Shape) -> bool:
+        full = fullest.get(shape.lengths[0], shape)
+        return len(full.lengths) > len(shape.lengths) and bool(shape.sizes) and full.fits(shape.sizes[1])
+
+    return [step for step, shape in shapes.items() if not step or not has_lost_ranks(shape)]
 
 
 def _ends_in_a_short_batch(survey: Survey) -> bool:

@@ -91,7 +91,15 @@ class Evaluation:
 
 
 def shape_of(lines: Lines, chosen: Pass) -> Shape:
-    return Shape(chosen.lengths, list(chosen.sizes() or ()), padding.gather(lines, chosen))
+    # A rank that stopped in the middle of a line had more to write.
+    is_cut = any(
+        shard.is_torn and shard.length == chosen.spans[rank][1]
+        for shards in lines.metrics.values()
+        for rank, shard in shards.items()
+        if rank in chosen.spans
+    )
+    sizes = None if is_cut else chosen.sizes()
+    return Shape(chosen.lengths, list(sizes or ()), padding.gather(lines, chosen))
 
 
 def restore(stored: list[Any]) -> Survey:
