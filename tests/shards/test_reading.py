@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from runsift import limits
 from runsift.shards import bulk, plain, text
 from runsift.shards.model import Shard, ShardFile
-from runsift.shards.reading import MOST_LINES
 from tests.shards.dealer import Trainer, append, evaluation, merge, problems_of, used, warnings_of
 
 CLEAN = "0.5,1.25\nnan,-inf\n0.025,1e-05\n"
@@ -45,6 +44,12 @@ def merged(tmp_path, content, descriptions=b"a\nb\nc\n"):
         ("# u v\n" + CLEAN.replace(",", " "), "uv"),
         ("Errors of run 7\n\nü,v\n" + CLEAN, "üv"),
         ("sep=,\n# Exported: today\n" + CLEAN, "01"),
+        ("u,v\n-,%\n" + CLEAN, "uv"),
+        ("u,v\nK,m/s\n" + CLEAN, "uv"),
+        ("u,v\n,1\n" + CLEAN, "uv"),
+        ("OCEAN,OCEAN\nu,v\n" + CLEAN, "uv"),
+        ("Errors of run 7,\n" + CLEAN, "01"),
+        (CLEAN + ",\n,\n", "01"),
         ("u,u\n" + CLEAN, ["u.0", "u.1"]),
     ],
 )
@@ -56,7 +61,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content, chan
     assert warnings_of(store) == []
 
 
-@pytest.mark.parametrize("bad", ["0.7", "0.7,0.8,0.9", "0.7,oops", "0.7,", "1_0,2.0", "", "\0\0\0"])
+@pytest.mark.parametrize("bad", ["0.7", "0.7,0.8,0.9", "0.7,oops", "0.7,,", "1_0,2.0", "", "\0\0\0"])
 @pytest.mark.parametrize("position", [0, 1, 2])
 def test_a_bad_line_keeps_its_place(tmp_path, bad, position):
     lines = ["0.5,1.5", "2.5,3.5", "4.5,5.5"]
@@ -67,6 +72,22 @@ def test_a_bad_line_keeps_its_place(tmp_path, bad, position):
     [problem] = problems_of(store)
     assert (problem["file"], problem["line"]) == ("metric/valid/step_1/data/error_rank0.csv", position + 1)
     assert not store.read("stats")["complete"].any()
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [
+        ("0.5,\n,1.5\n,\n", [[0.5, np.nan], [np.nan, 1.5], [np.nan, np.nan]]),
+        (",\n,\n,\n", [[np.nan, np.nan]] * 3),
+        ("u,v\n0.5,\n1.5,\n2.5,\n", [[0.5, np.nan], [1.5, np.nan], [2.5, np.nan]]),
+        ('0.5\n""\n2.5\n', [[0.5], [np.nan], [2.5]]),
+    ],
+)
+def test_an_empty_cell_is_nan_as_pandas_writes_it(tmp_path, content, values):
+    store = merged(tmp_path, content)
+    np.testing.assert_array_equal(used(store, 1)["values"].to_list(), values)
+    assert store.read("stats")["complete"].all()
+    assert ["empty cell" in problem["message"] for problem in problems_of(store)] == [True]
 
 
 def test_a_word_in_place_of_the_first_value_is_no_header(tmp_path):
@@ -122,7 +143,11 @@ def test_odd_names(tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    [b"1.5," * limits.CHANNELS + b"1.5\n", b"1" * (limits.LINE_BYTES + 1) + b"\n", b"\n" * (MOST_LINES + 1)],
+    [
+        b"1.5," * limits.CHANNELS + b"1.5\n",
+        b"1" * (limits.LINE_BYTES + 1) + b"\n",
+        b"\n" * (limits.SHARD_LINES + 1),
+    ],
     ids=["columns", "line", "lines"],
 )
 def test_input_past_a_limit_is_refused(tmp_path, content):

@@ -14,7 +14,6 @@ from runsift.shards.model import Floats, Shard
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _DECIMAL_COMMA = re.compile(r"\s*\"?[-+]?[0-9]+([,.][0-9]+)?([eE][-+]?[0-9]+)?\"?\s*|\s*-?(nan|inf)\s*", re.I)
-_EMPTY_CELL = re.compile(r'^,|,,|,$|^""$')
 _LEADING_ZERO = re.compile(r",0[0-9]")
 _REMARK = re.compile(r"sep=.$|```|#.*: ")
 _LINES_TO_SNIFF = 50
@@ -34,17 +33,25 @@ class Table:
     repeats: set[int] = field(default_factory=set)
     titles: list[int] = field(default_factory=list)
     ends_in_separators: bool = False
+    # Lines with empty cells, which is how pandas writes NaN.
+    gapped: set[int] = field(default_factory=set)
 
     @property
     def length(self) -> int:
         return len(self.rows) - len(self.skipped)
 
     def widths(self) -> list[int]:
-        return [len(row) for row in self.rows if row]
+        return [len(row) for index, row in enumerate(self.rows) if row and index not in self.skipped]
 
     def count_every_line(self) -> None:
         """Take what looked like a header or a blank line for samples that could not be read."""
         self.header, self.skipped, self.repeats, self.titles = [], set(), set(), []
+
+    def count_empty_rows(self, expected: int) -> None:
+        """Rows of separators alone are samples that are all NaN, unless they are a spreadsheet's surplus."""
+        empty = self.skipped & self.gapped
+        if abs(self.length + len(empty) - expected) <= abs(self.length - expected) or not expected:
+            self.skipped -= empty
 
     def fill(self, shard: Shard, width: int) -> None:
         """Give the shard its values. A bad line keeps its position, so later lines keep their sample."""
@@ -74,7 +81,7 @@ class Table:
 
     def _problems(self, name: str, faults: list[int], width: int) -> list[Problem]:
         problems = [
-            Problem(name, f"Skipped as a title: {quoted(self.lines[index])}.", "info", index + 1)
+            Problem(name, f"Skipped as a title or units: {quoted(self.lines[index])}.", "info", index + 1)
             for index in self.titles[:_PROBLEMS_A_FILE]
         ]
         if self.header and len(self.header) != width and any(self.rows):
@@ -83,11 +90,12 @@ class Table:
         if self.ends_in_separators:
             message = "Every line ends in a separator, which is not taken for an empty column."
             problems.append(Problem(name, message, "info"))
+        if gapped := self.gapped - self.skipped - {*faults}:
+            message = f"An empty cell is read as nan, on {len(gapped):,} of its lines."
+            problems.append(Problem(name, message, "info", min(gapped) + 1))
         for index in faults[:_PROBLEMS_A_FILE]:
             row = self.rows[index]
             cause = f"it has {len(row)} columns, not {width}" if row else "it is not a row of numbers"
-            if not row and _EMPTY_CELL.search(self.lines[index]):
-                cause = "it has an empty cell (write nan for a missing value)"
             message = f"Line left out, as {cause}: {quoted(self.lines[index])}."
             problems.append(Problem(name, message, line=index + 1))
         if more := faults[_PROBLEMS_A_FILE:]:
@@ -97,54 +105,84 @@ class Table:
 
 
 def parse(lines: list[str], most_titles: int = _LINES_TO_SNIFF) -> Table:
-    """Read whole lines of numbers, with any usual separator, and a header beneath any titles."""
+    """Read whole lines of numbers, with any usual separator, and a header among any titles and units."""
     separator, decimal_comma = _dialect(lines)
-    filled = [line.rstrip() for line in lines if line.strip()]
-    trailing = len(filled) > 1 and all(line.endswith(separator) for line in filled[1:])
+    trailing = _ends_in_separators(lines, separator)
     table = Table(lines, [], ends_in_separators=trailing)
-    header_line, has_data = "", False
+    heads: dict[int, list[str]] = {}
+    head_lines: tuple[str, ...] = ()
+    has_data = False
     for index, line in enumerate(lines):
         cells = _cells(line.rstrip().removesuffix(separator) if trailing else line, separator)
-        row = _numbers([cell.replace(",", ".") for cell in cells] if decimal_comma else cells)
-        if (
-            row
-            and not has_data
-            and not table.header
-            and _numbers_columns(cells, lines[index + 1 : index + 2])
-        ):
-            row = None
-            table.header, header_line = cells, line
-        elif row:
-            has_data = True
-        table.rows.append(row)
-        if header_line and (line == header_line or (row is None and line.endswith(header_line))):
+        numeric = [cell.replace(",", ".") for cell in cells] if decimal_comma else cells
+        row = _numbers(numeric)
+        may_be_head = not has_data and len(heads) <= most_titles
+        is_blank = not row and not any(cell.strip() for cell in cells)
+        if line in head_lines or (not row and line.endswith(head_lines)):
             # A resume may have written its header straight after a half-written line.
-            table.rows[-1] = None
-            table.repeats.add(index)
-        elif row:
-            continue
-        elif (
-            not any(cell.strip() for cell in cells)
-            or _REMARK.match(line)
-            or (has_data and line.startswith("# "))
-        ):
+            row = None
+            if line.endswith(lines[_best_header(heads)]):
+                table.repeats.add(index)
+        elif not row and (_REMARK.match(line) or (has_data and line.startswith("# "))):
             pass
-        elif not has_data and len(table.titles) <= most_titles and _are_names(cells):
-            table.titles.append(index)
-            table.header, header_line = header_names(cells), line
+        elif may_be_head and not is_blank and _is_head(cells, row, heads, lines[index + 1 : index + 2]):
+            row, heads[index] = None, header_names(cells)
+            head_lines += (line,) if len(heads) == 1 or _are_names(cells) else ()
         else:
-            continue
+            if not row and line.strip() and (row := _numbers([c.strip() or "nan" for c in numeric])):
+                table.gapped.add(index)
+            if not is_blank:
+                has_data |= bool(row)
+                table.rows.append(row)
+                continue
+        table.rows.append(row)
         table.skipped.add(index)
-    table.titles = table.titles[:-1]
+    if heads:
+        best = _best_header(heads)
+        # A spreadsheet fills a title's row with empty cells.
+        if len(heads[best]) == 1 or any(heads[best][1:]):
+            table.header = heads.pop(best)
+    table.titles = list(heads)
     return table
+
+
+def _ends_in_separators(lines: list[str], separator: str) -> bool:
+    """Whether that is the writer's habit, rather than a last column of empty cells."""
+    filled = [line.rstrip() for line in lines if line.strip()]
+    if len(filled) < 2 or not all(line.endswith(separator) for line in filled[1:]):
+        return False
+    has_last_cell = not filled[0].endswith(separator) and (
+        filled[0].count(separator) == filled[1].count(separator)
+    )
+    return not has_last_cell and any(line.strip(separator) for line in filled)
+
+
+def _is_head(
+    cells: list[str], row: "array[float] | None", heads: dict[int, list[str]], following: list[str]
+) -> bool:
+    """Whether a line above the data is a title, the header, or the units beneath it."""
+    if row:
+        return not heads and _numbers_columns(cells, following)
+    is_beneath_header = any(len(names) == len(cells) for names in heads.values())
+    are_units = is_beneath_header and not any(_numbers([c]) for c in cells if c.strip() != "1")
+    return are_units or _are_names(cells)
+
+
+def _best_header(heads: dict[int, list[str]]) -> int:
+    """The line with the most names. Among equals, units come beneath a header and one-word titles above."""
+
+    def merit(index: int) -> tuple[int, int]:
+        count = len({*heads[index]} - {""})
+        return count, -index if count > 1 else index
+
+    return max(heads, key=merit)
 
 
 def header_of(line: str) -> list[str]:
     """The names in a comma-separated line, if it is a header."""
     cells = _cells(line, ",")
-    return (
-        header_names(cells) if not _numbers(cells) and _are_names(cells) and not _REMARK.match(line) else []
-    )
+    is_header = all(cells) and not _numbers(cells) and _are_names(cells) and not _REMARK.match(line)
+    return header_names(cells) if is_header else []
 
 
 def header_names(cells: list[str]) -> list[str]:

@@ -12,8 +12,6 @@ from runsift.problems import InputError, Problem
 from runsift.shards import bulk, plain, text
 from runsift.shards.model import Key, Shard, ShardFile
 
-MOST_LINES = 2_000_000
-
 
 @dataclass
 class Reading:
@@ -90,8 +88,9 @@ def _content(path: str, listed_size: int) -> bytes:
                 content += rest.read(limits.RECORD_BYTES)
     finally:
         os.close(descriptor)
-    if len(content) > MOST_LINES and max(content.count(b"\n"), content.count(b"\r")) > MOST_LINES:
-        raise InputError(f"a shard may have at most {MOST_LINES:,} lines")
+    most = limits.SHARD_LINES
+    if len(content) > most and max(content.count(b"\n"), content.count(b"\r")) > most:
+        raise InputError(f"a shard may have at most {most:,} lines")
     return content
 
 
@@ -192,6 +191,9 @@ class _Assembly:
         return max(map(self._length, peers), default=0)
 
     def _settle_metric(self, files: list[ShardFile]) -> None:
+        for file in files:
+            if file in self.tables and self.tables[file].gapped:
+                self.tables[file].count_empty_rows(self._longest_beside(file))
         width = self._width(files)
         for file in files:
             shard = self.shards[file]
