@@ -160,3 +160,14 @@ def test_an_ambiguous_name_lists_the_candidates():
     assert find_run("n/0", paths) == find_run("n_0", paths) == "n_0"
     with pytest.raises(UsageError, match=r"(?s)2 runs.*m_0.*n_0"):
         find_run("0", paths)
+
+
+def test_what_a_purge_leaves_of_a_run_is_no_new_run(tmp_path, look):
+    run = tmp_path / "logs/r"
+    for name in (".hydra/config.yaml", "wandb/run-1-a/run-a.wandb", "wandb/run-2-a/run-a.wandb"):
+        (run / name).parent.mkdir(parents=True)
+        (run / name).write_text(name)
+    look()
+    shutil.rmtree(run / ".hydra")
+    for _ in range(2):
+        assert {name: found.archived for name, found in look().items()} == {"r": True}

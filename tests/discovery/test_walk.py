@@ -45,12 +45,31 @@ def found(root, *more):
         ([f"runs/{EVENTS}", f"runs/other/{OTHER_PROCESS}"], ["runs", "runs/other"]),
         (["results.csv", "a/metrics.csv", "b/metrics.csv"], [".", "a", "b"]),
         (["r/checkpoint-5/metrics.csv", "r/checkpoint-9/metrics.csv", f"r/runs/Mar01_host/{EVENTS}"], ["r"]),
+        (["r/checkpoint-5/metrics.csv", "r/tmp-checkpoint-9/metrics.csv", "r/best/metrics.csv"], ["r"]),
+        (["detect/train/args.yaml", f"detect/train/{EVENTS}"], ["detect/train"]),
+        (["train.py", "results.csv", "logs/version_0/metrics.csv", "logs/version_1/metrics.csv"],
+         [".", "logs/version_0", "logs/version_1"]),
+        (["train.py", "metrics.csv", "wandb/run-1-a/a.wandb", "wandb/run-2-a/a.wandb"], ["."]),
+        (["train.py", "csv/version_0/metrics.csv", "csv/version_1/metrics.csv", f"tb/version_0/{EVENTS}"],
+         ["csv/version_0", "csv/version_1", "tb/version_0"]),
+        (["r/train.log", "r/logs/metrics.csv"], ["r"]),
+        (["r/checkpoints/a.ckpt", "r/csv/version_0/metrics.csv", "r/csv/version_1/metrics.csv"], ["r"]),
+        (["train.py", "config.yaml", "logs/metrics.csv"], ["logs"]),
+        (["train.log", "logs/a/metrics.csv", "logs/b/metrics.csv"], ["logs/a", "logs/b"]),
+        (["mlruns/1/models/m-1/meta.yaml", "mlruns/1/models/m-1/metrics/loss"], []),
+        (["env/conda-meta/history", "env/lib/metrics.csv"], []),
         (["readme.txt", "data/empty.csv", ".git/x/metrics.csv", "env/pyvenv.cfg", "env/metrics.csv"], []),
     ],
 )  # fmt: skip
 def test_layouts(tmp_path, files, runs):
     lay_out(tmp_path, files)
     assert found(tmp_path) == runs
+
+
+def test_a_hugging_face_folder_is_the_run_before_its_first_checkpoint(tmp_path):
+    lay_out(tmp_path, [f"{name}/runs/Mar01_host/{EVENTS}" for name in ("trainer", "other")])
+    (tmp_path / "trainer/runs/Mar01_host" / EVENTS).write_bytes(b"\0" * 100 + b"args/text_summary")
+    assert found(tmp_path) == ["other/runs/Mar01_host", "trainer"]
 
 
 def test_a_data_set_is_no_run(tmp_path):

@@ -41,6 +41,9 @@ def survey(layout: Layout, settings: Settings) -> Survey:
     records = read_records(layout)
     roots = [Path(root) for root in settings.logs]
     found = find_runs([root for root in roots if root.is_dir()], skip=[layout.root])
+    known = {record["path"]: record for record in records.values()}
+    no_longer_found = {path: known[path] for path in known.keys() - map(str, found.runs)}
+    found.runs = [folder for folder in found.runs if not _is_left_by_a_purge(folder, no_longer_found)]
     problems = found.problems + _check_roots(roots, found.runs, has_store=bool(records))
     boundaries = [str(layout.root), *map(str, found.runs)]
 
@@ -84,6 +87,15 @@ def survey(layout: Layout, settings: Settings) -> Survey:
     if not runs:
         raise UsageError(f"`include` and `exclude` leave none of the {len(found.runs)} runs found.")
     return Survey(sorted(runs, key=lambda run: run.id), boundaries, problems)
+
+
+def _is_left_by_a_purge(folder: Path, no_longer_found: dict[str, Record]) -> bool:
+    """Purges take the oldest files first, and a logger's folder that outlasts `.hydra` looks like a run."""
+    for parent in folder.parents if no_longer_found else ():
+        record = no_longer_found.get(str(parent))
+        if record and str(folder.relative_to(parent)) in record["folder_times"]:
+            return not all((parent / name).exists() for name in record["marks"])
+    return False
 
 
 def _check_roots(roots: list[Path], runs: list[Path], has_store: bool) -> list[Problem]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +14,11 @@ from runsift.problems import Problem
 _RUN_PARTS = re.compile(r"metric|batch_info|viz.*|checkpoints|\.hydra|wandb|csv|tensorboard")
 _STEP = re.compile(r"step_\d+", re.I)
 _VERSION = re.compile(r"version_\d+")
-_CHECKPOINT = re.compile(r"checkpoint-\d+")
+_CHECKPOINT = re.compile(r"(tmp-)?checkpoint-\d+")
+_SAVED_MODEL = re.compile(r"(checkpoint[-_])?(best|final|last|latest)([-_](model|checkpoint))?", re.I)
+_PROJECT = re.compile(r"\.git|pyproject\.toml|.*\.(py|ipynb)")
+_RUN_OUTPUT = re.compile(r"batch_info|checkpoints?|ckpts?|.*\.log|(config|args|hparams)\.(ya?ml|json)")
+_ULTRALYTICS = frozenset({"results.csv", "args.yaml"})
 _STAGE = re.compile(r"train(ing)?|val(id(ation)?)?|eval(uation)?|test|(rank|worker|node)[-_]?\d+", re.I)
 _ONE_LOGGER = re.compile(r"csv(_logs?)?|tensorboard(_logs?)?|tb(_logs?)?|vis_data", re.I)
 _ANY_LOGGER = re.compile(r"(lightning_)?logs?|wandb|mlruns|mlflow|metrics|events|summar(y|ies)|streams", re.I)
@@ -34,6 +39,7 @@ class _Folder:
 
     path: Path
     files: list[str]
+    folders: list[str]
     children: list["_Folder"] = field(default_factory=list)
     # Hydra's folder or shards: all that is below belongs to it, but for another such run.
     whole: bool = False
@@ -44,6 +50,9 @@ class _Folder:
     def holders(self) -> list["_Folder"]:
         own = [self] if self.whole or self.has_curves or self.session else []
         return own + [holder for child in self.children for holder in child.holders()]
+
+    def has(self, kind: re.Pattern[str]) -> bool:
+        return any(map(kind.fullmatch, self.files + self.folders))
 
     def writers(self) -> list[tuple[int, str, str | None]]:
         """Start time, host and process of each event file."""
@@ -96,9 +105,12 @@ class _Walker:
             return None
         folders = {e.name: e for e in entries if e.name not in NEVER_LOGS and _is_folder(e)}
         files = [entry.name for entry in entries if entry.name not in folders]
-        if "pyvenv.cfg" in files or (depth and "runsift-format.json" in files):
+        is_environment = "pyvenv.cfg" in files or "conda-meta" in folders
+        # MLflow keeps a logged model much like a run.
+        is_model = path.parent.name == "models" and path.name.startswith("m-") and "meta.yaml" in files
+        if is_environment or is_model or (depth and "runsift-format.json" in files):
             return None
-        folder = _Folder(path, files)
+        folder = _Folder(path, files, list(folders))
         folder.whole = ".hydra" in folders or ("metric" in folders and _holds_shards(path / "metric"))
         if not (folder.whole or within_run):
             folder.session = _is_session(path.name, files, folders)
@@ -153,31 +165,72 @@ def _holds_curves(path: Path, files: list[str]) -> bool:
 
 
 def _runs_in(folder: _Folder) -> list[Path]:
-    if not (folder.whole or folder.session or folder.has_curves or _is_run_around(folder)):
+    is_project = _is_project(folder)
+    if not (
+        folder.whole or folder.session or folder.has_curves or (not is_project and _is_run_around(folder))
+    ):
         return [run for child in folder.children for run in _runs_in(child)]
     runs = [folder.path]
     for child in folder.children:
-        if any(holder.whole for holder in child.holders()) or not _belongs_to(child, folder):
+        if is_project or any(holder.whole for holder in child.holders()) or not _belongs_to(child, folder):
             runs += _runs_in(child)
     return runs
+
+
+def _is_project(folder: _Folder) -> bool:
+    """Code, beside a logger's folder that several trainings have written to."""
+    if not folder.has(_PROJECT) or folder.has(_CHECKPOINT):
+        return False
+    # A resumed W&B run has a new folder that ends in the same id.
+    return any(
+        len({held.path.name.rpartition("-")[2] for held in child.holders() if held.session}) > 1
+        for child in folder.children
+    )
 
 
 def _is_run_around(folder: _Folder) -> bool:
     """Whether a folder with no logs of its own is the run that its sub-folders' loggers wrote for."""
     names = [child.path.name for child in folder.children]
-    if any(map(_CHECKPOINT.fullmatch, names)):
+    if _is_hugging_face(folder):
         return True
     if any(holder.whole for holder in folder.holders()) or not all(map(_is_part_name, names)):
         return False
     loggers = [child for child in folder.children if _ONE_LOGGER.fullmatch(child.path.name)]
     stages = [child for child in folder.children if _STAGE.fullmatch(child.path.name) and child.has_curves]
+    # A config, a text log or checkpoints beside a logger's folder are that run's, unless they lie among code.
+    has_output = folder.has(_RUN_OUTPUT) and not folder.has(_PROJECT)
     return (
-        any(logger.has_curves or _is_run_around(logger) for logger in loggers)
+        (has_output and any(_holds_one_run(child) for child in folder.children))
+        or any(logger.has_curves or _is_run_around(logger) for logger in loggers)
         or (len(loggers) > 1 and all(held.session for logger in loggers for held in logger.holders()))
         or len(stages) > 1
         # Ultralytics calls a whole run `train`, so a lone stage counts only for event files.
-        or any(stage.writers() and "results.csv" not in stage.files for stage in stages)
+        or any(stage.writers() and _ULTRALYTICS.isdisjoint(stage.files) for stage in stages)
     )
+
+
+def _holds_one_run(logger: _Folder) -> bool:
+    name = logger.path.name
+    return name in ("csv", "tensorboard") or (
+        bool(_ANY_LOGGER.fullmatch(name)) and (logger.has_curves or _is_run_around(logger))
+    )
+
+
+def _is_hugging_face(folder: _Folder) -> bool:
+    """Whether it is a Trainer's output folder. Before the first checkpoint, only the event file tells."""
+    if "trainer_state.json" in folder.files or any(
+        _CHECKPOINT.fullmatch(c.path.name) for c in folder.children
+    ):
+        return True
+    starts = [start for child in folder.children if child.path.name == "runs" for start in child.children]
+    if len(starts) != 1 or len(folder.children) > 1 or folder.has(_PROJECT):
+        return False
+    for name in filter(_EVENT_FILE.search, starts[0].files):
+        with suppress(OSError):
+            if (starts[0].path / name).is_file():
+                with open(starts[0].path / name, "rb") as file:
+                    return b"args/text_summary" in file.read(512)
+    return False
 
 
 def _is_part_name(name: str) -> bool:
@@ -190,8 +243,8 @@ def _belongs_to(child: _Folder, run: _Folder) -> bool:
     if not named_runs and (child.session or _is_part_name(child.path.name)):
         return True
     named_runs = named_runs or holders
-    if "trainer_state.json" in run.files or any(_CHECKPOINT.fullmatch(c.path.name) for c in run.children):
-        return all(held.writers() for held in named_runs)
+    if _is_hugging_face(run):
+        return all(held.writers() or _SAVED_MODEL.fullmatch(held.path.name) for held in named_runs)
     if _ONE_LOGGER.fullmatch(child.path.name) and len(named_runs) == 1:
         return True
     # `add_scalars` gives each line a folder of its own, written by the process that writes the run's.
