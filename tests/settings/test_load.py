@@ -46,6 +46,12 @@ def test_a_broken_file_is_named_but_not_quoted(tmp_path, text, cause):
     assert "hunter2" not in str(error.value)
 
 
+def test_a_channel_may_be_called_no(tmp_path):
+    (tmp_path / "c.yaml").write_text("strict: yes\nshards: {channels: [{metric: m, names: [NO, on, 010]}]}")
+    settings = load.load(load.read_file(tmp_path / "c.yaml"))
+    assert (settings.strict, settings.shards.channels[0].names) == (True, ["NO", "on", "010"])
+
+
 def test_names_on_the_command_line_stay_as_typed():
     words = ["logs=[a, 01]", "results={x}: y #z", "baseline=2025_07_12", "log_file={keep: 2}"]
     settings = load.load(load.read_words(words))

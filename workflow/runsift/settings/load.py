@@ -79,7 +79,7 @@ def merge(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class _ConfigLoader(yaml.SafeLoader):
-    """Leaves numbers and dates as text for the models to type, and refuses a key that is given twice."""
+    """Leaves numbers, dates and `no` as text for the models to type, and refuses a key given twice."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -93,6 +93,10 @@ class _ConfigLoader(yaml.SafeLoader):
 
 for _tag in ("int", "float", "timestamp"):
     _ConfigLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _ConfigLoader.construct_scalar)
+_ConfigLoader.add_constructor(
+    "tag:yaml.org,2002:bool",
+    lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value),
+)
 
 
 def _without_blanks(config: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
