@@ -20,9 +20,9 @@ class Family:
         self.params += [{"run": name, "key": key, "value": value} for key, value in params.items()]
         return run
 
-    def parents(self, **settings):
+    def parents(self, problems=None, **settings):
         write_table(self.layout, "params", from_rows("params", self.params))
-        return parents(self.layout, self.paths, Settings(curves=settings))
+        return parents(self.layout, self.paths, Settings(curves=settings), problems)
 
     def joined(self, name, key="loss"):
         points = scan_joined(self.layout, name, self.parents()).filter(key=key).collect()
@@ -113,10 +113,16 @@ def test_a_setting_names_the_parent(family):
     [
         ({"second": "first-try", "first-try": "second"}, "second -> first-try -> second"),
         ({"second": "second"}, "its own ancestor"),
-        ({"second": "first-tri"}, "Did you mean 'first-try'"),
     ],
 )
 def test_bad_parents_are_refused(family, stated, message):
     family.add("second", range(84, 200, 5))
     with pytest.raises(UsageError, match=message):
         family.parents(parents=stated)
+
+
+@pytest.mark.parametrize("stated", [{"second": "first-tri"}, {"first-tri": "second"}])
+def test_an_unknown_run_is_a_problem_and_stops_nothing(family, stated):
+    family.add("second", range(84, 200, 5))
+    assert family.parents(problems := [], parents=stated) == {}
+    assert "Did you mean 'first-try'" in problems[0].message

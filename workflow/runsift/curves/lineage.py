@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from runsift.curves.joined import main_series
-from runsift.problems import UsageError
+from runsift.problems import Problem, UsageError
 from runsift.settings import Settings
 from runsift.settings.curves import Parent
 from runsift.store.frames import RunStore, scan_table
@@ -26,6 +26,10 @@ COMMON_NAME = re.compile(
 )
 
 
+class UnknownRunError(UsageError):
+    """No run has that id or folder name."""
+
+
 class Beginning(NamedTuple):
     """Where a run's own record begins, and the steps between its points."""
 
@@ -37,16 +41,25 @@ class Beginning(NamedTuple):
         return self.step < 1.5 * self.interval
 
 
-def parents(layout: Layout, paths: Mapping[str, Path], settings: Settings) -> dict[str, tuple[str, int]]:
-    """For each run that continues another: that run, and the last step that is taken from it."""
+def parents(
+    layout: Layout, paths: Mapping[str, Path], settings: Settings, problems: list[Problem] | None = None
+) -> dict[str, tuple[str, int]]:
+    """For each run that continues another: that run, and the last step that is taken from it.
+
+    A stated run may have been forgotten or be yet to start, so a name that fits none goes to `problems`.
+    """
     links = dict(_detected(layout, paths)) if settings.curves.join_resumed else {}
     for name, stated in settings.curves.parents.items():
         parent = Parent(run=stated) if isinstance(stated, str) else stated
         try:
-            child, earlier = run_named(name, paths), parent and run_named(parent.run, paths)
+            links.pop(child := run_named(name, paths), None)
+            earlier = parent and run_named(parent.run, paths)
+        except UnknownRunError as error:
+            if problems is not None:
+                problems.append(Problem(None, f"curves.parents: `{name}` is not joined. {error}"))
+            continue
         except UsageError as error:
             raise UsageError(f"curves.parents: {error}") from None
-        links.pop(child, None)
         if parent and earlier:
             found = _step_before(RunStore(layout, child), RunStore(layout, earlier))
             links[child] = earlier, found if parent.step is None else parent.step
@@ -66,7 +79,7 @@ def run_named(name: str, paths: Mapping[str, Path]) -> str:
     if not found:
         close = difflib.get_close_matches(name, paths, 1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise UsageError(f"There is no run {name!r}.{hint}")
+        raise UnknownRunError(f"There is no run {name!r}.{hint}")
     return found[0]
 
 

@@ -31,9 +31,11 @@ def build_tables(layout: Layout, order: dict[str, Any], settings: Settings) -> R
 
     for name in GATHERED:
         _gather(layout, name, [store.folder / f"{name}.parquet" for store in stores])
+    unjoined: list[Problem] = []
     parents = lineage.parents(
-        layout, {run: Path(record["path"]) for run, record in records.items()}, settings
+        layout, {run: Path(record["path"]) for run, record in records.items()}, settings, unjoined
     )
+    problems += [(None, problem) for problem in unjoined]
     now = time.time()
     rows = [_describe(store, records[store.run], parents.get(store.run), now, settings) for store in stores]
     write_table(layout, "runs", from_rows("runs", rows))
