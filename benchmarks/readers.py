@@ -63,8 +63,8 @@ def write_events(path: Path, points: int) -> None:
             )
 
 
-def write_json_lines(path: Path, points: int) -> None:
-    """One value in a hundred is NaN, and the last two keys appear half-way."""
+def write_json_lines(path: Path, points: int, nan: str) -> None:
+    """One value in a hundred is NaN, spelt `nan`, and the last two keys appear half-way."""
     random = np.random.default_rng(0)
     rows = math.ceil(points / (len(KEYS) - 1))
     values = np.where(
@@ -73,7 +73,8 @@ def write_json_lines(path: Path, points: int) -> None:
     with path.open("w") as file:
         for step, row in enumerate(values):
             keys = KEYS if 2 * step >= rows - 1 else KEYS[:-2]
-            file.write(json.dumps({"step": step, **dict(zip(keys, row.tolist(), strict=False))}) + "\n")
+            line = json.dumps({"step": step, **dict(zip(keys, row.tolist(), strict=False))})
+            file.write(line.replace("NaN", nan) + "\n")
 
 
 def read_ours(path: Path) -> pl.DataFrame:
@@ -155,9 +156,9 @@ def compare_events(scratch: Path, points: int, repeats: int) -> list[Row]:
     ]
 
 
-def compare_json_lines(scratch: Path, points: int, repeats: int) -> list[Row]:
+def compare_json_lines(scratch: Path, points: int, repeats: int, nan: str) -> Row:
     path = scratch / "metrics.jsonl"
-    write_json_lines(path, points)
+    write_json_lines(path, points, nan)
     seconds, ours = timed(lambda: read_ours(path), repeats)
     pandas_seconds, table = timed(lambda: pd.read_json(path, lines=True), repeats)
     # pandas cannot tell NaN from a key that was not logged, so only the other values can be compared.
@@ -166,15 +167,15 @@ def compare_json_lines(scratch: Path, points: int, repeats: int) -> list[Row]:
         ours.filter(pl.col("value").is_not_nan()),
         {key: (rows["step"].to_numpy(), rows[key].to_numpy()) for key, rows in finite.items()},
     )
-    return [Row(f"JSON lines, {len(ours):,} values", "pandas.read_json", seconds, pandas_seconds, 2)]
+    return Row(f"JSON lines, {len(ours):,} values, `{nan}`", "pandas.read_json", seconds, pandas_seconds, 2)
 
 
 def measure(points: int = 1_000_000, repeats: int = 3) -> list[Row]:
     """Each time is the best of `repeats`, except that tbparse runs once."""
     with tempfile.TemporaryDirectory() as scratch:
-        return compare_events(Path(scratch), points, repeats) + compare_json_lines(
-            Path(scratch), points, repeats
-        )
+        return compare_events(Path(scratch), points, repeats) + [
+            compare_json_lines(Path(scratch), points, repeats, nan) for nan in ("NaN", '"nan"')
+        ]
 
 
 def main() -> None:

@@ -117,8 +117,17 @@ def test_the_fast_path_takes_nan_infinity_text_and_missing_keys():
     assert listed(fast) == listed(from_records(rows))
 
 
+@pytest.mark.parametrize("word", ["nan", "NaN", "inf", "-inf", "Infinity", "-Infinity"])
+def test_the_fast_path_takes_quoted_words_for_numbers(word):
+    rows = [{"a": word, "s": "train"}, {"a": -1.5, "b": word}]
+    fast = parse_flat(lines(*rows).rstrip(), 2, {"a": word, "b": 0, "s": ""})
+    assert listed(fast) == listed(from_records(rows))
+
+
 KEYS = st.sampled_from(["a", "b", "^.*$", "é", ": NaN,"])
-ODD = st.sampled_from([None, True, [1], {"a": 1}, 7e9, 7.01e99, "nan", "1", "x", ": NaN,", 'a"b', "{", ""])
+ODD = st.sampled_from(
+    [None, True, [1], {"a": 1}, 7e9, 7e99, "nan", "-inf", "1", "x", ": NaN,", 'a"b', "{", ""]
+)
 
 
 @settings(max_examples=400)

@@ -1,5 +1,6 @@
 """The fast path for JSON lines: polars parses flat rows, and counts prove that it has dropped nothing."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,8 +9,13 @@ from numpy.typing import NDArray
 
 from runsift.formats.tabular.cells import Cells
 
-# polars rejects these words, so each is overwritten by an unlikely number of the same length.
-_STAND_INS = ((b"NaN", b"7e9", np.nan), (b"Infinity", b"7.01e+99", np.inf))
+# polars rejects these words or takes them for text, so each is overwritten by an unlikely number.
+_STAND_INS = {"7e9": np.nan, "7e99": np.inf}
+_BARE = {b"NaN": b"7e9", b"Infinity": b"7e99", b"-Infinity": b"-7e99"}
+_QUOTED = {b'"nan"': b"7e9", b'"inf"': b"7e99", b'"-inf"': b"-7e99"} | {
+    b'"%s"' % word: number for word, number in _BARE.items()
+}
+_SPELT = {word.decode().strip('"') for word in _QUOTED}
 
 
 def parse_flat(text: str, rows: int, examples: Mapping[str, object]) -> Cells | None:
@@ -17,8 +23,11 @@ def parse_flat(text: str, rows: int, examples: Mapping[str, object]) -> Cells | 
     data = np.frombuffer(bytearray(text, "utf-8"), np.uint8)
     if not examples or rows * len(examples) > len(data) or _count(data, "{") != rows or "[" in text:
         return None
-    replaced = [_overwrite(data, word, number) for word, number, _ in _STAND_INS]
-    schema = {key: pl.String if type(value) is str else pl.Float64 for key, value in examples.items()}
+    replaced = _overwrite(data)
+    schema = {
+        key: pl.String if type(value) is str and value not in _SPELT else pl.Float64
+        for key, value in examples.items()
+    }
     try:
         columns = pl.read_ndjson(data.tobytes(), schema=schema).get_columns()
     except pl.exceptions.PolarsError:
@@ -35,8 +44,8 @@ def parse_flat(text: str, rows: int, examples: Mapping[str, object]) -> Cells | 
             matrix[:, index] = column.to_numpy()
     present = ~np.isnan(matrix)
     value = matrix[present]
-    for count, (_, number, meant) in zip(replaced, _STAND_INS, strict=True):
-        if count:
+    for number, meant in _STAND_INS.items():
+        if count := replaced[number]:
             found = np.flatnonzero(np.abs(value) == float(number))
             if len(found) != count:
                 return None
@@ -59,17 +68,25 @@ def _count(data: NDArray[np.uint8], character: str) -> int:
     return int(np.count_nonzero(data == ord(character)))
 
 
-def _overwrite(data: NDArray[np.uint8], word: bytes, number: bytes) -> int:
-    starts = np.flatnonzero(data[: max(0, len(data) - len(word))] == word[0])
-    starts = starts[np.isin(data[starts - 1], list(b": -" if word == b"Infinity" else b": "))]
-    for offset, letter in enumerate(word):
-        starts = starts[data[starts + offset] == letter]
-    starts = starts[np.isin(data[starts + len(word)], list(b",} "))]
-    data[starts[:, None] + np.arange(len(word))] = list(number)
-    return len(starts)
+def _overwrite(data: NDArray[np.uint8]) -> Counter[str]:
+    """Counts how often each stand-in was put in the place of a value."""
+    values = np.flatnonzero(data[:-2] == ord(":")) + 1
+    values += data[values] == ord(" ")
+    first = data[values]
+    values = values[(first > ord("9")) | (first < ord("0"))]
+    replaced: Counter[str] = Counter()
+    for word, number in (_BARE | _QUOTED).items():
+        starts = values[values + len(word) < len(data)]
+        for offset, letter in enumerate(word):
+            starts = starts[data[starts + offset] == letter]
+        if len(starts):
+            starts = starts[np.isin(data[starts + len(word)], list(b",} "))]
+            data[starts[:, None] + np.arange(len(word))] = list(number.ljust(len(word)))
+            replaced[number.decode().lstrip("-")] += len(starts)
+    return replaced
 
 
 def _is_text(column: pl.Series) -> bool:
     """In a column of text, polars also takes a number or a boolean, and our stand-ins must not show."""
-    suspects = ["true", "false", *(number.decode() for _, number, _ in _STAND_INS)]
+    suspects = ["true", "false", *_STAND_INS]
     return not column.cast(pl.Float64, strict=False).count() and not column.str.contains_any(suspects).any()
