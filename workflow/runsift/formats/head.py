@@ -28,8 +28,9 @@ class Head:
     @cached_property
     def text(self) -> str:
         """Empty for a binary file."""
-        text = decoder_for(self.data).decode(self.data)
-        return "" if _BINARY.search(text, 0, 1024) else text
+        if _BINARY.search(decoder_for(self.data).decode(self.data[:1024])):
+            return ""
+        return decoder_for(self.data).decode(self.data)
 
     @cached_property
     def lines(self) -> list[str]:

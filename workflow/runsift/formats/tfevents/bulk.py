@@ -1,6 +1,5 @@
 """The fast path: records of one size are the rows of a matrix, checked and decoded a column at a time."""
 
-import struct
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,6 +15,7 @@ from runsift.formats.wire import Field, WireError
 
 Matrix = NDArray[np.uint8]
 Positions = NDArray[np.int64]
+Columns = dict[str, NDArray[np.generic]]
 FEWEST_ROWS = 32
 _LARGEST_ROW = 4096
 _SHAPES_TRIED = 12
@@ -26,9 +26,10 @@ def decode_bulk(data: bytes) -> tuple[int, list[pl.DataFrame], list[int]] | None
 
     All of these records are sound. None if one is not.
     """
-    bounds = np.array(_walk(data), np.int64)
+    bounds = _walk(data)
     starts, sizes = bounds[:-1], np.diff(bounds)
-    frames: list[pl.DataFrame] = []
+    parts: list[Columns] = []
+    tags: dict[str, int] = {}
     left: list[int] = []
     order = np.argsort(np.minimum(sizes, _LARGEST_ROW).astype(np.uint16), kind="stable")
     for group in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1) if len(order) else ():
@@ -41,20 +42,41 @@ def decode_bulk(data: bytes) -> tuple[int, list[pl.DataFrame], list[int]] | None
             rows = sliding_window_view(np.frombuffer(data, np.uint8), size)[positions]
             if not _as_sound_as_first(rows):
                 return None
-            positions = _decode(rows[:, HEADER:-FOOTER], positions, frames)
+            positions = _decode(rows[:, HEADER:-FOOTER], positions, parts, tags)
         left += positions.tolist()
-    return int(bounds[-1]), frames, sorted(left)
+    if not parts:
+        return int(bounds[-1]), [], sorted(left)
+    columns = {name: pl.Series(np.concatenate([part[name] for part in parts])) for name in parts[0]}
+    columns["key"] = pl.Series(list(tags), dtype=NAME).gather(columns["key"])
+    return int(bounds[-1]), [pl.DataFrame(columns)], sorted(left)
 
 
-def _walk(data: bytes) -> list[int]:
-    bounds, position = [0], 0
-    length_at, append = struct.Struct("<Q").unpack_from, bounds.append
-    try:
-        while True:
-            position += length_at(data, position)[0] + 16
-            append(position)
-    except (struct.error, OverflowError):
-        return bounds if position <= len(data) else bounds[:-1]
+def _walk(data: bytes) -> Positions:
+    """Follows the lengths from the first record, in one stride over each chain of guesses that agree."""
+    starts, ends = _short_records(np.frombuffer(data, np.uint8))
+    chain_ends = np.flatnonzero(ends != np.append(starts[1:], -1))
+    bounds, position = [np.zeros(1, np.int64)], 0
+    while position < len(data):
+        first = starts.searchsorted(position)
+        if first < len(starts) and starts[first] == position:
+            bounds.append(ends[first : chain_ends[chain_ends.searchsorted(first)] + 1])
+        else:
+            length = int.from_bytes(data[position : position + 8], "little")
+            bounds.append(np.array([position + HEADER + min(length, len(data)) + FOOTER]))
+        position = int(bounds[-1][-1])
+    return np.concatenate(bounds)[: None if position == len(data) else -1]
+
+
+def _short_records(data: NDArray[np.uint8]) -> tuple[Positions, Positions]:
+    """Where a length below 256 seems to stand, and where its record would end."""
+    # Its seven zeros cover an aligned word, and it is the last byte that is not zero in the word before.
+    words = data[: max(len(data) - 4, 0) // 4 * 4].view("<u4")
+    before = np.flatnonzero(words[1:] == 0)
+    word = words[before]
+    starts = 4 * before + (word > 0xFF) + (word > 0xFFFF) + (word > 0xFFFFFF)
+    lengths = np.ndarray(max(len(data) - 7, 0), "<u8", data, strides=1)[starts]
+    is_short = (lengths > 0) & (lengths < 256)
+    return starts[is_short], starts[is_short] + lengths[is_short].astype(np.int64) + HEADER + FOOTER
 
 
 def _as_sound_as_first(rows: Matrix) -> bool:
@@ -69,7 +91,7 @@ def _as_sound_as_first(rows: Matrix) -> bool:
     return bool(crc32c(rows.tobytes()) == crc32c(rows[0].tobytes() * len(rows)))
 
 
-def _decode(payloads: Matrix, positions: Positions, frames: list[pl.DataFrame]) -> Positions:
+def _decode(payloads: Matrix, positions: Positions, parts: list[Columns], tags: dict[str, int]) -> Positions:
     """Takes one row as a pattern for all that differ from it only in time, step, tags and values."""
     left = []
     for _ in range(_SHAPES_TRIED):
@@ -80,7 +102,7 @@ def _decode(payloads: Matrix, positions: Positions, frames: list[pl.DataFrame]) 
             fixed = np.flatnonzero(mask)
             differs = np.asarray(((payloads[:, fixed] ^ payloads[0, fixed]) & mask[fixed]).any(axis=1))
             alike = ~differs if differs.any() else slice(None)
-            frames.extend(_columns(event, payloads[alike], positions[alike]))
+            parts.extend(_columns(event, payloads[alike], positions[alike], tags))
             payloads, positions = payloads[differs], positions[differs]
         else:
             left.append(positions[:1])
@@ -109,7 +131,7 @@ def _fixed_bits(event: Event, size: int) -> Matrix:
     return mask
 
 
-def _columns(event: Event, payloads: Matrix, positions: Positions) -> Iterator[pl.DataFrame]:
+def _columns(event: Event, payloads: Matrix, positions: Positions, tags: dict[str, int]) -> Iterator[Columns]:
     def reals(part: Field | None) -> NDArray[np.float64]:
         assert part
         with np.errstate(invalid="ignore"):
@@ -122,17 +144,17 @@ def _columns(event: Event, payloads: Matrix, positions: Positions) -> Iterator[p
         step |= (payloads[:, byte] & 0x7F).astype(np.uint64) << np.uint64(7 * shift)
     wall_time = reals(event.wall_time)
     for index, scalar in enumerate(event.scalars):
-        columns = {
+        yield {
             "position": positions + index,
-            "key": _tags(payloads[:, scalar.tag.start : scalar.tag.end]),
+            "key": _tags(payloads[:, scalar.tag.start : scalar.tag.end], tags),
             "step": step.view(np.int64),
             "wall_time": wall_time,
             "value": reals(scalar.place),
+            "is_bare_tensor": np.full(len(step), scalar.is_bare_tensor),
         }
-        yield pl.DataFrame(columns).with_columns(is_bare_tensor=scalar.is_bare_tensor)
 
 
-def _tags(letters: Matrix) -> pl.Series:
+def _tags(letters: Matrix, tags: dict[str, int]) -> NDArray[np.uint32]:
     """Numbers the distinct rows eight bytes at a time, so that each tag is decoded once."""
     words = np.zeros((len(letters), -(-letters.shape[1] // 8) * 8), np.uint8)
     words[:, : letters.shape[1]] = letters
@@ -145,6 +167,5 @@ def _tags(letters: Matrix) -> pl.Series:
             code = np.searchsorted(used, combined)
             first = np.zeros(len(used), np.intp)
             first[code] = np.arange(len(code))
-    return pl.Series([letters[row].tobytes().decode(errors="replace") for row in first], dtype=NAME).gather(
-        code
-    )
+    found = (letters[row].tobytes().decode(errors="replace") for row in first)
+    return np.array([tags.setdefault(tag, len(tags)) for tag in found], np.uint32).take(code)
