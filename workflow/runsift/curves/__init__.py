@@ -5,14 +5,8 @@ from dataclasses import asdict
 
 from runsift import __version__
 from runsift.curves.events import gather_events
-from runsift.curves.keys import assign_keys
-from runsift.curves.numbering import number_on
-from runsift.curves.output import write_curves
 from runsift.curves.pieces import Piece
-from runsift.curves.points import Log
 from runsift.curves.sources import refresh
-from runsift.curves.streams import split_keys
-from runsift.curves.timeline import Timeline
 from runsift.digest import digest
 from runsift.discovery.listing import Listing
 from runsift.formats import TEXT
@@ -47,6 +41,16 @@ def update(listing: Listing, store: RunStore, settings: Settings) -> None:
 
 
 def _resolve(store: RunStore, pieces: Sequence[Piece], settings: Settings) -> list[Problem]:
+    if not pieces:
+        return []
+    # Imported here, as most jobs bring news of shards or text logs alone.
+    from runsift.curves.keys import assign_keys
+    from runsift.curves.numbering import number_on
+    from runsift.curves.output import write_curves
+    from runsift.curves.points import Log
+    from runsift.curves.streams import split_keys
+    from runsift.curves.timeline import Timeline
+
     logs = [Log(store, piece) for piece in pieces]
     number_on(logs)
     assign_keys(logs, settings.curves.aliases)

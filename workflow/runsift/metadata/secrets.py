@@ -30,24 +30,21 @@ _WORD_OR_NUMBER = re.compile(r"[<\[].*|[-+.\deE]+|.{0,5}")
 
 # In each of these the group `secret`, else the whole match, is masked. All repeats are bounded or
 # anchored at the start of a word, so the time is linear in the text.
-_SHAPES = [
-    re.compile(pattern)
-    for pattern in (
-        r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,30}PRIVATE KEY-----)?",
-        r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,500})@",
-        r"://(?P<secret>[A-Za-z0-9_-]{20,500})@",
-        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]+)",
-        r"\b(?:Bearer|Basic) (?P<secret>(?=[\w.~+/-]{0,500}[0-9=])[\w.~+/-]{12,}=*)",
-        r"\$\{oc\.env:\w{0,99}(?:API_KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD), ?"
-        r"(?P<secret>(?!null)[^\s}]{1,500})",
-        r"\bwandb login (?:--\w+ ){0,3}(?P<secret>[\w-]{20,})",
-        r"(?<![A-Za-z0-9_-])(?:hf_[A-Za-z0-9]{20,}|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}"
-        r"|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,}"
-        r"|wandb_v1_\w{20,}|dapi[0-9a-f]{32}|[sr]k_(?:live|test)_\w{16,}"
-        r"|sk-(?:(?:proj|ant|svcacct|or)-[\w-]{20,}|[A-Za-z0-9]{20,})"
-        r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
-    )
-]
+_SHAPES = (
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,30}PRIVATE KEY-----)?",
+    r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,500})@",
+    r"://(?P<secret>[A-Za-z0-9_-]{20,500})@",
+    r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]+)",
+    r"\b(?:Bearer|Basic) (?P<secret>(?=[\w.~+/-]{0,500}[0-9=])[\w.~+/-]{12,}=*)",
+    r"\$\{oc\.env:\w{0,99}(?:API_KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD), ?"
+    r"(?P<secret>(?!null)[^\s}]{1,500})",
+    r"\bwandb login (?:--\w+ ){0,3}(?P<secret>[\w-]{20,})",
+    r"(?<![A-Za-z0-9_-])(?:hf_[A-Za-z0-9]{20,}|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}"
+    r"|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,}"
+    r"|wandb_v1_\w{20,}|dapi[0-9a-f]{32}|[sr]k_(?:live|test)_\w{16,}"
+    r"|sk-(?:(?:proj|ant|svcacct|or)-[\w-]{20,}|[A-Za-z0-9]{20,})"
+    r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
+)
 _SHAPE_HINT = re.compile(
     r"-----B|://|hooks|Bearer|Basic|wandb[ _]|hf_|gh[pousr]_|github_|glpat|xox|A[KS]IA|AIza|dapi"
     r"|k_[lt]|sk-|eyJ|oc\.env"
@@ -72,7 +69,7 @@ def mask_text(text: str, settings: MetadataSettings | None = None) -> str:
         text = re.sub(pattern, MASK, text)
     if _SHAPE_HINT.search(text):
         for shape in _SHAPES:
-            text = shape.sub(_mask_match, text)
+            text = re.sub(shape, _mask_match, text)
     return _mask_assignments(text, keys) if keys or _NAME_HINT.search(text.lower()) else text
 
 

@@ -1,5 +1,6 @@
 """What one line of a text log is."""
 
+import functools
 import re
 
 TRACEBACK = "Traceback (most recent call last)"
@@ -22,31 +23,30 @@ _NAME = r"[\w./<>]{1,120}+(?:-\w{1,40}+)?+"
 _WRITER = r"(?:rank[ :=]{0,2})?\d{1,9}"
 _AFTER = r" {0,8}+\]?(?: ?[-|:](?= |$))?:? ?"
 # Each matches the start of a record, up to its message.
-_RECORDS = [
-    re.compile(pattern)
-    for pattern in (
-        # Hydra
-        rf"\[{_TIME}\]\[(?P<logger>[^\]]{{0,200}})\]\[{_LEVEL}\](?: - ?| )?",
-        # loguru, and Python's logging with the level before the logger's name
-        rf"\[?{_TIME}{_GAP}{_LEVEL} *+[-|] (?P<logger>[\w.<>:]{{1,200}}+) +[-|] ",
-        # Python's logging, mmengine, detectron2, DeepSpeed
-        rf"\[?{_TIME}{_GAP}"
-        rf"(?:{_WRITER}{_GAP})?(?:(?P<logger>{_NAME}){_GAP}(?:(?:{_WRITER}|{_NAME}){_GAP})??)??{_LEVEL}{_AFTER}",
-        # glog, absl and PyTorch's C++ side
-        rf"\[?(?P<level>[IWEF])(?P<time>\d{{3,8}} {_CLOCK}) +(?:\d+ +)?(?P<logger>[^\s\]]{{1,300}})\] ?",
-        r"\[(?P<level>[IWEF]) (?P<logger>[\w.]{1,100}:\d+)\] ?",
-        # TensorFlow's C++ side
-        rf"{_TIME}: (?P<level>[IWEF]) (?P<logger>[^\s\]]{{1,300}})\] ?",
-        # transformers, vLLM
-        rf"\[?{_LEVEL}(?:\|(?P<logger>[^\]]{{1,200}}))?{_GAP}{_TIME}\]?(?: >>| [-|]|:)? ?",
-        # basicConfig, wandb, and a bare level
-        rf"{_LEVEL}:(?P<logger>[\w.]{{1,200}}):",
-        rf"(?P<logger>wandb): {_LEVEL} ?",
-        rf"\[{_LEVEL} *\]:? ?",
-        rf"{_LEVEL}(?::| -| \|)(?: |$)",
-        rf"\[?{_TIME}(?![\d.,]){_AFTER}",
-    )
-]
+_RECORDS = (
+    # Hydra
+    rf"\[{_TIME}\]\[(?P<logger>[^\]]{{0,200}})\]\[{_LEVEL}\](?: - ?| )?",
+    # loguru, and Python's logging with the level before the logger's name
+    rf"\[?{_TIME}{_GAP}{_LEVEL} *+[-|] (?P<logger>[\w.<>:]{{1,200}}+) +[-|] ",
+    # Python's logging, mmengine, detectron2, DeepSpeed
+    rf"\[?{_TIME}{_GAP}"
+    rf"(?:{_WRITER}{_GAP})?(?:(?P<logger>{_NAME}){_GAP}(?:(?:{_WRITER}|{_NAME}){_GAP})??)??{_LEVEL}{_AFTER}",
+    # glog, absl and PyTorch's C++ side
+    rf"\[?(?P<level>[IWEF])(?P<time>\d{{3,8}} {_CLOCK}) +(?:\d+ +)?(?P<logger>[^\s\]]{{1,300}})\] ?",
+    r"\[(?P<level>[IWEF]) (?P<logger>[\w.]{1,100}:\d+)\] ?",
+    # TensorFlow's C++ side
+    rf"{_TIME}: (?P<level>[IWEF]) (?P<logger>[^\s\]]{{1,300}})\] ?",
+    # transformers, vLLM
+    rf"\[?{_LEVEL}(?:\|(?P<logger>[^\]]{{1,200}}))?{_GAP}{_TIME}\]?(?: >>| [-|]|:)? ?",
+    # basicConfig, wandb, and a bare level
+    rf"{_LEVEL}:(?P<logger>[\w.]{{1,200}}):",
+    rf"(?P<logger>wandb): {_LEVEL} ?",
+    rf"\[{_LEVEL} *\]:? ?",
+    rf"{_LEVEL}(?::| -| \|)(?: |$)",
+    rf"\[?{_TIME}(?![\d.,]){_AFTER}",
+)
+# A log seldom needs more than the first few, and compiling them all takes longer than reading most logs.
+_compiled = functools.cache(re.compile)
 _MAY_BE_RECORD = re.compile(r"[\[\d]|[A-Z][A-Z\d]|wandb: ")
 
 # What launchers put before each line of a rank: PyTorch, torchrun, mpirun.
@@ -101,7 +101,7 @@ def match_record(line: str) -> dict[str, str | None] | None:
     """The `message` of a line that starts a record, and any `time`, `level`, `logger` and `rank`."""
     if _MAY_BE_RECORD.match(line):
         for pattern in _RECORDS:
-            if found := pattern.match(line):
+            if found := _compiled(pattern).match(line):
                 parts = found.groupdict()
                 parts["message"] = line[found.end() :]
                 if "rank" in (start := found[0]) and (rank := re.search(r"\brank[ :=]{0,2}(\d{1,6})", start)):
