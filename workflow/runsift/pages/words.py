@@ -36,7 +36,7 @@ def number(value: float | None) -> str:
         return "NaN" if math.isnan(value) else "∞" if value > 0 else "-∞"
     if value == 0:
         return "0"
-    if 999.95 <= abs(value) < 1e6:
+    if abs(value) < 1e6 and (abs(value) >= 999.95 or value.is_integer()):
         return f"{value:,.0f}"
     if 1e-3 <= abs(value) < 1e6:
         return f"{value:#.4g}"
