@@ -10,9 +10,13 @@ dependencies:
       - google-crc32c>=1.6
       - ipykernel>=7
       - jinja2>=3.1
+      - jupyter-client>=8
       - jupytext>=1.17
       - markdown-it-py>=3
+      - markupsafe>=2
       - matplotlib>=3.9
+      - nbclient>=0.10
+      - nbformat>=5
       - numpy>=2.2
       - pandas>=2.2
       - papermill>=2.7
