@@ -34,6 +34,7 @@ class Plan:
         self.orders: dict[str, dict[str, Any]] = {}
         self.needs: dict[str, list[Ticket]] = {}
         self.attempts = 1
+        self._surveyed_at = 0.0
         self._base, self._dry = base, dry
         self._tickets: dict[str, Ticket] = {}
 
@@ -44,6 +45,7 @@ class Plan:
         self.layout.refuse_logs_inside(self.settings.logs)
         if not self._dry and self.layout.root.exists():
             _hold(self.layout)
+        self._surveyed_at = time.time()
         found = survey(self.layout, self.settings)
         if self.settings.baseline is not None:
             try:
@@ -84,6 +86,7 @@ class Plan:
             "tables",
             self.runs,
             (self._slice("baseline", "compare"), problems),
+            surveyed_at=self._surveyed_at,
             runs=stamps,
             problems=problems,
         )

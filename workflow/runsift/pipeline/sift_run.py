@@ -45,9 +45,10 @@ def sift_run(ticket: Ticket, order: dict[str, Any], settings: Settings) -> Recei
             failures.append(mask_text(f"{name} failed: {type(error).__name__}: {error}")[:500])
             log.warning("%s: %s", store.run, failures[-1])
             log.debug("The error in full", exc_info=True)
+    outcome = store.load("outcome", {})
     store.write_problems("job", listing.problems + [Problem(None, failure, "error") for failure in failures])
-    store.save("record", {**record, "ended": not failures and bool(store.load("outcome", {}).get("ended"))})
-    return Receipt([f"runs/{store.run}/record.json"], failure=" ".join(failures) or None)
+    store.save("record", {**record, "ended": not failures and bool(outcome.get("ended"))})
+    return Receipt([f"runs/{store.run}/record.json"], outcome.get("recheck_at"), " ".join(failures) or None)
 
 
 def _is_about_results(error: BaseException) -> bool:

@@ -36,7 +36,8 @@ def build_tables(layout: Layout, order: dict[str, Any], settings: Settings) -> R
         layout, {run: Path(record["path"]) for run, record in records.items()}, settings, unjoined
     )
     problems += [(None, problem) for problem in unjoined]
-    now = time.time()
+    # When the logs were looked at: hours in a cluster's queue since then are not a run's silence.
+    now = order.get("surveyed_at") or time.time()
     rows = [_describe(store, records[store.run], parents.get(store.run), now, settings) for store in stores]
     write_table(layout, "runs", from_rows("runs", rows))
     problems += compare.build(layout, settings)
