@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from runsift.cli import main
-from runsift.export import export, wide
+from runsift.export import export, portions, wide
 from runsift.store.frames import from_rows, write_table
 from tests.curves.logs import EPOCH, Run, rows
 
@@ -158,3 +158,13 @@ def test_stream_names_are_safe_as_file_names(tmp_path):
 def test_mistakes_are_named(tmp_path, capfd, words, message):
     assert main(["export", str(build(tmp_path, a=LOG).store.layout.root), *words]) == 2
     assert message in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("layout", ["tidy", "wide"])
+def test_small_portions_give_the_same_file(tmp_path, monkeypatch, layout):
+    results = build(tmp_path, a=LOG, b=LOG).store.layout.root
+    export(results, output=tmp_path / "whole.csv", layout=layout)
+    monkeypatch.setattr(portions, "ROWS", 2)
+    monkeypatch.setattr(portions, "SAMPLING", 1)
+    export(results, output=tmp_path / "cut.csv", layout=layout)
+    assert (tmp_path / "cut.csv").read_text() == (tmp_path / "whole.csv").read_text()

@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,6 +14,7 @@ import polars as pl
 
 from runsift.api import Results
 from runsift.digest import digest
+from runsift.export.portions import by_key
 from runsift.export.text import write_header, write_rows
 from runsift.export.wide import WideTable
 from runsift.problems import UsageError
@@ -59,7 +60,8 @@ def export(
         for run in chosen or frame.select(pl.col("run").unique().sort()).collect()["run"]
     }
     if layout == "tidy":
-        ordered = [points.sort("key", "step", maintain_order=True) for points in curves.values()]
+        portions = (portion for points in curves.values() for portion in by_key(points))
+        ordered = (portion.sort("key", "step", maintain_order=True) for portion in portions)
         _write_tidy(ordered, [*columns, *["origin"] * joined], path, format)
     elif layout == "streams" and path:
         for run, points in curves.items():
@@ -91,7 +93,7 @@ def _matching(frame: pl.LazyFrame, patterns: Sequence[str]) -> list[str]:
     return found
 
 
-def _write_tidy(frames: Sequence[pl.LazyFrame], columns: list[str], path: Path | None, format: str) -> None:
+def _write_tidy(frames: Iterable[pl.LazyFrame], columns: list[str], path: Path | None, format: str) -> None:
     with _opened(path) as file:
         write_header(file, [columns], format)
         for frame in frames:

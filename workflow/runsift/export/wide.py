@@ -10,6 +10,7 @@ import polars as pl
 
 from runsift.api import Results
 from runsift.curves.streams import TOTALS
+from runsift.export.portions import by_step
 
 _CLOCKS = ("epoch", "samples", "wall_time")
 _AXES = ("run", "stage", "step", "step_unit", *_CLOCKS)
@@ -73,14 +74,20 @@ class WideTable:
         bare = layout == "streams"
         return [[name if bare or stream == TOTALS else f"{stream}.{name}" for stream, name in columns]]
 
+    def _portions(self) -> Iterator[tuple[str, pl.LazyFrame]]:
+        for run, points in self._curves.items():
+            points = points.filter(pl.col("key").is_in(list(self._columns)))
+            units = points.select("step_unit").unique().collect()["step_unit"]
+            for unit in sorted(units, key=lambda unit: (unit != "step", unit)):
+                yield from ((run, portion) for portion in by_step(points.filter(step_unit=unit)))
+
     def rows(self) -> Iterator[pl.DataFrame]:
         """The columns are in the header's order. A step with several values of a key has a row for each."""
         numbers = {column: str(number) for number, column in enumerate(self._ordered)}
         key, place = pl.col("key"), ["step_unit", "step", "stage", "repeat"]
-        for run, points in self._curves.items():
+        for run, points in self._portions():
             cells = (
-                points.filter(key.is_in(list(self._columns)))
-                .select(
+                points.select(
                     "step",
                     "value",
                     *self._clocks,
@@ -94,7 +101,7 @@ class WideTable:
                 )
                 .collect()
                 .with_columns(repeat=pl.int_range(pl.len()).over("column", *place[:-1]))
-                .sort(pl.col("step_unit") != "step", *place, maintain_order=True)
+                .sort(place[1:], maintain_order=True)
             )
             batch = (pl.struct(place).rle_id() // max(CELLS_AT_ONCE // max(len(numbers), 1), 1)).alias(
                 "batch"
