@@ -150,3 +150,34 @@ def test_settings_add_patterns():
 def test_useless_patterns_are_refused(pattern):
     with pytest.raises(ValidationError, match="pattern 1"):
         MetadataSettings(secret_values=[pattern])
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "postgres://user:{}/more@host/db",
+        "my_service_token: {}",
+        "pwd={}",
+        r'args: "{{\"api_key\": \"{}\"}}"',
+        "  hf_token ........................ {}",
+        "api_key           :       {}",
+        "| api_key   | {} |",
+        'os.environ["HF_TOKEN"] = "{}"',
+        "Using API key: {}",
+    ],
+)
+def test_arguments_as_trainers_print_them(layout):
+    assert "Made-up" not in mask_text(layout.format("Made-up_value-1"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "http://host:8080/a/b@c",
+        "PWD=/home/Ann1/project",
+        "eos_token ..... <|endoftext|>",
+        "| token | frequency |",
+    ],
+)
+def test_lookalikes_of_printed_arguments(text):
+    assert mask_text(text) == text

@@ -25,6 +25,7 @@ _SECRET_GROUP = re.compile(r"(?:^|[./])(?:secrets|credentials|passwords|api_keys
 # pad_token and sort_key are harmless, so under these names the value has to look the part too.
 _DOUBTFUL_NAME = re.compile(r"(?:^|_)(?:token|key|auth|sig|signature|pat)$")
 _OPAQUE = re.compile(r"[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}")
+_PASSWORD_LIKE = re.compile(r"(?=.*[0-9])(?=.*[A-Z])(?=.*[a-z])[A-Za-z0-9][^\s/<\[]{9,}")
 _NOT_A_SECRET = re.compile(r"|(?i:null|none|true|false)|\?\?\?|\[\]|\{\}|\$\{[\w.:]+\}|\$[A-Z_]+|<[A-Z_]+>")
 _WORD_OR_NUMBER = re.compile(r"[<\[].*|[-+.\deE]+|.{0,5}")
 
@@ -32,7 +33,7 @@ _WORD_OR_NUMBER = re.compile(r"[<\[].*|[-+.\deE]+|.{0,5}")
 # anchored at the start of a word, so the time is linear in the text.
 _SHAPES = (
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,30}PRIVATE KEY-----)?",
-    r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,500})@",
+    r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,500}|(?![\d/])[^\s@]{1,500})@",
     r"://(?P<secret>[A-Za-z0-9_-]{20,500})@",
     r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]+)",
     r"\b(?:Bearer|Basic) (?P<secret>(?=[\w.~+/-]{0,500}[0-9=])[\w.~+/-]{12,}=*)",
@@ -50,14 +51,15 @@ _SHAPE_HINT = re.compile(
     r"|k_[lt]|sk-|eyJ|oc\.env"
 )
 _NAME_HINT = re.compile(r"pass|pw|secret|credential|auth|cookie|webhook|key|token|sig|pat\b")
-# `name=value`, `name: value`, `"name": "value"`, `--name value` and `"--name", "value"`.
+# `name=value`, `name: value`, `"name": "value"`, `--name value`, `"--name", "value"`, and rows of tables.
 _NAME = re.compile(
     r"""(?<![\w.-])(?:--(?P<option>\w[\w.-]{0,99})(?:=|["'], ?|[ \t]+(?![-\s]))"""
-    r"""|(?P<name>\w[\w.-]{0,99})["']?[ \t]{0,4}[=:][ \t]{0,4})"""
+    r"""|(?P<name>(?:(?i:api|access|secret) )?\w[\w.-]{0,99}+)(?:\\?["']\]?)?"""
+    r"""(?:[ \t]{0,80}+[=:]| \.{3,99}+ | {1,80}+[|│] )[ \t]{0,80})"""
 )
 _VALUE = re.compile(
     r"""(?:(?:Bearer|Basic|Token) )?(?:"(?P<a>(?:[^"\\\n]|\\.){0,5000})"|'(?P<b>[^'\n]{0,5000})'"""
-    r"""|["']?(?P<c>\$\{[^\s}]{0,200}\}|[^\s"']{1,5000}))"""
+    r"""|\\"(?P<d>[^"\\\n]{0,5000})\\"|["']?(?P<c>\$\{[^\s}]{0,200}\}|[^\s"']{1,5000}))"""
 )
 _NEXT_FIELD = re.compile(r"[&;,]\w{1,99}[=:]|[,;)\]}]{1,9}$")
 
@@ -116,7 +118,9 @@ def _mask_assignments(text: str, keys: Sequence[str]) -> str:
         if value["c"] and not value["c"].startswith("${") and (stop := _NEXT_FIELD.search(text, start, end)):
             end = stop.start()
         # "Unexpected token: identifier" is prose.
-        prose = name.lower() == "token" and named[0].endswith(": ") and text[start:end].isalpha()
+        prose = (
+            name.lower() == "token" and "=" not in named[0] and named["name"] and text[start:end].isalpha()
+        )
         if not prose and _is_secret(name, text[start:end], keys):
             pieces += [text[done:start], MASK]
             done = end
@@ -135,6 +139,8 @@ def _is_secret(name: str, value: str, patterns: Sequence[str]) -> bool:
         return True
     if name.lower().lstrip("-").rpartition(".")[2] == "token":
         return not _WORD_OR_NUMBER.fullmatch(value)
+    if (words == "pwd" or words.endswith("_token")) and _PASSWORD_LIKE.fullmatch(value):
+        return True
     return bool(_DOUBTFUL_NAME.search(words)) and any(
         not run.isalpha() and not run.isdigit() for run in _OPAQUE.findall(value)
     )
