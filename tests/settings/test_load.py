@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -50,6 +51,16 @@ def test_a_channel_may_be_called_no(tmp_path):
     (tmp_path / "c.yaml").write_text("strict: yes\nshards: {channels: [{metric: m, names: [NO, on, 010]}]}")
     settings = load.load(load.read_file(tmp_path / "c.yaml"))
     assert (settings.strict, settings.shards.channels[0].names) == (True, ["NO", "on", "010"])
+
+
+def test_json_keeps_every_character(tmp_path):
+    config = {"logs": ["\U0001f600 \U00020bb7", "caf\udce9"]}
+    (tmp_path / "c.json").write_text(json.dumps(config))
+    assert load.read_file(tmp_path / "c.json") == config
+
+
+def test_a_dotted_key_on_the_command_line_is_nested():
+    assert load.load(load.read_words(["log_file.keep=2"])).log_file.keep == 2
 
 
 def test_names_on_the_command_line_stay_as_typed():

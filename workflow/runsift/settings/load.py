@@ -66,7 +66,10 @@ def read_words(words: Iterable[str]) -> dict[str, Any]:
             value = text
         if key in NAMES and (not isinstance(value, list) or os.path.exists(text)):
             value = text or None
-        config = merge(config, {key: value})
+        name, *inner = key.split(".")
+        for part in reversed(inner):
+            value = {part: value}
+        config = merge(config, {name: value})
     return config
 
 
@@ -81,6 +84,11 @@ def merge(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]:
 class _ConfigLoader(yaml.SafeLoader):
     """Leaves numbers, dates and `no` as text for the models to type, and refuses a key given twice."""
 
+    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+        # JSON spells a character past U+FFFF as two escapes, which YAML leaves apart.
+        text = str(super().construct_scalar(node))
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
@@ -91,12 +99,13 @@ class _ConfigLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def _true_false_or_text(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> Any:
+    return {"true": True, "false": False}.get(node.value.lower(), node.value)
+
+
 for _tag in ("int", "float", "timestamp"):
     _ConfigLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _ConfigLoader.construct_scalar)
-_ConfigLoader.add_constructor(
-    "tag:yaml.org,2002:bool",
-    lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value),
-)
+_ConfigLoader.add_constructor("tag:yaml.org,2002:bool", _true_false_or_text)
 
 
 def _without_blanks(config: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
