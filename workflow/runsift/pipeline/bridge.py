@@ -122,7 +122,7 @@ def _as_typed(workflow: Any, config: Mapping[str, Any]) -> dict[str, Any]:
     typed = load.merge(typed, load.read_words(workflow.config_settings.config_args or []))
     return {
         **config,
-        **{k: typed[k] for k in load.NAMES if k in typed and k in config and config[k] == parsed.get(k)},
+        **{k: typed[k] for k in typed if k in config and config[k] == parsed.get(k)},
     }
 
 
