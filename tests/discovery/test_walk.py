@@ -52,6 +52,7 @@ def found(root, *more):
         (["train.py", "metrics.csv", "wandb/run-1-a/a.wandb", "wandb/run-2-a/a.wandb"], ["."]),
         (["train.py", "csv/version_0/metrics.csv", "csv/version_1/metrics.csv", f"tb/version_0/{EVENTS}"],
          ["csv/version_0", "csv/version_1", "tb/version_0"]),
+        (["r/stats/metrics.csv"], ["r"]),
         (["r/train.log", "r/logs/metrics.csv"], ["r"]),
         (["r/checkpoints/a.ckpt", "r/csv/version_0/metrics.csv", "r/csv/version_1/metrics.csv"], ["r"]),
         (["train.py", "config.yaml", "logs/metrics.csv"], ["logs"]),

@@ -21,7 +21,10 @@ _RUN_OUTPUT = re.compile(r"batch_info|checkpoints?|ckpts?|.*\.log|(config|args|h
 _ULTRALYTICS = frozenset({"results.csv", "args.yaml"})
 _STAGE = re.compile(r"train(ing)?|val(id(ation)?)?|eval(uation)?|test|(rank|worker|node)[-_]?\d+", re.I)
 _ONE_LOGGER = re.compile(r"csv(_logs?)?|tensorboard(_logs?)?|tb(_logs?)?|vis_data", re.I)
-_ANY_LOGGER = re.compile(r"(lightning_)?logs?|wandb|mlruns|mlflow|metrics|events|summar(y|ies)|streams", re.I)
+_CURVES = re.compile(r"metrics|streams|curves|stats|history", re.I)
+_ANY_LOGGER = re.compile(
+    rf"(lightning_)?logs?|wandb|mlruns|mlflow|events|summar(y|ies)|{_CURVES.pattern}", re.I
+)
 _EVENT_FILE = re.compile(r"tfevents\.(\d+)\.(.*?)(?:\.(\d+)\.\d+)?(?:\.v2)?$")
 _LIKELY_CURVES = re.compile(r"metric|log|result|hist|scalar|state|progress|train", re.I)
 _MOST_FILES_TRIED = 300
@@ -197,10 +200,8 @@ def _is_run_around(folder: _Folder) -> bool:
         return False
     loggers = [child for child in folder.children if _ONE_LOGGER.fullmatch(child.path.name)]
     stages = [child for child in folder.children if _STAGE.fullmatch(child.path.name) and child.has_curves]
-    # A config, a text log or checkpoints beside a logger's folder are that run's, unless they lie among code.
-    has_output = folder.has(_RUN_OUTPUT) and not folder.has(_PROJECT)
     return (
-        (has_output and any(_holds_one_run(child) for child in folder.children))
+        (not folder.has(_PROJECT) and any(_is_of_one_run(child, folder) for child in folder.children))
         or any(logger.has_curves or _is_run_around(logger) for logger in loggers)
         or (len(loggers) > 1 and all(held.session for logger in loggers for held in logger.holders()))
         or len(stages) > 1
@@ -209,8 +210,11 @@ def _is_run_around(folder: _Folder) -> bool:
     )
 
 
-def _holds_one_run(logger: _Folder) -> bool:
+def _is_of_one_run(logger: _Folder, around: _Folder) -> bool:
+    """By its name, or by the config, text log or checkpoints beside it."""
     name = logger.path.name
+    if not around.has(_RUN_OUTPUT):
+        return logger.has_curves and bool(_CURVES.fullmatch(name))
     return name in ("csv", "tensorboard") or (
         bool(_ANY_LOGGER.fullmatch(name)) and (logger.has_curves or _is_run_around(logger))
     )
