@@ -36,6 +36,12 @@ def test_words_are_sorted_into_settings_targets_and_options(tmp_path, monkeypatc
     ]
 
 
+@pytest.mark.parametrize("options", [["--cores", "2"], ["-n"], ["-c2"], ["--conda-prefix", "/", "-k"]])
+def test_the_logs_may_follow_an_option(tmp_path, options):
+    invocation = parse([*options, str(tmp_path)], None)
+    assert (invocation.settings.logs, invocation.options) == ([str(tmp_path)], options)
+
+
 def test_init_run_status_forget(tmp_path):
     write_run(tmp_path / "logs/fine")
     broken = write_run(tmp_path / "logs/broken", seed=1)

@@ -1,8 +1,9 @@
 """Sorting the words after `runsift run` into our settings and what passes through to Snakemake."""
 
 import os
+import re
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ CONFIG_FILE = Path("runsift.yaml")
 TARGETS = ("all", "tables", "alerts", "publish")
 # Snakemake works in a folder under the results, so these must be absolute before it sees them.
 _PATH_OPTIONS = ("--profile", "--workflow-profile", "--conda-prefix", "--apptainer-prefix", "--report")
+# A value, an option with its value attached, or a common switch.
+_TAKES_NO_MORE = re.compile(r"[^-].*|--[\w-]+=.*|-[cj]\d+|-[nkpF]|--dry-?run|--verbose", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ def parse(words: list[str], results: str | None) -> Invocation:
     # A folder of logs may be called `all`; then it comes first.
     logs = [w for i, w in enumerate(leading) if w not in TARGETS or (i == 0 and os.path.isdir(w))]
     targets = [word for word in leading if word not in logs]
+    logs = logs or _take_folders(options)
 
     files = [Path(name) for name in _take(options, targets, "--configfile", "--configfiles")]
     config = _read(files)
@@ -77,6 +81,16 @@ def _split_option(word: str) -> list[str]:
         if name in (*_PATH_OPTIONS, "--config", "--configfile", "--configfiles")
         else [word]
     )
+
+
+def _take_folders(options: list[str]) -> list[str]:
+    """Remove the logs that were given after an option, where they cannot be its value."""
+    places = [
+        index
+        for index, (before, word) in enumerate(pairwise(options), start=1)
+        if _TAKES_NO_MORE.fullmatch(before) and word not in TARGETS and os.path.isdir(word)
+    ]
+    return [options.pop(index) for index in reversed(places)][::-1]
 
 
 def _take(options: list[str], targets: list[str], *names: str) -> list[str]:

@@ -9,6 +9,7 @@ from runsift.logbook import log
 
 _STEPS = re.compile(r"(\d+) of (\d+) steps \(.*\) done")
 _FINISHED = re.compile(r"Finished jobid: \d+ \(Rule: (\w+)\)")
+_MISUSE = re.compile(r"\S+: error: (.*)")
 _DOING = {"sift_run": "read a run", "gather_tables": "built the tables", "render_page": "rendered a page"}
 
 
@@ -35,5 +36,7 @@ class Progress:
             self._recent.append(line)
 
     def explain_failure(self) -> None:
-        if not self._explained:
+        if self._recent and (misuse := _MISUSE.match(self._recent[-1])):
+            log.error("Snakemake does not take these options: %s", misuse[1])
+        elif not self._explained:
             log.error("The build failed. Snakemake's last words:\n%s", "\n".join(self._recent))

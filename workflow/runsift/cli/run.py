@@ -116,7 +116,7 @@ def _build(invocation: Invocation) -> int:
         if status == 0:
             from runsift.cli.status import summary
 
-            log.info("%s", summary(layout))
+            log.info("%s", summary(layout, _builds_pages(invocation)))
     return status
 
 
@@ -138,6 +138,11 @@ def _command(invocation: Invocation, work: Path) -> list[str]:
     if invocation.has("--rerun-incomplete", "--ri"):
         safe.remove("--ignore-incomplete")
     return [*command, "--directory", str(work), "--configfile", str(config), *safe, *invocation.options]
+
+
+def _builds_pages(invocation: Invocation) -> bool:
+    named = {*invocation.targets, *invocation.options}.intersection(TARGETS)
+    return not named or "all" in named
 
 
 def _usable_cores() -> int:

@@ -29,13 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "results", nargs="?", help="the results folder (default: as in runsift.yaml, or results)"
     )
+    parser.add_argument(
+        "-o", "--results", dest="named", metavar="RESULTS", help="the same, as `run` takes it"
+    )
     parser.add_argument("--json", action="store_true", help="print a JSON list with an object for each run")
     codes = ", ".join(f"{code} for {severity}" for severity, code in EXIT_CODES.items())
     parser.epilog = f"The exit code follows the worst run: 0 if none needs attention, {codes}."
 
 
 def run(args: argparse.Namespace) -> int:
-    layout = existing_results(args.results)
+    layout = existing_results(args.results or args.named)
     if not layout.table("runs").exists():
         raise UsageError(f"No build of {layout.root} has got as far as the tables yet.")
     rows = triage(layout).select(_FIELDS).to_dicts()
@@ -43,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     return max((EXIT_CODES.get(row["severity"], 0) for row in rows), default=0)
 
 
-def summary(layout: Layout) -> str:
+def summary(layout: Layout, with_pages: bool) -> str:
     rows = triage(layout).to_dicts()
     troubled = [row for row in rows if row["severity"] in EXIT_CODES]
     need = "needs" if len(troubled) == 1 else "need"
@@ -58,7 +61,8 @@ def summary(layout: Layout) -> str:
     if problems:
         lines.append(f"Input that could not be used as it stands: {problems} in {layout.table('problems')}")
     page = layout.reports / "index.html"
-    lines.append(f"Open {page}" if page.exists() else f"The tables are in {layout.table('runs').parent}")
+    is_current = with_pages and page.exists()
+    lines.append(f"Open {page}" if is_current else f"The tables are in {layout.table('runs').parent}")
     return "\n".join(lines)
 
 
