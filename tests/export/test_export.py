@@ -91,8 +91,8 @@ def test_keys_of_one_channel_stay_apart(tmp_path, capfd):
     exported = csv.DictReader(printed(capfd, build(tmp_path, a=lines(logged)), "--layout", "wide"))
     cells = [(row["stage"], name, cell) for row in exported for name, cell in row.items() if "." in cell]
     assert sorted(cells) == [
-        ("", "A.stream.A.loss_mae.loss_t", "2.0"),
-        ("", "A.stream.A.loss_mse.loss_t", "1.0"),
+        ("train", "A.loss_mae.loss_t", "2.0"),
+        ("train", "A.loss_mse.loss_t", "1.0"),
         ("train", "B.u", "3.0"),
         ("val", "B.u", "4.0"),
     ]
@@ -168,3 +168,21 @@ def test_small_portions_give_the_same_file(tmp_path, monkeypatch, layout):
     monkeypatch.setattr(portions, "SAMPLING", 1)
     export(results, output=tmp_path / "cut.csv", layout=layout)
     assert (tmp_path / "cut.csv").read_text() == (tmp_path / "whole.csv").read_text()
+
+
+def test_two_losses_of_a_channel_in_two_stages(tmp_path, capfd):
+    losses = {"loss.Physical.ERA5.mse.2t": 4, "loss.Physical.ERA5.mae.2t": 2}
+    run = build(tmp_path, a=lines([{"step": 1, "stage": stage, **losses} for stage in ("train", "val")]))
+    assert printed(capfd, run, "--layout", "wide") == [
+        "stage,step,step_unit,ERA5.mae.2t,ERA5.mse.2t",
+        "train,1,step,2.0,4.0",
+        "val,1,step,2.0,4.0",
+    ]
+
+
+def test_numbered_channels_and_another_axis_read_back(tmp_path):
+    log = "samples,ERA5.500,ERA5.850\n32,1,2\n64,3,4\n"
+    run, copy = build(tmp_path, **{"007": log}), Run(tmp_path / "copy")
+    export(run.store.layout.root, output=copy.folder / "out.csv")
+    assert content(copy.update()) == content(run)
+    assert (set(copy.points()["step_unit"]), copy.problems) == ({"samples"}, [])

@@ -35,18 +35,19 @@ class WideTable:
         self._stages = self._tell_apart(results)
 
     def _tell_apart(self, results: Results) -> dict[str, str]:
-        """Keys that would share a column go in rows of their stage, or else keep their whole names."""
+        """Keys that would share a column go in rows of their stage, and keep more of their names if need be."""
         claims = Counter(self._columns.values())
         shared = [key for key, column in self._columns.items() if claims[column] > 1]
         if not shared:
             return {}
         series = results["series"].filter(pl.col("key").is_in(shared), pl.col("stage").is_not_null())
         stages: dict[str, str] = dict(series.select("key", "stage").collect().iter_rows())
-        staged = Counter((self._columns[key], stages.get(key)) for key in shared)
-        for key in shared:
-            if staged[self._columns[key], stages.get(key)] > 1:
-                self._columns[key] = Column(self._columns[key].stream, key)
-                stages.pop(key, None)
+        for whole in (False, True):
+            staged = Counter((column, stages.get(key)) for key, column in self._columns.items())
+            for key in shared:
+                if staged[self._columns[key], stages.get(key)] > 1:
+                    stream = self._columns[key].stream
+                    self._columns[key] = Column(stream, key if whole else key.split(f"{stream}.", 1)[-1])
         return stages
 
     def by_stream(self) -> dict[str, "WideTable"]:

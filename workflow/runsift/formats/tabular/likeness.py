@@ -41,6 +41,8 @@ def holds_curves(rows: Sequence[Row], path: Path) -> bool:
     series = {name for name in numeric.difference(axes) if names.plain(name) not in ("", *names.CLOCKS)}
     if not series:
         return False
+    if "step_unit" in columns:
+        return True
 
     varied = {names.plain(name): len(set(values)) for name, values in columns.items()}
     varied = {name: count for name, count in varied.items() if count > 1}
