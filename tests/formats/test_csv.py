@@ -192,3 +192,9 @@ def test_values_come_back_exactly_wherever_the_pieces_end(scratch, rows, piece):
     ]
     assert repr(reading.points.select("key", "step", "value").rows()) == repr(expected)
     assert not reading.problems
+
+
+@pytest.mark.parametrize(("cell", "kept"), [("0.4", False), ("0.4375", True)])
+def test_a_last_line_that_brings_a_sparse_column_its_first_value(parse, cell, kept):
+    reading = parse(f"step,loss,val_loss\n1,0.9375,\n2,0.8125,\n2,,{cell}", "metrics.csv")
+    assert ("val_loss" in curves(reading)) == kept

@@ -1,6 +1,7 @@
 """The rows of a CSV file, under whichever header stands above each."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -55,7 +56,7 @@ def read_delimited(path: Path, reading: Reading) -> None:
 
 def split_all(lines: list[str], separator: str) -> pl.Series:
     column = pl.Series(lines, dtype=pl.String)
-    if column.str.contains('"', literal=True).any() or max(map(len, lines)) > limits.CHANNELS:
+    if (column.str.contains('"', literal=True) | (column.str.len_bytes() > limits.CHANNELS)).any():
         return pl.Series([split(line, separator) for line in lines], dtype=pl.List(pl.String))
     return column.str.split(separator)
 
@@ -76,7 +77,11 @@ class _Sheet:
     def is_whole(self, piece: Piece) -> bool:
         """An editor may leave out the last line end, and a killed writer may stop within a number."""
         cells, width = split(piece.lines[0], self.separator), len(self.header.names)
-        above = [row[-1] for line in self.latest if len(row := split(line, self.separator)) == width]
+        rows = [row for line in self.latest if len(row := split(line, self.separator)) == width]
+        above = [row[-1] for row in rows]
+        if not any(above) and cells[-1]:
+            # The first value of a sparse column can only be held against the other columns' decimals.
+            above = [cell for row in rows for cell in row if re.fullmatch(r"-?\d+\.\d*[1-9]", cell)] or above
         if len(cells) >= width and not may_be_torn(cells[-1], above):
             return True
         if len(cells) < width:
