@@ -60,11 +60,12 @@ def _walk(data: bytes) -> Positions:
         first = starts.searchsorted(position)
         if first < len(starts) and starts[first] == position:
             bounds.append(ends[first : chain_ends[chain_ends.searchsorted(first)] + 1])
-        else:
-            length = int.from_bytes(data[position : position + 8], "little")
+        elif length := int.from_bytes(data[position : position + 8], "little"):
             bounds.append(np.array([position + HEADER + min(length, len(data)) + FOOTER]))
+        else:
+            break
         position = int(bounds[-1][-1])
-    return np.concatenate(bounds)[: None if position == len(data) else -1]
+    return np.concatenate(bounds)[: None if position <= len(data) else -1]
 
 
 def _short_records(data: NDArray[np.uint8]) -> tuple[Positions, Positions]:

@@ -8,6 +8,7 @@ from google_crc32c import value as crc32c
 HEADER, FOOTER = 12, 4
 MASK_DELTA = 0xA282EAD8
 _HEADER = struct.Struct("<QI")
+_ZEROS = re.compile(rb"\0{4,}")
 _LIKE_A_LENGTH = re.compile(rb"(?=(?!\0{4}).{4}\0{4})", re.DOTALL)
 
 
@@ -34,5 +35,8 @@ def payload_at(data: bytes, position: int, size: int) -> bytes | None:
 
 
 def next_header(data: bytes, position: int) -> int | None:
+    # A crash can leave a long run of zeros, and a length begins with at most three.
+    if zeros := _ZEROS.match(data, position):
+        position = zeros.end() - 3
     candidates = (found.start() for found in _LIKE_A_LENGTH.finditer(data, position))
     return next((start for start in candidates if size_at(data, start)), None)
