@@ -1,6 +1,7 @@
 import pydantic
 import pytest
 
+from runsift.curves import pieces
 from runsift.settings import Settings
 from tests.curves.logs import name_of, rows
 
@@ -172,3 +173,9 @@ def test_mmengine_times_training_and_validation_under_one_name(run, by_epoch):
 def test_a_data_set_with_one_column_named_like_a_metric(run):
     run.write("data/lorenz.csv", ({"step": n, "x": n / 7, "error": n / 9} for n in range(9)))
     assert run.update().keys == []
+
+
+def test_a_file_with_ever_new_keys_is_refused(run, monkeypatch):
+    monkeypatch.setattr(pieces, "MOST_SERIES", 20)
+    run.write("metrics.csv", "step,name,value\n" + "".join(f"{n},{n}_loss,1\n" for n in range(21)))
+    assert run.update().problems == ["It holds more than 20 series."]

@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
+from runsift.problems import InputError
 from runsift.store.frames import RunStore
 
 # No step of the work holds more rows than this with all their columns.
 CHUNK_ROWS = 500_000
+MOST_SERIES = 50_000
 _LABELS = ("key", "step_unit", "stream", "channel", "stage", "rank")
 _NUMBERS = ("step", "epoch", "samples", "wall_time", "value")
 
@@ -97,13 +100,25 @@ class PointWriter:
         self._piece.tracks = list(self._tracks)
 
     def _track_of(self, points: pl.DataFrame) -> pl.Series:
-        stated = [label for label in _LABELS if points[label].null_count() < len(points)]
-        labels = points.select(_LABELS).unique(stated, keep="first", maintain_order=True)
-        codes = [self._tracks.setdefault(Track(*row), len(self._tracks)) for row in labels.iter_rows()]
-        coded = labels.select(*stated, track=pl.Series(codes, dtype=pl.UInt32))
-        return points.select(stated).join(coded, stated, "left", nulls_equal=True, maintain_order="left")[
-            "track"
-        ]
+        # Numbers the distinct combinations of labels, taking in one varying column at a time.
+        code = np.zeros(len(points), np.int64)
+        firsts = np.zeros(1, np.int64)
+        unstated = {
+            label for label, nulls in points.null_count().row(0, named=True).items() if nulls == len(points)
+        }
+        for label in _LABELS:
+            if label in unstated:
+                continue
+            column = points[label].to_physical()
+            if column.has_nulls() or column.min() != column.max():
+                combined = pl.Series(code << 33 | column.cast(pl.Int64).fill_null(-1).to_numpy() % 2**33)
+                firsts = combined.arg_unique().sort().to_numpy()
+                code = combined.replace_strict(combined[firsts], np.arange(len(firsts))).to_numpy()
+        tracks = [Track(*row) for row in points[: firsts[-1] + 1].select(_LABELS)[firsts].iter_rows()]
+        if len(self._tracks) + sum(track not in self._tracks for track in tracks) > MOST_SERIES:
+            raise InputError(f"It holds more than {MOST_SERIES:,} series.")
+        codes = [self._tracks.setdefault(track, len(self._tracks)) for track in tracks]
+        return pl.Series("track", np.array(codes, np.uint32)[code])
 
     def _flush(self) -> None:
         pending = pl.concat(self._pending)
