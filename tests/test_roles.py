@@ -12,7 +12,7 @@ KINDS = {
     "gradient": "train/grad_norm grad_2.0_norm_total gradNorm",
     "neutral": "lr-AdamW loss_scale eval_runtime val/loss_best hp_metric system/gpu.0.memory epoch "
     "weight_norm eval_samples_per_second stream.ERA5.stddev_avg Loss/G/loss.std Loss/G/loss.num "
-    "loss_weight what",
+    "loss_weight train/explained_variance what",
 }
 
 
@@ -36,3 +36,15 @@ def test_settings_win_and_an_unknown_shard_metric_is_a_loss():
     assert role("aux[0]_loss", settings).kind == "neutral"
     assert not role("d_loss", settings).moving_target
     assert [metric_role(name, settings).kind for name in ("what", "acc")] == ["loss", "score"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("score", "csi fss crps_skill_score cosine_similarity explained_variance log_prob"),
+        ("loss", "energy_score variogram_score crps_score abs_bias neg_log_prob similarity_loss"),
+        ("neutral", "bias spread spread_skill_ratio coverage"),
+    ],
+)
+def test_forecast_metrics_are_not_judged_the_wrong_way_round(kind, names):
+    assert {metric_role(name, MetricSettings()).kind for name in names.split()} == {kind}

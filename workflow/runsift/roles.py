@@ -29,7 +29,7 @@ def role(name: str, settings: "MetricSettings") -> Role:
 
 def metric_role(name: str, settings: "MetricSettings") -> Role:
     """The role of a per-sample metric. One with an unknown name is a loss."""
-    return _role(name, settings, "loss")
+    return _role(name, settings, "score" if _SCORE_OF_A_SAMPLE.search(" ".join(words(name))) else "loss")
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
@@ -114,28 +114,31 @@ _WORDS_OF_A_TOTAL = {
 }
 _NEVER_JUDGED = _any_of(
     r"""^system ^sys hp_metric best runtime per_sec(ond)? lr learning_rate std stddev stdev
-    num$ count$ ^timing ^progress ^resources
+    num$ count$ ^timing ^progress ^resources spread_(skill|error)
     loss_scaler? grad_scaler? clip(ping)?_(coef|frac|fraction|range|threshold|value)"""
 )
 _GRADIENT = _any_of(r"grad(ient)?s?_(\w+_){0,3}norms? norm_grad(ient)?s? g_?norm gradnorm")
 _LOSS = _any_of(
     r"""loss(es)? err(ors?)? [nw]?r?mse [nw]?mae rmsle msle s?mape mase nll ce bce xent cross_?entropy
     perplexity ppl bp[bcd] [wce]er fid kid fvd fad lpips crps brier ece epe [am]de fde mpjpe chamfer
-    hausdorff hd_95 l_[12](?!_norm) huber hinge cost regret residual abs_rel sq_rel"""
+    hausdorff hd_95 l_[12](?!_norm) huber hinge cost regret residual abs_rel sq_rel pinball fpr fnr
+    abs(olute)?_bias (energy|variogram|interval|ranked_probability)_score"""
 )
 _SCORE = _any_of(
     r"""[abm]?acc accuracy top_?[15k] f_1 f_?score f_?beta precision recall sensitivity specificity
     (roc|pr)?auc auroc auprc? m?ap m?ar m?iou m?dice jaccard psnr (ms)?ssim (si)?s[dn]r pesq stoi
     (sacre)?bleu rouge(l|lsum)? meteor cider chrf exact_match r_2 mcc kappa pearsonr? spearmanr? corr
     correlation ndcg mrr hit_rate hits rewards? rew returns? success win_rate score fitness
-    (log_?)?likelihood elbo"""
+    (log_?)?likelihood elbo skill(_score)? crpss csi fss ets hss"""
 )
+# As curves these are mostly diagnostics that may move either way.
+_SCORE_OF_A_SAMPLE = _any_of(r"similarity cos_?sim explained_variance (?<!neg_)(?<!negative_)log_?prob")
 _NEGATED = _any_of(r"neg(ative)?")
 _ABOUT_A_METRIC = _any_of(r"scale weights? coef(ficient)?$ lambda count num time variance min$ max$")
 _SETTING_OF_A_METRIC = _any_of(r"^(num|n|lambda|weight|count) mixed_precision")
 _BOOKKEEPING = _any_of(
     r"""steps?$ epochs?$ iter(ation)?s?$ samples tokens count num time timestamp seconds duration memory mem
-    throughput fps flos flops momentum weight_decay batch_size effective_rank index"""
+    throughput fps flos flops momentum weight_decay batch_size effective_rank index bias spread coverage"""
 )
 _MOVING_TARGET = _any_of(
     r"""[dg]_loss loss_[dg] err_[dg] gan adv adversarial gen generator disc? discriminator fake real critic
