@@ -30,7 +30,7 @@ TABLES: dict[str, Columns] = {
         "best_score": FLOAT,
         "tied_steps": pl.List(INT),  # Other steps that a paired test cannot tell from the best.
         "last_step": INT,  # Of the last complete evaluation.
-        "last_score": FLOAT,  # NaN if that evaluation has non-finite values.
+        "last_score": FLOAT,  # NaN if that evaluation has non-finite values or a collapsed loss.
         "checkpoint": TEXT,  # Absolute path of the recommended checkpoint.
         "diverged": BOOL,  # Ranked after all the others, whatever its best score.
         "baseline": TEXT,  # The baseline names itself.
