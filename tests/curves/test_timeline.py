@@ -286,3 +286,13 @@ def test_a_test_stage_that_logs_each_batch_leaves_the_epochs_of_training(run):
     run.write(name_of("tensorboard"), ({**row, "epoch": row["step"] // 10} for row in rows(range(30))))
     run.write(name_of("tensorboard", 1), ({**row, "epoch": 3} for row in rows(range(9), 1, key="test_loss")))
     assert run.update().points(status="superseded").is_empty()
+
+
+def test_a_test_stage_under_the_keys_of_training_erases_nothing(run):
+    run.write(
+        "metrics.csv",
+        ({**row, "acc": 1 - row["loss"]} for row in rows(range(30))),
+        rows(range(3), 1, key="acc"),
+    )
+    assert (run.update().steps(), len(run.steps("acc")), run.restarts) == (list(range(30)), 33, [])
+    assert "ambiguous" in run.problems[0]

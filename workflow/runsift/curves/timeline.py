@@ -98,7 +98,8 @@ class Timeline:
             if ours.log.piece.format == theirs.log.piece.format
         )
         overlap = judge(old, new, simultaneous=simultaneous)
-        if overlap is Overlap.RESTART and new[0] <= old[0] and _goes_on(start, alive[-1]):
+        anew = overlap is Overlap.RESTART and new[0] <= old[0]
+        if anew and (_goes_on(start, alive[-1]) or _lacks_loss(start, alive[-1], key)):
             return Overlap.UNCLEAR
         return overlap
 
@@ -197,6 +198,17 @@ def _goes_on(start: Start, old: Stretch) -> bool:
     slower = [curve for curve in old.curves.values() if 2 * curve.high < old.lead.high]
     pairs = [(curve, new) for curve in slower for new in start.curves(curve.key) if new.log is old.log]
     return bool(pairs) and all(new.low == curve.high + 1 for curve, new in pairs)
+
+
+def _lacks_loss(start: Start, old: Stretch, key: str) -> bool:
+    """A test stage may log under the keys of training, but it has no training loss."""
+    due = [
+        curve
+        for curve in old.curves.values()
+        if "loss" in curve.key.lower() and not evaluates(curve) and curve.n_steps >= old.curves[key].n_steps
+    ]
+    trains = any("loss" in name.lower() and not evaluates(start.curves(name)[0]) for name in start.holders)
+    return bool(due) and not trains and not evaluates(old.curves[key])
 
 
 def _supersede_from(stretch: Stretch, lead: Curve, step: int) -> None:
