@@ -140,3 +140,14 @@ def test_the_fast_path_equals_the_plain_one_or_declines(rows):
     assert fast is None or listed(fast) == listed(
         from_records([from_json(line) for line in text.split("\n")])
     )
+
+
+@pytest.mark.parametrize("batches", [30, 5000])
+def test_validation_that_counts_its_own_batches_stands_where_training_stood(parse, batches):
+    rows = []
+    for epoch in (1, 2, 3):
+        rows += [{"mode": "train", "epoch": epoch, "iter": n, "lr": 0.1, "loss": 1} for n in (50, 100)]
+        rows += [{"mode": "val", "epoch": epoch, "iter": batches, "lr": 0.1, "top1": 70}]
+    points = parse(lines(*rows), "20250101_120000.log.json").points
+    assert points.filter(key="loss")["step"].to_list() == list(range(50, 301, 50))
+    assert points.filter(key="top1")["step"].to_list() == [100, 200, 300]

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from runsift.formats.reading import Reading
 from runsift.formats.tabular.cells import Cells, Floats
 
+Mask = NDArray[np.bool_]
+
 
 class EpochOffsets:
     """Follows the rows that hold the file's first series, since validation rows may count something else."""
@@ -19,11 +21,15 @@ class EpochOffsets:
         self.epoch = -np.inf
         self.highest = 0.0
         self.from_zero = False
+        # The last step of training, counted through.
+        self.reached = np.nan
 
-    def apply(self, step: Floats, epoch: Floats, cells: Cells, is_series: NDArray[np.bool_]) -> Floats:
+    def apply(self, step: Floats, epoch: Floats, cells: Cells, is_series: Mask, evaluates: Mask) -> Floats:
         if self.starts_again is False:
             return step
-        known = np.isfinite(step) & np.isfinite(epoch)
+        if np.isnan(self.reached) and evaluates.all():
+            evaluates = ~evaluates
+        known = np.isfinite(step) & np.isfinite(epoch) & ~evaluates
         if self.series is None:
             columns = cells.column[known[cells.row] & is_series[cells.column]]
             self.series = cells.names[columns[0]] if len(columns) else None
@@ -34,8 +40,12 @@ class EpochOffsets:
         if not self.starts_again:
             return step
         epochs, offsets = np.array(list(self.offsets.items())).T
-        shift = offsets[np.maximum(np.searchsorted(epochs, epoch, "right") - 1, 0)]
-        return np.asarray(step + shift)
+        step = step + offsets[np.maximum(np.searchsorted(epochs, epoch, "right") - 1, 0)]
+        # An evaluation counts its own batches, and belongs where training stood.
+        latest = np.maximum.accumulate(np.where(known, np.arange(len(step)), -1))
+        reached = np.append(step, self.reached)[latest]
+        self.reached = reached[-1]
+        return np.where(evaluates & ~np.isnan(reached), reached, step)
 
     def _follow(self, step: Floats, epoch: Floats) -> None:
         starts = np.flatnonzero(np.diff(epoch, prepend=np.nan) != 0)
