@@ -49,8 +49,7 @@ def run(args: argparse.Namespace) -> int:
 def summary(layout: Layout, with_pages: bool) -> str:
     rows = triage(layout).to_dicts()
     troubled = [row for row in rows if row["severity"] in EXIT_CODES]
-    need = "needs" if len(troubled) == 1 else "need"
-    lines = [f"{len(troubled) or 'None'} of {len(rows)} runs {need} attention{':' if troubled else '.'}"]
+    lines = [_headline(len(troubled), len(rows))]
     lines += [
         f"  {row['severity']:8}  {row['run']}  {_cut(row['reason'], 160)}"
         for row in troubled[:_RUNS_IN_SUMMARY]
@@ -64,6 +63,14 @@ def summary(layout: Layout, with_pages: bool) -> str:
     is_current = with_pages and page.exists()
     lines.append(f"Open {page}" if is_current else f"The tables are in {layout.table('runs').parent}")
     return "\n".join(lines)
+
+
+def _headline(troubled: int, total: int) -> str:
+    if total == 1:
+        return "The run needs attention:" if troubled else "The run needs no attention."
+    if not troubled:
+        return f"None of the {total} runs needs attention."
+    return f"{troubled} of {total} runs {'needs' if troubled == 1 else 'need'} attention:"
 
 
 def _finite(row: dict[str, Any]) -> dict[str, Any]:
