@@ -101,7 +101,8 @@ def test_odd_names_everywhere(tmp_path):
     snakemake("tables", "--config", f"logs={odd}", f"results=r {odd}", "baseline=007", cwd=tmp_path)
     results = tmp_path / f"r {odd}"
     assert means(results, "it_s_a_b_touch_x_größe", 10) == pytest.approx(truth)
-    assert table(results, "comparisons").select("baseline", "dataset").unique().rows() == [("007", odd)]
+    compared = table(results, "comparisons").select("baseline", "dataset").unique()
+    assert compared.rows() == [("it_s_a_b_touch_x_größe_007", odd)]
     assert not list(tmp_path.rglob("x"))
 
 
