@@ -198,3 +198,8 @@ def test_values_come_back_exactly_wherever_the_pieces_end(scratch, rows, piece):
 def test_a_last_line_that_brings_a_sparse_column_its_first_value(parse, cell, kept):
     reading = parse(f"step,loss,val_loss\n1,0.9375,\n2,0.8125,\n2,,{cell}", "metrics.csv")
     assert ("val_loss" in curves(reading)) == kept
+
+
+def test_numbered_channels_under_a_header_that_begins_with_the_time(parse):
+    text = "global,global,ERA5,ERA5\ntime,step,mse,500\n2025-02-27 14:00,1,4,3\n2025-02-27 14:01,2,2,1\n"
+    assert curves(parse(text, "metrics.csv"))["ERA5.500"] == [(1, "3"), (2, "1")]

@@ -24,6 +24,7 @@ from runsift.formats.tabular.dialect import (
     make_header,
     may_be_torn,
     names_streams,
+    opens_header,
     split,
 )
 from runsift.formats.tabular.numbers import Spelling
@@ -144,7 +145,7 @@ class _Sheet:
         suspects = np.flatnonzero(has_text & (~has_number | block.is_text[block.starts]))
         found: list[int] = []
         for index in suspects.tolist():
-            if has_number[index] and not names.is_axis(lines[index].partition(self.separator)[0].strip()):
+            if has_number[index] and not opens_header(lines[index].partition(self.separator)[0].strip()):
                 continue
             cells = split(lines[index], self.separator)
             opens = not self.header.names and not found

@@ -53,9 +53,14 @@ def number(cell: str) -> float | None:
         return None
 
 
+def opens_header(cell: str) -> bool:
+    is_clock = len(cell) < 40 and names.plain(cell) in names.CLOCKS
+    return (is_clock or names.is_axis(cell)) and not _DIGITS.search(cell)
+
+
 def is_heading(cells: Sequence[str]) -> bool:
     """A row of names. Channels may be numbered, but then the row starts with the name of an axis."""
-    if names.is_axis(cells[0]) and not _DIGITS.search(cells[0]):
+    if opens_header(cells[0]):
         return all(cell.isdigit() or number(cell) is None for cell in cells)
     return any(cells) and all(number(cell) is None and not _DATE.match(cell) for cell in cells)
 
