@@ -296,3 +296,13 @@ def test_a_test_stage_under_the_keys_of_training_erases_nothing(run):
     )
     assert (run.update().steps(), len(run.steps("acc")), run.restarts) == (list(range(30)), 33, [])
     assert "ambiguous" in run.problems[0]
+
+
+@pytest.mark.parametrize("version", [0, 1])
+@pytest.mark.parametrize("known", [True, False])
+def test_a_checkpoint_validated_afterwards_is_logged_at_step_zero(run, version, known):
+    trained = list(rows(range(30), every=10))
+    again = [{"step": 0, "val_loss": trained[19]["val_loss"] if known else 0.125}]
+    run.write(name_of("csv"), trained).write(name_of("csv", version), [] if version else trained, again)
+    assert run.update().steps("val_loss") == [0, 9, 19, 29][known:]
+    assert len(run.problems) == (not known)

@@ -1,7 +1,7 @@
 """Counting a point once although several loggers or ranks hold it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +11,7 @@ from runsift.curves.likeness import alike
 from runsift.curves.places import natural
 from runsift.curves.points import DUPLICATE, Curve, locate
 from runsift.curves.starts import Start
-from runsift.curves.stretches import Stretch
+from runsift.curves.stretches import Stretch, evaluates
 
 
 def mark_duplicates(starts: Sequence[Start]) -> None:
@@ -34,6 +34,30 @@ def mark_duplicates(starts: Sequence[Start]) -> None:
                     _yield_to(curve, better, start is its_start)
             if curve.used.any():
                 chosen.append((curve, start))
+
+
+def mark_evaluated_again(starts: Sequence[Start]) -> Iterator[Curve]:
+    """`Trainer.validate` logs a saved checkpoint's score at step 0, where it would pass for the first.
+
+    If training logged that score, it is a duplicate. Yields the curves that end in such a point otherwise.
+    """
+    earlier: dict[str, list[Curve]] = defaultdict(list)
+    for start in starts:
+        curves = [curve for stretch in start.stretches for curve in stretch.curves.values()]
+        for curve in curves:
+            if curve.steps[-1] != 0 or not evaluates(curve) or np.count_nonzero(curve.steps == 0) > 1:
+                continue
+            scores = np.concatenate(
+                [old.values[old.used & (old.steps > 0)] for old in (*earlier[curve.key], curve)]
+            )
+            if not len(scores) or not curve.used[-1]:
+                continue
+            if alike(scores, curve.values[-1:]).any():
+                curve.mark(curve.steps == 0, DUPLICATE)
+            else:
+                yield curve
+        for curve in curves:
+            earlier[curve.key].append(curve)
 
 
 def _priority(stretch: Stretch, key: str) -> tuple[object, ...]:

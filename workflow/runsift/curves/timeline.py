@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from runsift.curves.duplicates import mark_duplicates
+from runsift.curves.duplicates import mark_duplicates, mark_evaluated_again
 from runsift.curves.overlap import Overlap, judge
 from runsift.curves.points import SUPERSEDED, Curve, Log, Mask, Steps, among, ascending, distinct
 from runsift.curves.starts import Start, find_starts
@@ -52,6 +52,12 @@ class Timeline:
             for curve in stretch.curves.values():
                 self._check_order(curve)
         mark_duplicates(starts)
+        for curve in mark_evaluated_again(starts):
+            source = curve.log.piece.source
+            message = (
+                f"`{curve.key}` is logged at step 0 after later steps, and may be about another checkpoint."
+            )
+            self.doubts.setdefault(source, Problem(source, message, "info"))
 
     def _take_up(self, start: Start) -> None:
         """Supersede what the start replaces of the earlier ones."""
