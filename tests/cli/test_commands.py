@@ -49,7 +49,7 @@ def test_init_run_status_forget(tmp_path):
         shard.write_text("nan,1\n" * 4)
     cli("init", "logs", cwd=tmp_path)
     assert "exists already" in cli("init", cwd=tmp_path, status=2)
-    assert "2 of 2 runs have news" in cli("run", "-n", cwd=tmp_path)
+    assert "with news: 2 of 2" in cli("run", "-n", cwd=tmp_path)
     assert not (tmp_path / "results").exists()
 
     output = cli("run", "tables", cwd=tmp_path)

@@ -36,7 +36,7 @@ def test_increments_from_any_folder_write_only_news_and_end_as_a_fresh_build(tmp
     write_run(tmp_path / "logs/runs/still", seed=1)
     growing = start_run(tmp_path / "logs/runs/growing", seed=2)
     evaluate(growing, 10, seed=2)
-    assert "2 of 2 runs have news" in build(tmp_path, "-n")
+    assert "with news: 2 of 2" in build(tmp_path, "-n")
     assert not results.exists()
     build(tmp_path)
     before = written(results, *STORE, "tables")
@@ -45,7 +45,7 @@ def test_increments_from_any_folder_write_only_news_and_end_as_a_fresh_build(tmp
     assert written(results, *STORE, "tables") == before
 
     truth = evaluate(growing, 20, seed=2)
-    assert "1 of 2 runs have news: growing" in build(tmp_path, "-n", cwd="elsewhere")
+    assert "with news: 1 of 2 (growing)" in build(tmp_path, "-n", cwd="elsewhere")
     build(tmp_path, cwd="elsewhere")
     new = [str(path.parent) for path, state in written(results, *STORE).items() if before.get(path) != state]
     assert new == ["samples/run=growing/split=valid/dataset=ocean/step=20"]
@@ -150,7 +150,7 @@ def test_a_silent_run_turns_stalled_though_no_file_changes(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import time\nnow = time.time\ntime.time = lambda: now() + 3e5\n"
     )
-    assert "0 of 1 runs have news" in build(tmp_path, env={**os.environ, "PYTHONPATH": str(tmp_path)})
+    assert "with news: 0 of 1" in build(tmp_path, env={**os.environ, "PYTHONPATH": str(tmp_path)})
     assert table(tmp_path / "results", "runs")["status"].to_list() == ["stalled"]
 
 

@@ -5,6 +5,8 @@ import re
 START = re.compile(r"Enforcing tags|Printing config tree|Instantiating datamodule|^Starting training")
 # Lightning-Hydra's template logs `Output dir:` on every exit that Python survives.
 TEMPLATE = re.compile(r"Enforcing tags|Printing config tree|Instantiating (datamodule|model|trainer) <")
+# The template's too, and all that a fork with quieter logging may show. Other scripts could say the same.
+LIKE_TEMPLATE = re.compile(r"^(Starting training!$|Logging hyperparameters!$|Fitting model with ckpt_path)")
 EXIT = re.compile(r"^Output dir:")
 FINISHED = re.compile(
     r"^\W*(training (is |has )?(finished|complete|done|ended)|finished training)|`Trainer\.fit` stopped:",

@@ -39,6 +39,7 @@ class Log:
     span: tuple[float, float] | None
     started: float | None
     errors: list[Error] = field(default_factory=list)
+    expects_end: bool = False
     ended: bool = False
     early_stop: str | None = None
 
@@ -74,6 +75,7 @@ def _read(events: pl.DataFrame, clock: Clock) -> Log:
     last_start = events["time"][start:].drop_nulls()
     is_template = bool(_rows(messages, causes.TEMPLATE))
     log = Log(events["log"][0], len(starts), marked, is_template, span, next(iter(last_start[:1]), None))
+    log.expects_end = is_template or bool(_rows(messages, causes.LIKE_TEMPLATE))
     is_error = events["level"].is_in(["ERROR", "CRITICAL"])
     exits = _rows(messages, causes.EXIT, start)
     marks = exits if is_template else sorted(exits + _rows(messages, causes.FINISHED, start))

@@ -37,7 +37,7 @@ def find_outcome(run: Run) -> dict[str, Any]:
         "status": ending.status if ending else None,
         "cause": ending.cause if ending else next(reversed(errors), None),
         "early_terminated": ending is not None and (ending.status != "finished" or progress.reached is False),
-        "expects_end": bool(sessions) or any(log.is_template for log in run.logs),
+        "expects_end": bool(sessions) or any(log.expects_end for log in run.logs),
         "reached_target": progress.reached,
         "starts": starts,
         "last_step": progress.last_step,

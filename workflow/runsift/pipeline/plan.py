@@ -74,8 +74,8 @@ class Plan:
             depends_on = (shared, order, run.contents.files_digest)
             tickets.append(self._issue(f"run/{run.id}", [], depends_on, **order, **extras))
         news = [ticket.subject for ticket in tickets if not ticket.receipt()]
-        listed = ": " + ", ".join(news) if news and (self._dry or len(news) <= 5) else ""
-        log.info("%d of %d runs have news%s", len(news), len(tickets), listed)
+        listed = f" ({', '.join(news)})" if news and (self._dry or len(news) <= 5) else ""
+        log.info("Runs with news: %d of %d%s", len(news), len(tickets), listed)
         return tickets
 
     @cached_property
