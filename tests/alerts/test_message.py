@@ -9,6 +9,14 @@ from runsift.store.layout import Layout
 from tests.alerts.tables import run, write
 
 
+def test_a_fault_comes_before_the_news_that_its_run_finished(tmp_path):
+    layout = write(Layout(tmp_path), [run("a", "finished")])
+    news = [News("a", "finished", "info", "finished"), News("a", "finding x", "critical", "NaN")]
+    message = compose(news, layout, None)
+    assert message.title == "runsift: 1 run with a critical fault"
+    assert "- NaN\n- finished" in message.body
+
+
 def test_worst_first_with_labels_present_status_and_links(tmp_path):
     layout = write(Layout(tmp_path), [run("a", "finished"), run("b é")])
     write_table(layout, "ranking", from_rows("ranking", [{"run": "b é", "label": "lr=3"}]))

@@ -15,6 +15,7 @@ from runsift.store.layout import Layout
 BODY_CHARACTERS = 3500
 LINE_CHARACTERS = 240
 LINES_PER_RUN = 4
+FINDINGS = {"info": "a note", "warning": "a warning", "error": "an error", "critical": "a critical fault"}
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ def _heading(run: str, label: str | None, status: str | None) -> str:
 
 
 def _lines(items: list[News]) -> list[str]:
-    items = sorted(items, key=lambda item: item.subject not in ENDINGS)
+    # A crash leads, but "finished" must not come before what went wrong.
+    items = sorted(items, key=lambda item: item.subject not in ENDINGS or item.severity == "info")
     lines = [f"- {as_text(item.text)}" for item in items[:LINES_PER_RUN]]
     if len(items) > LINES_PER_RUN:
         lines.append(f"- and {len(items) - LINES_PER_RUN} more")
@@ -75,7 +77,7 @@ def _lines(items: list[News]) -> list[str]:
 def _title(runs: dict[str, list[News]]) -> str:
     """Each run is counted once, under its worst news."""
     counts = Counter(
-        ENDINGS[worst.subject][1] if worst.subject in ENDINGS else "with findings"
+        ENDINGS[worst.subject][1] if worst.subject in ENDINGS else f"with {FINDINGS[worst.severity]}"
         for worst, *_ in runs.values()
     )
     parts = [f"{n} {'run' if n == 1 else 'runs'} {what}" for what, n in counts.items()]
