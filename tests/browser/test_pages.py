@@ -63,7 +63,7 @@ def test_the_triage_table_reads_without_javascript_and_equals_the_tables(report,
         assert float(shown["Best"]) == pytest.approx(ranking[run]["best_score"], rel=1e-3)
         assert float(shown["Last"]) == pytest.approx(ranking[run]["last_score"], rel=1e-3, nan_ok=True)
         if run != "base1":
-            assert float(shown["vs baseline"].rstrip("%")) == pytest.approx(
+            assert float(shown["Best vs baseline's"].rstrip("%")) == pytest.approx(
                 100 * ranking[run]["gap"], abs=0.051
             )
     assert not page.locator("#explorer").is_visible()

@@ -138,7 +138,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], kind: str = 
         any(cell.content not in ("", words.NOTHING) for cell in cells) for cells in zip(*body, strict=True)
     ]
     kept = [i for i in range(len(columns)) if filled[i] or "aligned" in kind]
-    head = [(columns[i], any(row[i].kind == "number" for row in body)) for i in kept]
+    head = [(columns[i], any("number" in row[i].kind for row in body)) for i in kept]
     return block("table", head, [[row[i] for i in kept] for row in body], kind)
 
 

@@ -8,7 +8,7 @@ from runsift.pages import words
 from runsift.pages.markup import Html, block, fold, join, note
 from runsift.pages.views import Overview, Row
 
-LINES = 5
+LINES = 4
 LONG_LINES = 3
 
 
@@ -49,8 +49,13 @@ def _attention(report: Overview, troubled: list[Row]) -> Html:
     lines = []
     for row in troubled[:LINES]:
         what = words.rule_name(rules.get((row["run"], row["reason"])) or row["status"])
-        line = Html('<span class="spread">{}{}</span>')
-        lines.append((line.format(report.link(row["run"]), block("badge", row["severity"], what)), None))
+        line = Html('<span class="spread">{}{}</span>').format(
+            report.link(row["run"]), block("badge", row["severity"], what)
+        )
+        reason = words.sentence(row["reason"])
+        if (row["run"], row["reason"]) not in rules and row["last_step"] is not None:
+            reason = f"{reason} Last step: {row['last_step']:,}."
+        lines.append((line, words.shorten(reason, 200)))
     more = Html('<p class="note"><a href="#runs">and {} more</a></p>').format(len(troubled) - LINES)
     return join([block("lines", lines), more if len(troubled) > LINES else None]) if lines else Html()
 

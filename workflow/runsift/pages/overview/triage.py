@@ -1,5 +1,7 @@
 """The table of all runs, worst first."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -9,7 +11,8 @@ from runsift.pages.palette import Style
 from runsift.pages.views import Overview, Row
 from runsift.problems import SEVERITIES
 
-COLUMNS = ("Run", "Status", "Attention", "Rank", "Best", "Last", "vs\u00a0baseline", "Trend", "Last step")
+GAP = "Best vs baseline's"
+COLUMNS = ("Run", "Status", "Attention", "Rank", "Best", "Last", GAP, "Trend", "Last step")
 SPARK_POINTS = 42
 # A longer table scrolls under its header, so that the chart stays within reach.
 ROWS_IN_VIEW = 30
@@ -18,14 +21,15 @@ ROWS_IN_VIEW = 30
 def triage(report: Overview) -> Html:
     order = {run: place for place, run in enumerate(report.runs)}
     scores = report.read("scores").sort("step").partition_by("run", as_dict=True)
+    pairs = report.scan("pairs").filter(comparison="default").collect().rows_by_key("run", named=True)
     contests = {task: rows for task, rows in report.tasks.items() if len(rows) > 1 or len(report.tasks) == 1}
     loners = [rows[0] for task, rows in report.tasks.items() if task not in contests]
 
     kind = "triage stacked" + " aligned" * (len(contests) + bool(loners) > 1)
 
-    def group(title: Html, remark: str, rows: list[Row], alone: bool) -> Html:
+    def group(title: Html, remark: str, rows: list[Row], alone: bool) -> tuple[int, Html]:
         rows = sorted(rows, key=lambda row: order[row["run"]])
-        cells = [_row(report, row, scores.get((row["run"],)), alone) for row in rows]
+        cells = [_row(report, row, scores.get((row["run"],)), pairs[row["run"]], alone) for row in rows]
         body = join(
             [
                 title,
@@ -33,7 +37,7 @@ def triage(report: Overview) -> Html:
                 table(COLUMNS, cells, f"{kind} {'tall' if len(rows) > ROWS_IN_VIEW else 'full'}"),
             ]
         )
-        return Html('<div class="group">{}</div>').format(body)
+        return order[rows[0]["run"]], Html('<div class="group">{}</div>').format(body)
 
     groups = [
         group(
@@ -60,7 +64,8 @@ def triage(report: Overview) -> Html:
     choices += [
         (f".badge.{status}", name) for status, name in words.STATUS_NAMES.items() if status in present
     ]
-    return section("Runs", block("filtered", "runs", join(groups), choices) if groups else None)
+    tables = join(html for _, html in sorted(groups))
+    return section("Runs", block("filtered", "runs", tables, choices) if groups else None)
 
 
 def _basis(report: Overview, rows: list[Row]) -> str:
@@ -71,28 +76,27 @@ def _basis(report: Overview, rows: list[Row]) -> str:
     return f"{text} {first['baseline_reason']}" if first["baseline_reason"] and len(rows) > 1 else text
 
 
-def _row(report: Overview, row: Row, scores: pl.DataFrame | None, alone: bool) -> list[Cell]:
+def _row(
+    report: Overview, row: Row, scores: pl.DataFrame | None, pairs: list[Row], alone: bool
+) -> list[Cell]:
     run = row["run"]
     attention = Cell("", 0, "text")
     if row["severity"]:
         reason = Html("{} {}").format(badge(row["severity"]), words.shorten(row["reason"], 200))
         attention = Cell(reason, -SEVERITIES.index(row["severity"]), "text")
-    gap = numeric(row["gap"], words.change(row["gap"]))
-    if row["baseline"] == run:
-        gap = numeric(0, "baseline")
     at = None if row["best_step"] is None else f"{words.step_name(row)} {row['best_step']:,}"
     metric = row["primary_metric"] and Html('<span title="{0}">{0}</span>').format(row["primary_metric"])
     spark = Html() if scores is None else sparkline(scores, report.style(run))
     return [
         Cell(
-            report.link(run), kind="name", below=run if run != report.label(run).replace(" ", "_") else None
+            report.link(run), kind="name", below=None if run in report.label(run).replace(" ", "_") else run
         ),
         Cell(badge(row["status"]), kind="tight", below="archived" if row["archived"] else None),
         attention,
         numeric(None if alone else row["rank"]),
         numeric(row["best_score"], below=at),
         numeric(row["last_score"], below="diverged" if row["diverged"] else None),
-        numeric(None) if alone else gap,
+        numeric(None) if alone else _gap(row, pairs),
         Cell(
             spark,
             kind="spark",
@@ -100,6 +104,18 @@ def _row(report: Overview, row: Row, scores: pl.DataFrame | None, alone: bool) -
         ),
         numeric(row["last_step"], below=row["last_activity"] and words.moment(row["last_activity"])),
     ]
+
+
+def _gap(row: Row, pairs: list[Row]) -> Cell:
+    """Best against best is unfair to a shorter run, so the comparison page's figure stands below it."""
+    if row["baseline"] == row["run"]:
+        return numeric(0, "baseline")
+    text, below = words.change(row["gap"]), None
+    for pair in pairs:
+        same = pair["baseline"] == row["baseline"] and pair["relative"] is not None
+        if same and words.change(pair["relative"]) != text:
+            below = f"{words.change(pair['relative'])} at {words.step_name(row)}\u00a0{pair['step']:,}"
+    return replace(numeric(row["gap"], text, below), kind="number gap")
 
 
 def sparkline(scores: pl.DataFrame, style: Style) -> Html:
