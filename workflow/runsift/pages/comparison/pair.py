@@ -4,7 +4,7 @@ import polars as pl
 
 from runsift.pages import words
 from runsift.pages.comparison.scorecard import KEY, by_metric, scorecard
-from runsift.pages.comparison.summary import anchor, change_of, ordered_pairs, verdict_badge
+from runsift.pages.comparison.summary import anchor, measured, ordered_pairs, verdict_badge
 from runsift.pages.figures.changes import by_channel, forest
 from runsift.pages.figures.channels import is_sequence
 from runsift.pages.markup import (
@@ -39,11 +39,11 @@ def details(comparison: Comparison) -> Html:
     for place, pair in enumerate(pairs):
         plotted = min(len(pairs), PLOTTED_PAIRS)
         panels = min(12, PANELS // plotted) if place < plotted else 0
-        title = Html("{} {} <small>{} against {}</small>").format(
-            verdict_badge(pair),
+        title = Html("{} {} <small>against {}{}</small>").format(
+            verdict_badge(comparison, pair),
             comparison.label(pair["run"]),
-            change_of(pair),
             comparison.label(pair["baseline"]),
+            "" if pair["verdict"] == "not_comparable" else f": {measured(comparison, pair)}",
         )
         parts.append(
             fold(title, _pair(comparison, pair, len(pairs), panels), opened=place == 0, anchor=anchor(pair))

@@ -1,5 +1,6 @@
 """Data set by channel, with the relative change. Only differences with a verdict are coloured."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import polars as pl
@@ -41,9 +42,13 @@ def scorecard(cells: pl.DataFrame, most: int) -> Html:
         title = "Logged curves" if dataset is None else metric or "Single values"
         name = words.dataset_name(split, dataset) if dataset else ""
         groups.setdefault(title, []).append((name, [_tile(cell) for cell in part.iter_rows(named=True)]))
-    reasons = cells.drop_nulls("reason").group_by("reason", maintain_order=True).len().head(4)
+    subjects: dict[str, dict[str, None]] = {}
+    for reason, key, metric in cells.drop_nulls("reason").select("reason", "key", "metric").iter_rows():
+        subjects.setdefault(reason, {})[key or metric] = None
+    counts = Counter(cells["reason"])
     remarks = [
-        f"{words.plural(count, 'cell')}: {words.sentence(reason)}" for reason, count in reasons.iter_rows()
+        f"{words.plural(counts[reason], 'cell')} of {words.listed(list(names), 3)}: {words.sentence(reason)}"
+        for reason, names in list(subjects.items())[:4]
     ]
     return join(
         [

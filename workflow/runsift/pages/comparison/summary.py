@@ -1,5 +1,7 @@
 """The top of a comparison's page: what can be concluded, and every run against its baseline."""
 
+from collections import Counter
+
 import polars as pl
 
 from runsift.digest import digest
@@ -8,14 +10,29 @@ from runsift.pages.figures.changes import forest
 from runsift.pages.markup import Cell, Html, badge, block, heading, note, numeric, section, table
 from runsift.pages.views import Comparison, Row
 
-OUTCOMES = {
+# What is said of the runs with each outcome: by name where it is a result, by count where it is none.
+RESULTS = {
     "better": "better beyond seed noise",
-    "better once": "better, with too few seeds to rule out luck",
+    "better once": "better as a checkpoint, with too few seeds to judge the recipe",
     "worse": "worse",
-    "seeds": "different only by as much as seeds are",
-    "unclear": "not clearly different",
-    "untested": "known only by means, which allow no test",
+    "worse once": "worse as a checkpoint, with too few seeds to judge the recipe",
+    "ahead": "ahead in logged means, which allow no test",
+    "behind": "behind in logged means, which allow no test",
+}
+DOUBTS = {
+    "seeds": "within seed noise",
+    "unclear": "with no clear difference",
     "not_comparable": "not comparable",
+}
+OVER_SEEDS = {
+    "its recipe is better beyond seed noise.": "better",
+    "its recipe is worse beyond seed noise.": "worse",
+    "the recipes are within seed noise of each other.": "seeds",
+}
+STEPS = {
+    "common_step": "Each run meets its baseline at the last step that both completed.",
+    "best": "Each run and its baseline are taken at their best steps, which is optimistic.",
+    "samples_seen": "Each run meets its baseline where both had seen equally many samples.",
 }
 FOREST_ROWS = 20
 
@@ -34,51 +51,97 @@ def anchor(pair: Row) -> str:
 
 def conclusion(comparison: Comparison) -> Html:
     pairs = ordered_pairs(comparison)
+    above = "Default comparison" if comparison.name == "default" else f"Comparison: {comparison.name}"
+    if not pairs:
+        why = "There is nothing to compare: it takes two runs that share their validation data and metrics."
+        onward = Html('<p><a href="../index.html">See each run by itself</a></p>')
+        return block("head", "No comparison yet", why, above, onward)
     baselines = {pair["baseline"] for pair in pairs}
     title = (
         "Runs against their baselines" if len(baselines) != 1 else f"Against {comparison.label(*baselines)}"
     )
     if len(pairs) == 1:
         title = f"{comparison.label(pairs[0]['run'])} against {comparison.label(pairs[0]['baseline'])}"
-    above = "Default comparison" if comparison.name == "default" else f"Comparison: {comparison.name}"
     return block("head", title, _sentence(comparison, pairs), above)
 
 
 def _sentence(comparison: Comparison, pairs: list[Row]) -> str:
-    if not pairs:
-        return "There is nothing to compare: no two runs here share their validation data and metrics."
     if len(pairs) == 1:
         return str(pairs[0]["conclusion"])
-    outcomes: dict[str, list[str]] = {outcome: [] for outcome in OUTCOMES}
+    outcomes: dict[str, list[Row]] = {outcome: [] for outcome in RESULTS | DOUBTS}
     for pair in pairs:
-        outcomes[_outcome(pair)].append(comparison.label(pair["run"]))
-    clauses = [] if outcomes["better"] else ["none is shown to be a better recipe"]
-    for outcome, runs in outcomes.items():
-        if runs:
-            names = f" ({words.listed(runs, 3)})" if outcome in ("better", "better once") else ""
-            clauses.append(f"{len(runs):,} {'is' if len(runs) == 1 else 'are'} {OUTCOMES[outcome]}{names}")
-    return f"Of {len(pairs):,} runs, {'; '.join(clauses)}."
+        outcomes[_recipe_outcome(pair) or _outcome(comparison, pair)].append(pair)
+    clauses = [] if outcomes["better"] else ["No recipe is shown to be better"]
+    for outcome, result in RESULTS.items():
+        if names := _names(comparison, outcomes[outcome]):
+            subject = words.listed(names, 3)
+            if 1 < len(names) <= 3:
+                subject = f"{', '.join(names[:-1])} and {names[-1]}"
+            clauses.append(f"{subject} {'is' if len(names) == 1 else 'are'} {result}")
+    if doubts := {text: len(outcomes[outcome]) for outcome, text in DOUBTS.items() if outcomes[outcome]}:
+        why = ", ".join(f"{count:,} {text}" for text, count in doubts.items())
+        clauses.append(f"nothing can be concluded from {words.plural(sum(doubts.values()), 'run')} ({why})")
+    return f"{'; '.join(clauses)}."
 
 
-def _outcome(pair: Row) -> str:
+def _names(comparison: Comparison, pairs: list[Row]) -> list[str]:
+    """Runs with their change. The seeds of one recipe are named once, if all of them came out alike."""
+    seeds = Counter(row["group"] for row in comparison.ranking.values())
+    recipes: dict[str, list[Row]] = {}
+    for pair in pairs:
+        recipes.setdefault(comparison.ranking[pair["run"]]["group"], []).append(pair)
+    names = []
+    for recipe, rows in recipes.items():
+        changes = sorted(row["relative"] for row in rows if row["relative"] is not None)
+        if 1 < len(changes) == seeds[recipe]:
+            names.append(f"{recipe} ({len(rows)} seeds, {words.interval(changes[0], changes[-1])})")
+        else:
+            names += [f"{comparison.label(row['run'])} ({measured(comparison, row)})" for row in rows]
+    return names
+
+
+def measured(comparison: Comparison, pair: Row) -> str:
+    """The change in score, and where it was taken."""
+    unit = words.step_name(comparison.ranking[pair["run"]])
+    return change_of(pair) + ("" if pair["step"] is None else f" at {unit} {pair['step']:,}")
+
+
+def _recipe_outcome(pair: Row) -> str | None:
+    """With several seeds a side, the test of their means overrules the one pair. Only `conclusion` has it."""
+    return next((outcome for end, outcome in OVER_SEEDS.items() if pair["conclusion"].endswith(end)), None)
+
+
+def _outcome(comparison: Comparison, pair: Row) -> str:
     verdict: str = pair["verdict"]
-    if verdict not in ("better", "worse"):
-        return "untested" if verdict == "unclear" and pair["ci_low"] is None else verdict
-    if pair["within_seed_noise"] or (pair["same_group"] and pair["diff"] is not None):
+    untested = verdict == "unclear" and pair["ci_low"] is None and pair["diff"]
+    if verdict not in ("better", "worse") and not untested:
+        return verdict
+    if pair["diff"] is None:
+        # Broken values decided it. A run is not a better recipe because the baseline broke.
+        return "better once" if verdict == "better" else verdict
+    if pair["within_seed_noise"] or pair["same_group"]:
         return "seeds"
-    return "better once" if verdict == "better" and pair["within_seed_noise"] is None else verdict
+    if untested:
+        gained = (pair["diff"] < 0) == (comparison.ranking[pair["baseline"]]["direction"] == "lower")
+        if pair["within_seed_noise"] is None:
+            return "ahead" if gained else "behind"
+        return "better" if gained else "worse"
+    return f"{verdict} once" if pair["within_seed_noise"] is None else verdict
 
 
-def verdict_badge(pair: Row) -> Html:
+def verdict_badge(comparison: Comparison, pair: Row) -> Html:
     """Hollow, like the scorecard's cells, where seeds alone could explain the difference."""
-    if _outcome(pair) == "seeds":
-        return block("badge", f"{pair['verdict']} seeds", pair["verdict"].capitalize())
-    return badge(pair["verdict"])
+    outcome, verdict = _outcome(comparison, pair), pair["verdict"]
+    if outcome == "seeds" and verdict != "unclear":
+        return block("badge", f"{verdict} seeds", verdict.capitalize())
+    if verdict == "unclear" and outcome in RESULTS:
+        return block("badge", verdict, "Ahead" if outcome in ("ahead", "better") else "Behind")
+    return badge(verdict)
 
 
 def standings(comparison: Comparison) -> Html:
     pairs = ordered_pairs(comparison)
-    if len(pairs) < 2:
+    if not pairs:
         return Html()
     parts: list[object] = []
     groups: dict[str, list[Row]] = {}
@@ -94,20 +157,24 @@ def standings(comparison: Comparison) -> Html:
             and f"Score: {ranking['primary_metric']}; {ranking['direction']} is better."
         )
         parts.append(note(" ".join(filter(None, (score, reason)))))
-        columns = ("Run", "Verdict", "Change in score", "Seed noise", "Channels", "Step", "Details")
+        columns = ("Run", "Verdict", "Change in score", "Seed noise", "Channels", "At")
         plot = _forest(comparison, rows) if len(parts) < 12 else Html()
         kind = "stacked" if plot or len(groups) == 1 else "stacked aligned"
         listing = table(columns, (_row(comparison, pair) for pair in rows), kind)
         parts.append(Html('<div class="beside">{}{}</div>').format(listing, plot) if plot else listing)
-    return section("Standings", *parts)
+    lead = [STEPS[at] for at in sorted({pair["at"] for pair in pairs} & set(STEPS))]
+    if any(_outcome(comparison, pair) == "seeds" and pair["verdict"] != "unclear" for pair in pairs):
+        lead.append("A hollow verdict holds for the two checkpoints, but seeds alone could explain it.")
+    return section("Standings", *parts, lead=" ".join(lead))
 
 
 def _row(comparison: Comparison, pair: Row) -> list[object]:
     tested = pair["n_better"] or pair["n_worse"] or (pair["n_unclear"] and pair["ci_low"] is not None)
+    unit = words.step_name(comparison.ranking[pair["run"]])
     bounds = words.interval(pair["relative_low"], pair["relative_high"])
     return [
         Cell(comparison.link(pair["run"]), kind="name"),
-        verdict_badge(pair),
+        Cell(verdict_badge(comparison, pair), below=Html('<a href="#{}">Details</a>').format(anchor(pair))),
         numeric(pair["relative"], change_of(pair), bounds != words.NOTHING and bounds),
         Cell(_noise(pair), kind="tight", below=seed_noise(pair)),
         Cell(
@@ -117,16 +184,16 @@ def _row(comparison: Comparison, pair: Row) -> list[object]:
         ),
         numeric(
             pair["step"],
+            None if pair["step"] is None else f"{unit} {pair['step']:,}",
             below=pair["step"] != pair["baseline_step"] and f"vs {words.number(pair['baseline_step'])}",
         ),
-        Html('<a href="#{}">Details</a>').format(anchor(pair)),
     ]
 
 
 def change_of(row: Row) -> str:
-    """A verdict without a difference comes from non-finite values."""
+    """A verdict without a difference comes from non-finite or collapsed values."""
     if row["diff"] is None and row["verdict"] in ("better", "worse"):
-        return "NaN/∞"
+        return "broken"
     return "0%" if row["diff"] == 0 else words.change(row["relative"])
 
 
