@@ -101,7 +101,12 @@ class Panel:
         alone = finite & ~np.r_[False, finite[:-1]] & ~np.r_[finite[1:], False]
         dots = finite if len(y) <= 20 else alone
         marks = {"marker": "o", "markersize": 3.5, "markevery": dots.tolist()} if dots.any() else {}
-        self.axes.plot(x, drawable(y), color=colour, **(marks | options))
+        looks = {"color": colour, "markeredgewidth": 0, **marks, **options}
+        if finite.all():
+            sns.lineplot(x=x, y=drawable(y), estimator=None, sort=False, legend=False, ax=self.axes, **looks)
+        else:
+            # seaborn drops such values and joins the rest.
+            self.axes.plot(x, drawable(y), **looks)
 
     def mark_broken(self, x: Floats, broken: NDArray[np.bool_], where: str = "") -> None:
         """Shade each non-finite stretch and put a cross where it starts and ends."""

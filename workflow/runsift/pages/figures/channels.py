@@ -16,6 +16,8 @@ from runsift.pages.palette import ALARM, INK
 MOST_CROSSES = 250
 PROFILE_STEPS = 4
 RIDGES = 10
+FEWEST_FOR_A_VIOLIN = 10
+VIOLIN_VALUES = 200
 SHADES = 25
 MARKED_CHANNELS = 60
 
@@ -128,26 +130,45 @@ def profile(rows: pl.DataFrame, focus: int | None) -> Panel:
 
 
 def distributions(rows: pl.DataFrame, colour: str) -> Panel:
-    """One channel's histograms side by side, each mirrored about its step."""
+    """One channel's histograms side by side: violins, or dots where the values are few."""
     rows = rows.drop_nulls(["low", "high", "counts"]).sort("step")
     rows = rows[spread(len(rows), RIDGES)]
+    values = [_unbinned(*row) for row in rows.select("low", "high", "counts").iter_rows()]
     with panel() as drawn:
-        for place, (low, high, counts) in enumerate(rows.select("low", "high", "counts").iter_rows()):
-            if low == high or not any(counts):
-                drawn.axes.plot([place - 0.4, place + 0.4], drawable([low, low]), color=colour)
-                continue
-            # Few samples in many bins would look like noise.
-            while len(counts) % 2 == 0 and len(counts) > max(8, 2 * sum(counts) ** 0.5):
-                counts = np.reshape(counts, (-1, 2)).sum(axis=1)
-            edges = np.repeat(np.linspace(drawable(low), drawable(high), len(counts) + 1), 2)[1:-1]
-            half = np.repeat(np.array(counts) / max(counts) * 0.44, 2)
-            drawn.axes.fill_betweenx(
-                edges, place - half, place + half, color=colour, alpha=0.7, linewidth=0.3
-            )
         drawn.fit_values(np.r_[_column(rows, "low"), _column(rows, "high")], linear_span=12)
+        if values:
+            x, y = np.repeat(np.arange(len(values)), list(map(len, values))), np.concatenate(values)
+            if max(map(len, values)) < FEWEST_FOR_A_VIOLIN:
+                sns.scatterplot(x=x, y=y, color=colour, ax=drawn.axes)
+            else:
+                sns.violinplot(
+                    x=x, y=y, native_scale=True, color=colour, linecolor=colour, linewidth=0.8, inner=None,
+                    cut=0, bw_adjust=0.6, gridsize=40, density_norm="width", saturation=1, ax=drawn.axes,
+                )  # fmt: skip
         places = _every(len(rows), 10 if len(rows) and rows["step"][-1] < 1000 else 5)
         drawn.axes.set_xticks(places, [tick(rows["step"][i]) for i in places])
         drawn.axes.set(xlabel="step", xlim=(-0.7, len(rows) - 0.3))
+    return drawn
+
+
+def _unbinned(low: float, high: float, counts: list[int]) -> Floats:
+    """Values that have this histogram, from its lowest to its highest."""
+    edges = np.linspace(drawable(low), drawable(high), len(counts) + 1)
+    places = np.linspace(0, sum(counts), min(sum(counts), VIOLIN_VALUES))
+    return drawable(np.interp(places, np.r_[0, np.cumsum(counts)], edges))
+
+
+def coverage(evaluations: pl.DataFrame, colour: str) -> Panel:
+    """How many samples each evaluation of one data set has."""
+    steps, counts = _column(evaluations, "step"), _column(evaluations, "n_samples")
+    whole = evaluations["complete"].to_numpy()
+    with panel() as drawn:
+        sns.scatterplot(x=steps[whole], y=counts[whole], color=colour, linewidth=0, ax=drawn.axes)
+        hollow = {"color": "white", "edgecolor": ALARM, "linewidth": 1.5}
+        sns.scatterplot(x=steps[~whole], y=counts[~whole], ax=drawn.axes, **hollow)
+        drawn.remarks += ["○ incomplete"] * (not whole.all())
+        drawn.axes.set_ylim(0, 1.1 * max(1, counts.max()))
+        drawn.step_axis("step", steps)
     return drawn
 
 
