@@ -13,6 +13,7 @@ from runsift.pages.markup import fill
 from runsift.pages.site import Site
 
 HIDDEN_TAG = "remove-cell"
+HEADING = re.compile(r"<h1>(.*?)</h1>")
 SECTION = re.compile(r'<section id="([\w-]+)" data-menu="([^"]*)"')
 
 
@@ -20,7 +21,9 @@ def document(site: Site, page: str, body: Markup) -> str:
     """Put the theme and the navigation around a page's content."""
     sections = [(anchor, Markup(title)) for anchor, title in SECTION.findall(body)]
     root = "../" * page.count("/")
-    return str(fill("page", site=site, page=page, body=body, sections=sections, root=root))
+    heading = HEADING.search(body) if page.startswith("runs/") else None
+    title = Markup(heading[1]) if heading else site.menu(page).get(page, page.partition("/")[2])
+    return str(fill("page", title=title, site=site, page=page, body=body, sections=sections, root=root))
 
 
 def content(notebook: NotebookNode) -> Markup:

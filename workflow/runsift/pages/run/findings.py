@@ -4,7 +4,7 @@ import polars as pl
 
 from runsift.pages import words
 from runsift.pages.figures import channels
-from runsift.pages.markup import Html, badge, block, fold, join, left_out, section, table
+from runsift.pages.markup import Html, badge, block, fold, join, left_out, numeric, section, table
 from runsift.pages.run.training import plot_keys
 from runsift.pages.views import Row, Run
 
@@ -32,8 +32,9 @@ def findings(run: Run) -> Html:
 
 
 def _card(run: Run, finding: Row, flags: pl.DataFrame) -> Html:
+    several = flags["rule"].n_unique() > 1
     affected = [
-        (_subject(flag), words.rule_name(flag["rule"]), flag["step"], flag["value"], flag["threshold"])
+        (_subject(flag), words.rule_name(flag["rule"]) if several else None, flag["step"], *_evidence(flag))
         for flag in flags.head(MOST_FLAGS).iter_rows(named=True)
     ]
     more = join(
@@ -53,6 +54,12 @@ def _card(run: Run, finding: Row, flags: pl.DataFrame) -> Html:
     )
 
 
+def _evidence(flag: Row) -> tuple[object, object]:
+    if flag["rule"] == "non_finite" and flag["value"] is not None:
+        return numeric(flag["value"], f"{100 * flag['value']:.3g}% non-finite"), None
+    return flag["value"], flag["threshold"]
+
+
 def _subject(flag: Row) -> str:
     dataset = flag["dataset"] and words.dataset_name(flag["split"], flag["dataset"])
     channel = words.channel_name(flag["metric"], flag["channel"])
@@ -63,6 +70,11 @@ def _plot(run: Run, finding: Row) -> Html:
     rule, step, title = finding["rule"], finding["step"], _subject(finding)
     if finding["key"] in run.read("series")["key"].to_list():
         return join(drawn.html(title) for drawn in plot_keys(run, [[finding["key"]]], onset=step))
+    if rule == "incomplete" and finding["dataset"]:
+        where = {name: finding[name] for name in ("split", "dataset")}
+        evaluations = run.read("evaluations").filter(~pl.col("sanity_check"), **where).drop_nulls("n_samples")
+        if len(evaluations):
+            return channels.coverage(evaluations, run.colour).html(title, "samples evaluated")
     if not finding["metric"] or not finding["dataset"]:
         return Html()
     metric = {name: finding[name] for name in ("split", "dataset", "metric") if finding[name]}

@@ -30,7 +30,8 @@ def training(run: Run, keys: Sequence[str] | None = None) -> Html:
     series.sort(key=lambda row: (row["key"] not in flagged, importance(row["key"], run.settings)))
     twins: dict[object, list[str]] = {}
     for row in series:
-        if row["n"] > 1 and (row["min"] != row["max"] or row["n_nonfinite"] or row["key"] in flagged):
+        telling = row["min"] != row["max"] or row["n_nonfinite"] or row["key"] in flagged
+        if telling and row["first_step"] != row["last_step"]:
             twins.setdefault((_without_split(run, row["key"]), row["step_unit"]), []).append(row["key"])
     groups = (
         [[key] for key in keys]

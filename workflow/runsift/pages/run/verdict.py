@@ -1,10 +1,13 @@
 """The top of a run's page: how it is doing, and which checkpoint to take."""
 
+from pathlib import Path
+
 import polars as pl
 
 from runsift.pages import words
 from runsift.pages.figures.curves import curves
 from runsift.pages.markup import Html, badge, block, facts, join, note
+from runsift.pages.run.title import title
 from runsift.pages.traces import Trace
 from runsift.pages.views import Run
 
@@ -15,10 +18,13 @@ def verdict(run: Run) -> Html:
     about = run.about
     overrides = [text for text in about["overrides"] or () if not text.startswith("tags=")]
     chips = overrides[:MOST_CHIPS] + [f"#{tag}" for tag in (about["tags"] or ())[:MOST_CHIPS]]
-    head = block("head", run.run, _sentence(run), aside=block("chips", chips) if chips else None)
+    name = title(run.run, Path(about["path"]), overrides, about["tags"] or ())
+    above = None if name == run.run else run.run
+    head = block("head", name, _sentence(run), above, block("chips", chips) if chips else None)
+    choice = "Checkpoint to take" if run.ranking["checkpoint"] else "Best step"
     return head + block(
         "cards",
-        {"Status": _status(run), "Checkpoint to take": _checkpoint(run), "Score": _score(run)},
+        {"Status": _status(run), choice: _checkpoint(run), "Score": _score(run)},
         "verdict",
     )
 
@@ -101,10 +107,11 @@ def _checkpoint(run: Run) -> Html:
         parts.append(Html('<code class="path">{}</code>').format(ranking["checkpoint"]))
         if step not in (None, best):
             parts.append(note(f"The best score is at {unit} {words.number(best)}."))
+    elif best is not None:
+        parts.append(Html('<p class="big">{} {:,}</p>').format(unit.capitalize(), best))
+        parts.append(note("No checkpoint file was found for it."))
     else:
-        parts.append(Html('<p class="big">No checkpoint</p>'))
-        if best is not None:
-            parts.append(note(f"The best score is at {unit} {best:,}."))
+        parts.append(Html('<p class="big">None</p>'))
     if ranking["tied_steps"]:
         parts.append(note(f"Statistically tied with the best: {unit} {words.listed(ranking['tied_steps'])}."))
     return join([*parts, note(ranking["note"])])
@@ -117,5 +124,5 @@ def _score(run: Run) -> Html:
         return Html()
     trace = {"score": Trace(scores, None, len(scores))}
     drawn = curves(trace, words.step_name(ranking), run.colour, best=ranking["best_step"])
-    title = f"Best {words.number(ranking['best_score'])}, last {words.number(ranking['last_score'])}"
-    return drawn.html(title, ranking["primary_metric"], f"{ranking['direction']} is better")
+    scores_text = f"Best {words.number(ranking['best_score'])}, last {words.number(ranking['last_score'])}"
+    return drawn.html(scores_text, ranking["primary_metric"], f"{ranking['direction']} is better")
