@@ -14,7 +14,8 @@ def by_key(points: pl.LazyFrame) -> Iterator[pl.LazyFrame]:
     """In the order of key, then step."""
     counts = points.group_by("key").len().sort("key").collect()
     small, portion = pl.col("len") <= ROWS, pl.col("len").cast(pl.Int64).cum_sum() // ROWS
-    for keys in counts.with_columns(portion=pl.struct(small, portion=portion).rle_id()).partition_by("portion"):
+    counts = counts.with_columns(portion=pl.struct(small, portion=portion).rle_id())
+    for keys in counts.partition_by("portion"):
         own = points.filter(pl.col("key").is_between(pl.lit(keys["key"][0]), pl.lit(keys["key"][-1])))
         yield from by_step(own) if keys["len"][0] > ROWS else [own]
 

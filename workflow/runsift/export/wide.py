@@ -35,7 +35,7 @@ class WideTable:
         self._stages = self._tell_apart(results)
 
     def _tell_apart(self, results: Results) -> dict[str, str]:
-        """Keys that would share a column go in rows of their stage, and keep more of their names if need be."""
+        """Keys that would share a column go in rows of their stage, under longer names if need be."""
         claims = Counter(self._columns.values())
         shared = [key for key, column in self._columns.items() if claims[column] > 1]
         if not shared:
