@@ -9,6 +9,8 @@ import sys
 
 os.environ.setdefault("POLARS_MAX_THREADS", os.environ.get("OMP_NUM_THREADS", "1"))
 os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+# polars' allocator would hold on to what one stage has freed while the next one fills up.
+os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:100,muzzy_decay_ms:0")
 gc.set_threshold(200_000)
 
 from runsift.pipeline.execute import execute  # noqa: E402
