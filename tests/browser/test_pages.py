@@ -1,4 +1,5 @@
 import base64
+import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from xml.etree import ElementTree
@@ -73,7 +74,7 @@ def test_sorting_and_filtering(report, visit):
     page = visit(report.reports / "index.html")
     by_score = scan_table(report, "ranking").sort("best_score").collect()["run"].to_list()
     for expected in (by_score, by_score[::-1]):
-        page.locator("#runs").get_by_role("button", name="Best").click()
+        page.locator("#runs").get_by_role("button", name=re.compile(r"^Best\W*$")).click()
         assert run_ids(page) == expected
     page.fill("#runs input", "GOOD")
     assert sorted(run_ids(page)) == ["good1", "good2"]

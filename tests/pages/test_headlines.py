@@ -53,6 +53,13 @@ def test_recipes_are_judged_over_their_seeds(tmp_path, skills, said):
     assert lead(build(tmp_path, baseline="old_seed0")["comparisons/default"]()).startswith(said)
 
 
+def test_a_lone_run_is_not_ranked_against_itself(tmp_path):
+    write_run(tmp_path / "logs/a")
+    top = build(tmp_path)["index"]().partition('id="curves"')[0]
+    assert "Best score" in top
+    assert not any(word in top for word in ("baseline", "Rank", "Leading"))
+
+
 def test_logged_means_are_ahead_or_behind(tmp_path):
     for name, last in (("a", 2), ("b", 1), ("c", 3)):
         write_curve(tmp_path / "logs" / name, [5, 4, last])
@@ -80,6 +87,7 @@ def test_an_incomplete_evaluation_is_plotted(tmp_path):
             "lr=3 depth=4",
         ),
         ("2025-03-01_10-00-00", ["experiment=ocean", "opt._target_=torch.optim.SGD"], [], "ocean SGD"),
+        ("0", ["encoder.depth=2", "decoder.depth=2"], [], "depth=2"),
         ("version_3", [], ["big"], "big"),
         ("version_3", [], [], "sweep"),
     ],

@@ -143,7 +143,8 @@ def distributions(rows: pl.DataFrame, colour: str) -> Panel:
             else:
                 sns.violinplot(
                     x=x, y=y, native_scale=True, color=colour, linecolor=colour, linewidth=0.8, inner=None,
-                    cut=0, bw_adjust=0.6, gridsize=40, density_norm="width", saturation=1, ax=drawn.axes,
+                    cut=0, bw_adjust=0.6, gridsize=40, density_norm="width", saturation=1, alpha=0.5,
+                    width=min(0.85, 0.25 + 0.15 * len(values)), ax=drawn.axes,
                 )  # fmt: skip
         places = _every(len(rows), 10 if len(rows) and rows["step"][-1] < 1000 else 5)
         drawn.axes.set_xticks(places, [tick(rows["step"][i]) for i in places])

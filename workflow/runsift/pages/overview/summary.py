@@ -25,7 +25,7 @@ def summary(report: Overview) -> Html:
     head = block("head", report.settings.reports.title, _sentence(report, troubled), above)
     cards = {
         "Needs attention": _attention(report, troubled),
-        "Leading": _leaders(report),
+        "Leading" if len(report.runs) > 1 else "Best step": _leaders(report),
         "New": _news(report),
     }
     return head + block("cards", cards)
@@ -75,7 +75,7 @@ def _leaders(report: Overview) -> Html:
         step = f"{words.step_name(best)} {words.number(best['best_step'])}"
         text = f"{task}: best" if len(report.tasks) > 1 else "Best"
         text += f" score {words.number(best['best_score'])} at {step}."
-        if best["baseline"] == best["run"]:
+        if best["baseline"] == best["run"] and len(report.runs) > 1:
             text += " It is the baseline."
         elif not lines and best["run"] in conclusions:
             text += f" {conclusions[best['run']]}"

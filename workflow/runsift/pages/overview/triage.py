@@ -44,7 +44,7 @@ def triage(report: Overview) -> Html:
             heading(task, words.plural(len(rows), "run")) if len(report.tasks) > 1 else Html(),
             _basis(report, rows),
             rows,
-            False,
+            len(rows) == 1,
         )
         for task, rows in contests.items()
     ]
@@ -100,7 +100,7 @@ def _row(
         Cell(
             spark,
             kind="spark",
-            below=alone and metric,
+            below=alone and len(report.tasks) > 1 and metric,
         ),
         numeric(row["last_step"], below=row["last_activity"] and words.moment(row["last_activity"])),
     ]

@@ -29,7 +29,5 @@ def title(run: str, folder: Path, overrides: Sequence[str], tags: Sequence[str])
         if value and len(value) <= LONGEST_VALUE and "/" not in value and PLUMBING.isdisjoint(words(key)):
             telling = name in TELLING or not TELLING.isdisjoint(words(name))
             settings.append((not telling, value if name in NAMES else f"{name}={value}"))
-    settings.sort(key=lambda setting: setting[0])
-    return (
-        " ".join(text for _, text in settings[:MOST_SETTINGS]) or ", ".join(tags[:2]) or place(folder) or run
-    )
+    texts = list(dict.fromkeys(text for _, text in sorted(settings, key=lambda setting: setting[0])))
+    return " ".join(texts[:MOST_SETTINGS]) or ", ".join(tags[:2]) or place(folder) or run
