@@ -42,6 +42,8 @@ def module(name: str, *arguments: str | Path) -> list[str | Path]:
 
 
 def measure(command: Command) -> Cost:
+    # So that no command pays for what was written before it.
+    os.sync()
     with tempfile.NamedTemporaryFile("r") as figures:
         launcher = [sys.executable, "-S", "-c", _LAUNCHER, figures.name]
         done = subprocess.run([*launcher, *command], capture_output=True, text=True)

@@ -21,4 +21,6 @@ def test_no_link_in_the_manual_is_dead():
             assert path.exists(), (page.name, target)
             if anchor:
                 headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
-                assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], page.name
+                assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], (
+                    page.name
+                )

@@ -120,16 +120,17 @@ def test_bad_data_is_a_problem_row_and_fails_only_a_strict_build(tmp_path):
         assert "`strict` is set" in build(tmp_path, "strict=true", status=1)
 
 
-def test_a_run_that_kills_its_job_blocks_no_other_and_is_tried_again(tmp_path):
-    for seed, name in enumerate(["fine", "deadly"]):
+@pytest.mark.parametrize("others", [["fine"], ["fine", "in", "batches"]], ids=["own job", "batch"])
+def test_a_run_that_kills_its_job_blocks_no_other_and_is_tried_again(tmp_path, others):
+    for seed, name in enumerate([*others, "deadly"]):
         write_run(tmp_path / "logs" / name, seed)
     (tmp_path / "sitecustomize.py").write_text(
         "import os, sys\n"
-        "if any('/run/deadly/' in word for word in sys.orig_argv):\n"
-        "    sys.addaudithook(lambda e, a: e == 'open' and '.csv' in str(a[0]) and os.kill(os.getpid(), 9))\n"
+        "deadly = lambda event, args: event == 'open' and '/deadly/metric/' in str(args[0])\n"
+        "sys.addaudithook(lambda *call: deadly(*call) and os.kill(os.getpid(), 9))\n"
     )
     build(tmp_path, env={**os.environ, "PYTHONPATH": str(tmp_path)})
-    assert set(table(tmp_path / "results", "stats")["run"]) == {"fine"}
+    assert set(table(tmp_path / "results", "stats")["run"]) == set(others)
     assert (
         "died with exit status 137"
         in table(tmp_path / "results", "problems").filter(run="deadly")["message"][0]

@@ -16,6 +16,24 @@ rule sift_run:
         SURVIVABLE_COMMAND
 
 
+rule sift_batch:
+    """Does `sift_run` for one local core's share of the runs, starting Python only once."""
+    output:
+        "<jobs>/batch/{core}/{stamp}.done",
+    log:
+        "<jobs>/batch/{core}/{stamp}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        attempt=this_attempt,
+        mem_mb=build.run_memory,
+    params:
+        job=build.command,
+    shell:
+        COMMAND
+
+
 rule gather_tables:
     """Puts the runs' parts together, ranks the runs and compares them."""
     input:

@@ -1,9 +1,11 @@
 """What the store remembers of a run's folder, and whether the folder has changed since."""
 
+import hashlib
 import os
 import time
+from array import array
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TypedDict
 
@@ -40,7 +42,12 @@ class Contents:
 
 
 def contents_of(listing: Listing) -> Contents:
-    fingerprint = digest(listing.files, listing.links, listing.problems)
+    # Not as JSON, which would take half as long as asking the file system did.
+    order = sorted(listing.files)
+    names, states = "\0".join(order), array("q", chain.from_iterable(map(listing.files.__getitem__, order)))
+    fingerprint = digest(
+        hashlib.sha256(names.encode() + states.tobytes()).hexdigest(), listing.links, listing.problems
+    )
     return Contents(fingerprint, sum(state.size for name, state in listing.files.items() if _is_read(name)))
 
 

@@ -67,9 +67,8 @@ class Bridge:
     def target(self, tickets: Callable[[Plan], list[Ticket]]) -> list[str]:
         if not self._is_main:
             return []
-        self.plan.attempts = (
-            self._workflow.execution_settings.retries + 1 if self._workflow.execution_settings else 1
-        )
+        if self._workflow.executor_plugin:
+            self._fit_to_executor()
         with _without_traceback():
             return self._paths(tickets(self.plan))
 
@@ -104,8 +103,18 @@ class Bridge:
                 path.unlink()
                 log.debug("Removed %s", path)
 
+    def _fit_to_executor(self) -> None:
+        workflow = self._workflow
+        self.plan.attempts = workflow.execution_settings.retries + 1
+        if workflow.local_exec:
+            # The limit is for a cluster's sake, and its timer keeps every build alive for one more second.
+            workflow.scheduling_settings.max_jobs_per_timespan = None
+            # Only on Linux is it safe to fork once numpy is loaded.
+            self.plan.local_cores = (workflow.resource_settings.cores or 0) if sys.platform == "linux" else 0
+
     def _size(self, wildcards: Any) -> int:
-        ticket = Ticket(self.plan.layout, f"run/{wildcards.run}", wildcards.stamp)
+        job = f"run/{wildcards.run}" if wildcards.get("run") else f"batch/{wildcards.core}"
+        ticket = Ticket(self.plan.layout, job, wildcards.stamp)
         return int((self.plan.orders.get(ticket.name) or ticket.order()).get("size", 0))
 
     def _paths(self, tickets: list[Ticket]) -> list[str]:

@@ -19,7 +19,7 @@ from runsift.store.locks import locked
 
 _STOP_THE_BUILD = 3
 # A shell reports death by a signal as this plus the signal's number.
-_SIGNALLED = 128
+SIGNALLED = 128
 
 
 def execute(results: str, receipt: str, attempt: str, status: str | None = None) -> int:
@@ -30,7 +30,7 @@ def execute(results: str, receipt: str, attempt: str, status: str | None = None)
     if not order:
         print(f"A later build has taken over {ticket.job}.", file=sys.stderr)
         return _STOP_THE_BUILD
-    if status and (int(status) <= _SIGNALLED or int(attempt) < order["attempts"]):
+    if status and (int(status) <= SIGNALLED or int(attempt) < order["attempts"]):
         return int(status)
     settings = Settings.model_validate(order["settings"])
     logbook.start(layout, settings.log_file)

@@ -18,6 +18,12 @@ def _run(ticket: Ticket, order: Order, settings: Settings) -> Receipt:
     return sift_run(ticket, order, settings)
 
 
+def _batch(ticket: Ticket, order: Order, settings: Settings) -> Receipt:
+    from runsift.pipeline.batch import run_batch
+
+    return run_batch(ticket.layout, order["tickets"])
+
+
 def _tables(ticket: Ticket, order: Order, settings: Settings) -> Receipt:
     from runsift.pipeline.tables import build_tables
 
@@ -81,6 +87,7 @@ def _verdict(ticket: Ticket, order: Order, settings: Settings) -> Receipt:
 
 BY_KIND: dict[str, Callable[[Ticket, Order, Settings], Receipt]] = {
     "run": _run,
+    "batch": _batch,
     "tables": _tables,
     "page_list": _page_list,
     "page": _page,

@@ -34,6 +34,8 @@ class Plan:
         self.orders: dict[str, dict[str, Any]] = {}
         self.needs: dict[str, list[Ticket]] = {}
         self.attempts = 1
+        # Zero where runs go to a cluster.
+        self.local_cores = 0
         self._surveyed_at = 0.0
         self._base, self._dry = base, dry
         self._tickets: dict[str, Ticket] = {}
@@ -82,7 +84,7 @@ class Plan:
     def tables(self) -> Ticket:
         problems = [asdict(problem) for problem in self.survey.problems]
         stamps = {ticket.subject: ticket.stamp for ticket in self.runs}
-        return self._issue(
+        ticket = self._issue(
             "tables",
             self.runs,
             (self._slice("baseline", "compare"), problems),
@@ -90,6 +92,25 @@ class Plan:
             runs=stamps,
             problems=problems,
         )
+        self.needs[ticket.name] = self._batched(self.runs)
+        return ticket
+
+    def _batched(self, runs: list[Ticket]) -> list[Ticket]:
+        """With more runs to do than local cores, each core takes its share of them as one job."""
+        due = [ticket for ticket in runs if not ticket.receipt()]
+        if self._dry or not 0 < self.local_cores < len(due):
+            return runs
+        due.sort(key=lambda ticket: -self.orders[ticket.name]["size"])
+        shares = (
+            [ticket.name for ticket in due[core :: self.local_cores]] for core in range(self.local_cores)
+        )
+        batches = [
+            self._issue(
+                f"batch/{n}", [], self._surveyed_at, tickets=share, size=self.orders[share[0]]["size"]
+            )
+            for n, share in enumerate(shares)
+        ]
+        return [*batches, *(ticket for ticket in runs if ticket not in due)]
 
     @cached_property
     def page_list(self) -> Ticket:
