@@ -19,24 +19,34 @@ OneOrMore = Annotated[list[str], BeforeValidator(lambda value: value if isinstan
 
 
 class LogFileSettings(Section):
-    max_mb: float = Field(5, gt=0, description="Size at which `runsift.log` in the results is rotated.")
-    keep: int = Field(5, ge=1, description="How many rotated files, and how many Snakemake logs, are kept.")
+    max_mb: float = Field(
+        default=5, gt=0, description="Size at which `runsift.log` in the results is rotated."
+    )
+    keep: int = Field(
+        default=5, ge=1, description="How many rotated files, and how many Snakemake logs, are kept."
+    )
 
 
 class Settings(Section):
-    logs: OneOrMore = Field([], description="The folder of training logs, or a list of them.")
-    results: str = Field("results", min_length=1, description="The folder for the store, tables and reports.")
-    baseline: str | None = Field(None, description="The run to compare with: its id or its folder's name.")
-    include: OneOrMore = Field([], description="If given, only runs that match one of these patterns.")
-    exclude: OneOrMore = Field([], description="Patterns of runs to leave out.")
-    strict: bool = Field(False, description="Exit non-zero if `problems` holds a warning or worse.")
+    logs: OneOrMore = Field(default=[], description="The folder of training logs, or a list of them.")
+    results: str = Field(
+        default="results", min_length=1, description="The folder for the store, tables and reports."
+    )
+    baseline: str | None = Field(
+        default=None, description="The run to compare with: its id or its folder's name."
+    )
+    include: OneOrMore = Field(
+        default=[], description="If given, only runs that match one of these patterns."
+    )
+    exclude: OneOrMore = Field(default=[], description="Patterns of runs to leave out.")
+    strict: bool = Field(default=False, description="Exit non-zero if `problems` holds a warning or worse.")
     settled_after_days: float = Field(
-        7,
+        default=7,
         ge=0,
         description="A run that ended and has not changed for this long is checked by its folders' times "
         "and text logs alone.",
     )
-    full_check: bool = Field(False, description="Check settled runs file by file too.")
+    full_check: bool = Field(default=False, description="Check settled runs file by file too.")
     shards: ShardSettings = Field(default_factory=ShardSettings)
     curves: CurveSettings = Field(default_factory=CurveSettings)
     metadata: MetadataSettings = Field(default_factory=MetadataSettings)

@@ -15,27 +15,27 @@ class AlertSettings(Section):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     address_variables: list[str] = Field(
-        [],
+        default=[],
         description="Names of environment variables that hold Apprise addresses, never the addresses "
         "themselves. Alerts are off while this is empty.",
     )
-    min_severity: Severity = Field("error", description="The mildest finding that is announced.")
+    min_severity: Severity = Field(default="error", description="The mildest finding that is announced.")
     statuses: list[Ending] = Field(
-        ["crashed", "stalled", "early_stopped", "finished"],
+        default=["crashed", "stalled", "early_stopped", "finished"],
         description="A run is announced when it takes one of these statuses.",
     )
     recent_hours: float = Field(
-        48,
+        default=48,
         gt=0,
         description="An ended run that was last active this long before alerts could have seen it "
         "counts as archive, and is not announced.",
     )
     base_url: str | None = Field(
-        None,
+        default=None,
         pattern=r"^https?://\S+$",
         description="Where the `reports` folder is served. Without it, a digest gives the page's path.",
     )
-    timeout_seconds: float = Field(30, gt=0, le=600, description="How long one delivery may take.")
+    timeout_seconds: float = Field(default=30, gt=0, le=600, description="How long one delivery may take.")
 
     @field_validator("address_variables", "statuses", mode="before")
     @classmethod

@@ -12,9 +12,11 @@ Alignment = Literal["common_step", "best", "samples_seen"]
 
 
 class Primary(Section):
-    metric: str = Field("*", description="Pattern of the per-sample metrics, or curve keys, to score by.")
-    dataset: str = Field("*", description="Pattern of the validation data sets to score on.")
-    channel: str = Field("*", description="Pattern of the channels to score on.")
+    metric: str = Field(
+        default="*", description="Pattern of the per-sample metrics, or curve keys, to score by."
+    )
+    dataset: str = Field(default="*", description="Pattern of the validation data sets to score on.")
+    channel: str = Field(default="*", description="Pattern of the channels to score on.")
 
     @model_validator(mode="before")
     @classmethod
@@ -25,9 +27,11 @@ class Primary(Section):
 class Selection(Section):
     """The runs that meet every condition given. Text alone is taken as `run`."""
 
-    run: list[str] = Field([], description="Ids or folder names, or patterns of them.")
-    tag: str | None = Field(None, description="A tag that the run has.")
-    config: dict[str, str] = Field({}, description="Config keys, or their last parts, with their values.")
+    run: list[str] = Field(default=[], description="Ids or folder names, or patterns of them.")
+    tag: str | None = Field(default=None, description="A tag that the run has.")
+    config: dict[str, str] = Field(
+        default={}, description="Config keys, or their last parts, with their values."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -49,33 +53,37 @@ class Selection(Section):
 
 class NamedComparison(Section):
     baseline: Selection = Field(description="The run to compare with; of several, a healthy one is taken.")
-    runs: Selection | None = Field(None, description="The runs to judge; by default the baseline's task.")
-    at: Alignment | None = Field(None, description="Replaces `compare.at` for this comparison.")
+    runs: Selection | None = Field(
+        default=None, description="The runs to judge; by default the baseline's task."
+    )
+    at: Alignment | None = Field(default=None, description="Replaces `compare.at` for this comparison.")
 
 
 class CompareSettings(Section):
     primary: Primary | None = Field(
-        None,
+        default=None,
         description="What ranks runs and checkpoints: a metric's or curve's name, or `metric`, `dataset` and "
         "`channel` patterns. A task that it does not match keeps the default.",
     )
     at: Alignment = Field(
-        "common_step",
+        default="common_step",
         description="Where two runs are compared: at their last common complete step, each at its best, "
         "or where both have seen equally many training samples.",
     )
     cluster_field: str | None = Field(
-        None, description="Samples with the same value in this description field count as one unit."
+        default=None, description="Samples with the same value in this description field count as one unit."
     )
     cluster_block: int | None = Field(
-        None,
+        default=None,
         ge=1,
         description="So many consecutive samples count as one unit, where `cluster_field` does not apply.",
     )
     ignored_keys: list[str] = Field(
-        [], description="Patterns of more config keys that do not make two runs different recipes."
+        default=[], description="Patterns of more config keys that do not make two runs different recipes."
     )
-    named: dict[str, NamedComparison] = Field({}, description="Comparisons besides the default one, by name.")
+    named: dict[str, NamedComparison] = Field(
+        default={}, description="Comparisons besides the default one, by name."
+    )
 
     @model_validator(mode="after")
     def _usable_names(self) -> Self:

@@ -13,12 +13,14 @@ OneOrMore = Annotated[list[str], BeforeValidator(lambda value: [value] if isinst
 
 
 class RuleSetting(Section):
-    rule: str | None = Field(None, description="The rule to change. Leave it out to mute every rule.")
+    rule: str | None = Field(default=None, description="The rule to change. Leave it out to mute every rule.")
     match: OneOrMore = Field(
-        ["*"], description="Patterns of curve keys, or of channels as `split/dataset/metric/channel`."
+        default=["*"], description="Patterns of curve keys, or of channels as `split/dataset/metric/channel`."
     )
-    parameters: dict[str, Any] = Field({}, description="The rule's thresholds and patience, by name.")
-    mute: bool | None = Field(None, description="True drops the flags; false undoes an earlier entry.")
+    parameters: dict[str, Any] = Field(default={}, description="The rule's thresholds and patience, by name.")
+    mute: bool | None = Field(
+        default=None, description="True drops the flags; false undoes an earlier entry."
+    )
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
@@ -31,13 +33,17 @@ class RuleSetting(Section):
 
 class DiagnosisSettings(Section):
     stalled_after_minutes: float | None = Field(
-        None,
+        default=None,
         gt=0,
         description="Silence after which a run with no end mark is stalled or inactive. "
         "By default, three of its own longest pauses and at least 30 minutes.",
     )
-    rules: list[RuleSetting] = Field([], description="Thresholds and muting by pattern. Later entries win.")
-    plugins: OneOrMore = Field([], description="Your own detectors: `.py` files or importable modules.")
+    rules: list[RuleSetting] = Field(
+        default=[], description="Thresholds and muting by pattern. Later entries win."
+    )
+    plugins: OneOrMore = Field(
+        default=[], description="Your own detectors: `.py` files or importable modules."
+    )
 
     def plugin_files(self) -> list[Path]:
         return [path for plugin in self.plugins if (path := _file_of(plugin))]

@@ -9,13 +9,16 @@ from runsift.settings.base import Section
 
 class MetadataSettings(Section):
     secret_keys: list[str] = Field(
-        [], description="Patterns of further config keys whose values are masked, in any case."
+        default=[], description="Patterns of further config keys whose values are masked, in any case."
     )
     secret_values: list[str] = Field(
-        [], description="Regular expressions for further text to mask, wherever it occurs."
+        default=[], description="Regular expressions for further text to mask, wherever it occurs."
     )
     thumbnails: int = Field(
-        48, ge=0, le=10_000, description="How many of a run's images are kept as thumbnails in the store."
+        default=48,
+        ge=0,
+        le=10_000,
+        description="How many of a run's images are kept as thumbnails in the store.",
     )
 
     @field_validator("secret_values")

@@ -6,6 +6,8 @@ from runsift.settings.base import Section
 
 
 class MetricSettings(Section):
-    lower_is_better: list[str] = Field([], description="Patterns of names that are losses or errors.")
-    higher_is_better: list[str] = Field([], description="Patterns of names that are scores.")
-    neutral: list[str] = Field([], description="Patterns of names that are neither, and never judged.")
+    lower_is_better: list[str] = Field(default=[], description="Patterns of names that are losses or errors.")
+    higher_is_better: list[str] = Field(default=[], description="Patterns of names that are scores.")
+    neutral: list[str] = Field(
+        default=[], description="Patterns of names that are neither, and never judged."
+    )

@@ -7,22 +7,27 @@ from runsift.settings.base import Section
 
 class WandbSettings(Section):
     project: str | None = Field(
-        None, pattern=r"^[^/\\#?%:]{1,128}$", description="The W&B project to publish to. Off while unset."
+        default=None,
+        pattern=r"^[^/\\#?%:]{1,128}$",
+        description="The W&B project to publish to. Off while unset.",
     )
-    entity: str | None = Field(None, description="The team or user that owns it; by default your own.")
+    entity: str | None = Field(
+        default=None, description="The team or user that owns it; by default your own."
+    )
 
 
 class MlflowSettings(Section):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     experiment: str | None = Field(
-        None,
+        default=None,
         min_length=1,
         max_length=256,
         description="The MLflow experiment to publish to. Off while unset.",
     )
     tracking_uri: str | None = Field(
-        None, description="The tracking server, without credentials; by default `MLFLOW_TRACKING_URI`."
+        default=None,
+        description="The tracking server, without credentials; by default `MLFLOW_TRACKING_URI`.",
     )
 
     @field_validator("tracking_uri")
@@ -39,13 +44,13 @@ class MlflowSettings(Section):
 class PublishSettings(Section):
     wandb: WandbSettings = Field(default_factory=WandbSettings)
     mlflow: MlflowSettings = Field(default_factory=MlflowSettings)
-    runs: list[str] = Field(["*"], description="Patterns of the ids of the runs to publish.")
+    runs: list[str] = Field(default=["*"], description="Patterns of the ids of the runs to publish.")
     statistics: list[str] = Field(
-        ["mean", "std", "median", "q05", "q95", "max"],
+        default=["mean", "std", "median", "q05", "q95", "max"],
         description="The columns of the `stats` table that are sent for each channel.",
     )
     max_points: int = Field(
-        1000, ge=16, le=100_000, description="About how many points of a curve one publication sends."
+        default=1000, ge=16, le=100_000, description="About how many points of a curve one publication sends."
     )
 
     @field_validator("statistics")

@@ -8,11 +8,13 @@ from runsift.settings.base import Section
 
 
 class ReportSettings(Section):
-    title: str = Field("Training runs", min_length=1, description="The heading of the entry page.")
+    title: str = Field(default="Training runs", min_length=1, description="The heading of the entry page.")
     notebooks: list[str] = Field(
-        [], description="Your own notebooks (.ipynb, or .py in percent format); each becomes a page."
+        default=[], description="Your own notebooks (.ipynb, or .py in percent format); each becomes a page."
     )
-    cell_timeout: int = Field(600, ge=1, description="Seconds after which a notebook's cell is given up.")
+    cell_timeout: int = Field(
+        default=600, ge=1, description="Seconds after which a notebook's cell is given up."
+    )
 
     @field_validator("notebooks")
     @classmethod

@@ -9,7 +9,7 @@ from runsift.settings.base import Section
 
 class ChannelNames(Section):
     metric: str = Field(description="Pattern of metric names, as in the shards' file names.")
-    dataset: str = Field("*", description="Pattern of data set names, or of `split/dataset`.")
+    dataset: str = Field(default="*", description="Pattern of data set names, or of `split/dataset`.")
     names: list[str] = Field(min_length=1, description="One name for each column, in order.")
 
     @field_validator("names")
@@ -22,15 +22,19 @@ class ChannelNames(Section):
 
 class ShardSettings(Section):
     sizes: dict[str, Annotated[int, Field(ge=1, le=10**12)]] = Field(
-        {},
+        default={},
         description="Samples in a whole evaluation, by pattern of data set name or `split/dataset`. "
         "Needed only where `problems` says that the files do not tell.",
     )
     identity: list[str] = Field(
-        [], description="Fields of a description (`name: value` or `name=value`) that identify a sample."
+        default=[],
+        description="Fields of a description (`name: value` or `name=value`) that identify a sample.",
     )
     channels: list[ChannelNames] = Field(
-        [], description="Names of a metric's columns. The first entry that matches, also in length, applies."
+        default=[],
+        description="Names of a metric's columns. The first entry that matches, also in length, applies.",
     )
-    worst_samples: int = Field(5, ge=0, le=100, description="Worst samples kept for each channel and step.")
-    bins: int = Field(20, ge=1, le=500, description="Bins in the histogram of each channel and step.")
+    worst_samples: int = Field(
+        default=5, ge=0, le=100, description="Worst samples kept for each channel and step."
+    )
+    bins: int = Field(default=20, ge=1, le=500, description="Bins in the histogram of each channel and step.")
