@@ -119,5 +119,5 @@ def test_a_disabled_or_missing_client_is_an_error_that_says_what_to_do(layout, m
     with pytest.raises(UsageError, match="disabled by WANDB_MODE"):
         send(layout)
     monkeypatch.setitem(sys.modules, "wandb", None)
-    with pytest.raises(UsageError, match=r"pip install 'runsift\[wandb\]'"):
+    with pytest.raises(UsageError, match=r"pip install '\.\[wandb\]'"):
         send(layout)

@@ -26,7 +26,7 @@ def publish(layout: Layout, destination: str, settings: Settings) -> None:
         importlib.import_module(destination)
     except ImportError:
         raise UsageError(
-            f"Publishing to {service} needs an extra: pip install 'runsift[{destination}]'"
+            f"Publishing to {service} needs an extra. In a clone of runsift: pip install '.[{destination}]'"
         ) from None
     module = importlib.import_module(f"runsift.publish.to_{destination}")
     runs = scan_table(layout, "runs").sort("run").collect().to_dicts()
