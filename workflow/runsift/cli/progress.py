@@ -10,7 +10,12 @@ from runsift.logbook import log
 _STEPS = re.compile(r"(\d+) of (\d+) steps \(.*\) done")
 _FINISHED = re.compile(r"Finished jobid: \d+ \(Rule: (\w+)\)")
 _MISUSE = re.compile(r"\S+: error: (.*)")
-_DOING = {"sift_run": "read a run", "gather_tables": "built the tables", "render_page": "rendered a page"}
+_DOING = {
+    "sift_run": "read a run",
+    "sift_batch": "read a batch of runs",
+    "gather_tables": "built the tables",
+    "render_page": "rendered a page",
+}
 
 
 class Progress:
