@@ -169,6 +169,17 @@ def test_seed_noise_is_taken_at_the_compared_step(study):
     assert "one seed each" in study.row("pairs", run="b1")["conclusion"]
 
 
+def test_a_recipe_gets_a_verdict_only_from_several_seeds_a_side(study):
+    recipes = {"a": (1, 1.01, 0.99), "b": (0.9, 0.91), "c": (1.1, 1.11), "d": (0.995, 1.005), "e": (0.5,)}
+    for recipe, levels in recipes.items():
+        for seed, level in enumerate(levels):
+            study.config(f"{recipe}{seed}", seed=seed, width=ord(recipe))
+            study.train(f"{recipe}{seed}", [level], seed=ord(recipe) + 100 * seed)
+    verdicts = study.build().by_run("pairs", "recipe_verdict")
+    expected = {"a1": None, "b0": "better", "c0": "worse", "d0": "unclear", "e0": None}
+    assert {run: verdicts[run] for run in expected} == expected
+
+
 def test_named_comparisons(study):
     for run, (lr, tag) in {"a": (0.1, "old"), "b": (0.001, "old"), "c": (0.001, "new")}.items():
         study.config(run, optimizer={"lr": lr}, tags=[tag])

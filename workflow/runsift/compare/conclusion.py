@@ -42,7 +42,7 @@ def conclude(row: Row, run: Standing, baseline: Standing, noise: SeedNoise | Non
         slight = ", too slight for the number of tests" * narrowly
         finding = f"{ours} {judged} {theirs} (score {_size(row)}{slight}; {_cells(row)})"
     broken = " and ".join(side.label for side in (run, baseline) if side.diverged)
-    caveat = f"{broken} diverged" if broken else _seeds(row, noise, baseline.task.primary.sign)
+    caveat = f"{broken} diverged" if broken else _seeds(row, noise)
     return f"{when}, {finding}; {caveat}."
 
 
@@ -74,18 +74,16 @@ def _cells(row: Row) -> str:
     return f"{row['n_better']:,} better and {row['n_worse']:,} worse of {total}"
 
 
-def _seeds(row: Row, noise: SeedNoise, sign: int) -> str:
+def _seeds(row: Row, noise: SeedNoise) -> str:
     if row["same_group"]:
         return "they differ only in seed, so this says nothing about the recipe"
     if row.get("seed_noise") is None:
         return "with one seed each, this is about two checkpoints and cannot tell whether the recipes differ"
-    if min(noise.counts) > 1:
+    if verdict := row["recipe_verdict"]:
         seeds = f"over {noise.counts[0]} and {noise.counts[1]} seeds"
-        if abs(noise.means[0]) <= noise.of_means[0]:
+        if verdict == "unclear":
             return f"{seeds}, the recipes are within seed noise of each other"
-        return (
-            f"{seeds}, its recipe is {'better' if sign * noise.means[0] < 0 else 'worse'} beyond seed noise"
-        )
+        return f"{seeds}, its recipe is {verdict} beyond seed noise"
     seeds = f"the noise among {max(noise.counts)} seeds"
     if row["within_seed_noise"]:
         return f"that is within {seeds}, so it does not show that the recipes differ"

@@ -13,7 +13,7 @@ from runsift.compare.logged import role_of
 from runsift.compare.memo import Memo
 from runsift.compare.primary import direction_of
 from runsift.compare.runs import Row
-from runsift.compare.seeds import channel_noise, score_noise
+from runsift.compare.seeds import channel_noise, recipe_verdict, score_noise
 from runsift.compare.standings import UNVERIFIED, Standing
 from runsift.compare.steps import Steps, choose_steps
 from runsift.settings import Settings
@@ -82,6 +82,8 @@ def compare_pair(pair: Pair, settings: Settings, memo: Memo) -> dict[str, list[R
     if noise and math.isfinite(noise.single[0]):
         row["seed_noise"] = float(noise.single[0])
         row["within_seed_noise"] = abs(row["diff"]) <= row["seed_noise"]
+        if row["verdict"] != "not_comparable":
+            row["recipe_verdict"] = recipe_verdict(run, baseline, noise)
     reason = obstacle or next((c["reason"] for c in cells if c["verdict"] == "not_comparable"), None)
     row["conclusion"] = conclude(row, run, baseline, noise, reason)
     return {"pairs": [row], "comparisons": cells, "movers": found["movers"], "slices": found["slices"]}

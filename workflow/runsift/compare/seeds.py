@@ -35,6 +35,16 @@ def score_noise(run: Standing, baseline: Standing, steps: tuple[int, int]) -> Se
     return _noise(values(run, steps[0]), values(baseline, steps[1]), run.group is baseline.group)
 
 
+def recipe_verdict(run: Standing, baseline: Standing, noise: SeedNoise) -> str | None:
+    """The test of the two groups' mean scores, which takes several seeds a side."""
+    if min(noise.counts) < 2 or run.group is baseline.group or run.diverged or baseline.diverged:
+        return None
+    if abs(noise.means[0]) <= noise.of_means[0]:
+        return "unclear"
+    assert baseline.task.primary
+    return "better" if baseline.task.primary.sign * noise.means[0] < 0 else "worse"
+
+
 @np.errstate(all="ignore")
 def _noise(ours: Floats, theirs: Floats, same_group: bool) -> SeedNoise:
     """95% limits for the difference of two single runs, and of the two means, from the pooled spread."""

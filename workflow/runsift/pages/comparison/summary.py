@@ -24,11 +24,6 @@ DOUBTS = {
     "unclear": "with no clear difference",
     "not_comparable": "not comparable",
 }
-OVER_SEEDS = {
-    "its recipe is better beyond seed noise.": "better",
-    "its recipe is worse beyond seed noise.": "worse",
-    "the recipes are within seed noise of each other.": "seeds",
-}
 STEPS = {
     "common_step": "Each run meets its baseline at the last step that both completed.",
     "best": "Each run and its baseline are taken at their best steps, which is optimistic.",
@@ -107,8 +102,9 @@ def measured(comparison: Comparison, pair: Row) -> str:
 
 
 def _recipe_outcome(pair: Row) -> str | None:
-    """With several seeds a side, the test of their means overrules the one pair. Only `conclusion` has it."""
-    return next((outcome for end, outcome in OVER_SEEDS.items() if pair["conclusion"].endswith(end)), None)
+    """With several seeds a side, the test of their means overrules the one pair."""
+    verdict: str | None = pair["recipe_verdict"]
+    return "seeds" if verdict == "unclear" else verdict
 
 
 def _outcome(comparison: Comparison, pair: Row) -> str:

@@ -73,6 +73,7 @@ TABLES: dict[str, Columns] = {
         "seed_noise": FLOAT,  # The largest `diff` that seeds alone explain (95%); null with one seed.
         "within_seed_noise": BOOL,
         "same_group": BOOL,
+        "recipe_verdict": TEXT,  # Of the two seed groups' means; null unless both have several seeds.
         "conclusion": TEXT,  # One sentence: what can be concluded, and what cannot.
         "baseline_reason": TEXT,
         "notes": pl.List(TEXT),  # Sentences on optimism, batch sizes, pairing and clustering.
