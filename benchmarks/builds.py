@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.measure import BenchmarkError, Cost, measure, median_of_three, module, trace
+from benchmarks.measure import BenchmarkError, Cost, measure, median, median_of_three, module, trace
 from benchmarks.report import SIDE_BY_SIDE, faster, judged, print_table, slower
 from benchmarks.sweep import Sweep, age
 from benchmarks.workload import Workload, workload
@@ -21,23 +21,42 @@ def first_build(usual: Workload) -> None:
     sizes = [path.stat().st_size for path in usual.logs.glob("*/runs/*/metric/*/*/*/*")]
     print(f"{usual.sweep}: {len(sizes):,} shards, {sum(sizes) / 1e6:,.0f} MB, in the page cache.\n")
 
-    def rows() -> Iterator[list[str]]:
-        work, ours, results = "First `tables` build", usual.first_build, usual.folder / "peer"
-        for peer, script, least in (
-            ("pandas, two processes", "pandas_script", 3),
-            ("DuckDB", "duckdb_script", 2),
-        ):
-            theirs = measure(module(f"benchmarks.peers.{script}", usual.logs, results))
-            usual.check_agreement(peer, results / "stats.parquet")
-            shutil.rmtree(results)
-            yield faster(work, peer, ours, theirs, least)
-        floor = measure(module("benchmarks.peers.read_bytes", usual.logs))
-        if int(floor.output) != sum(sizes):
-            raise BenchmarkError(f"Only {floor.output.strip()} of {sum(sizes)} bytes were read.")
-        yield slower(work, "reading the bytes", ours, floor)
+    def by_script(peer: str, script: str) -> Cost:
+        results = usual.folder / "peer"
+        cost = measure(module(f"benchmarks.peers.{script}", usual.logs, results))
+        usual.check_agreement(peer, results / "stats.parquet")
+        shutil.rmtree(results)
+        return cost
 
-    print_table(SIDE_BY_SIDE, rows())
-    print("Both scripts' counts, means, deviations and quantiles equal runsift's to 1e-9.\n")
+    def bytes_alone() -> Cost:
+        cost = measure(module("benchmarks.peers.read_bytes", usual.logs))
+        if int(cost.output) != sum(sizes):
+            raise BenchmarkError(f"Only {cost.output.strip()} of {sum(sizes)} bytes were read.")
+        return cost
+
+    # In turns, so that a slow minute on a shared machine does not fall on one side alone.
+    rounds = [
+        (
+            usual.build_anew(),
+            by_script("pandas", "pandas_script"),
+            by_script("DuckDB", "duckdb_script"),
+            bytes_alone(),
+        )
+        for _ in range(3)
+    ]
+    times = ([f"{cost.seconds:.1f} s" for cost in costs] for costs in rounds)
+    print_table(("runsift", "pandas", "DuckDB", "The bytes"), times)
+    ours, pandas, duckdb, floor = map(median, zip(*rounds, strict=True))
+    work = "First `tables` build"
+    rows = [
+        faster(work, "pandas, two processes", ours, pandas, 3),
+        faster(work, "DuckDB", ours, duckdb, 2),
+        slower(work, "reading the bytes", ours, floor),
+    ]
+    print_table(SIDE_BY_SIDE, rows)
+    print(
+        "Medians of the rounds. Both scripts' counts, means, deviations and quantiles equal ours to 1e-9.\n"
+    )
 
 
 def reruns(usual: Workload) -> None:

@@ -53,8 +53,12 @@ def measure(command: Command) -> Cost:
     return Cost(seconds, peak / _MAXRSS_A_MB, done.stdout)
 
 
+def median(costs: Sequence[Cost]) -> Cost:
+    return sorted(costs, key=lambda cost: cost.seconds)[len(costs) // 2]
+
+
 def median_of_three(attempt: Callable[[], Cost]) -> Cost:
-    return sorted((attempt() for _ in range(3)), key=lambda cost: cost.seconds)[1]
+    return median([attempt() for _ in range(3)])
 
 
 def trace(command: Command, folder: Path) -> list[tuple[str, str]] | None:

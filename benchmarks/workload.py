@@ -40,7 +40,11 @@ class Workload:
 
     @cached_property
     def first_build(self) -> Cost:
+        return self.build_anew()
+
+    def build_anew(self) -> Cost:
         """A build goes on past bad data and dead jobs, so its result is checked too."""
+        shutil.rmtree(self.results, ignore_errors=True)
         cost, sweep = measure(self.command()), self.sweep
         faults = self.table("problems").filter(pl.col("severity") != "info").collect()["message"]
         if len(faults):
