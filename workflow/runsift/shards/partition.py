@@ -3,6 +3,7 @@
 import io
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import astuple
 from functools import lru_cache
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+from pyarrow.parquet import ParquetWriter
 
 from runsift.problems import Problem
 from runsift.shards.merge.rows import NONE, STATUSES, Labels, Resolved
-from runsift.shards.model import Ints, Shard, ShardFile
+from runsift.shards.model import Shard, ShardFile
 from runsift.store.frames import empty
 
 _METADATA_KEY = "runsift.shards"
@@ -21,12 +24,20 @@ _KEPT = ("bad", "header", "breaks", "batches", "is_torn")
 
 
 def encode(shards: list[Shard], resolved: Resolved) -> bytes:
-    buffer = io.BytesIO()
-    evidence = json.dumps(_evidence(shards, resolved), separators=(",", ":"))
+    """By pyarrow, whose writer takes half the time of polars' on files this small."""
+    buffer, table = io.BytesIO(), _table(resolved)
     # Readers pick partitions by path, so column statistics would only cost time.
-    _frame(resolved).write_parquet(
-        buffer, compression="lz4", statistics=False, metadata={_METADATA_KEY: evidence}
-    )
+    with ParquetWriter(
+        buffer,
+        table.schema,
+        compression="lz4",
+        use_dictionary=["metric", "status"],
+        write_statistics=False,
+        store_schema=False,
+    ) as writer:
+        writer.write_table(table)
+        evidence = json.dumps(_evidence(shards, resolved), separators=(",", ":"))
+        writer.add_key_value_metadata({_METADATA_KEY: evidence})
     return buffer.getvalue()
 
 
@@ -43,36 +54,41 @@ def load(path: Path) -> list[Shard]:
         return []
 
 
-def _frame(resolved: Resolved) -> pl.DataFrame:
+def _table(resolved: Resolved) -> pa.Table:
     if not resolved.metrics:
-        return empty("samples")
-    columns, described = _label_columns(tuple((metric.name, metric.labels) for metric in resolved.metrics))
-    texts = pl.Series("description", resolved.descriptions, pl.String)[described]
-    blocks = [pl.Series("values", metric.values).cast(pl.List(pl.Float64)) for metric in resolved.metrics]
-    metric, rank, line, sample, status = columns
-    return pl.DataFrame([metric, rank, line, sample, texts, status, pl.concat(blocks, rechunk=True)])
+        return empty("samples").to_arrow()
+    layout = tuple((metric.name, metric.width, metric.labels) for metric in resolved.metrics)
+    columns, offsets = _all_but_values(layout, tuple(resolved.descriptions))
+    flat = np.concatenate([metric.values.ravel() for metric in resolved.metrics], dtype=np.float64)
+    numbers = pa.Array.from_buffers(pa.float64(), len(flat), [None, pa.py_buffer(flat)])
+    return pa.Table.from_pydict(columns | {"values": pa.LargeListArray.from_arrays(offsets, numbers)})
 
 
-@lru_cache(maxsize=4)
-def _label_columns(metrics: tuple[tuple[str, Labels], ...]) -> tuple[list[pl.Series], pl.Series]:
-    """The columns that step after step has in common, and the index of each row's description."""
+@lru_cache(maxsize=2)
+def _all_but_values(
+    metrics: tuple[tuple[str, int, Labels], ...], descriptions: tuple[str, ...]
+) -> tuple[dict[str, pa.Array], pa.Array]:
+    """The columns that step after step has in common, and where each row's values start.
 
-    def joined(name: str) -> Ints:
-        return np.concatenate([getattr(labels, name) for _, labels in metrics])
+    They go through polars because `pa.array` imports pandas.
+    """
 
-    def nullable(name: str) -> pl.Series:
-        numbers = joined(name)
-        return pl.Series(name, numbers).scatter(np.flatnonzero(numbers == NONE), None)
+    def joined(name: str) -> pl.Series:
+        numbers = np.concatenate([getattr(labels, name) for *_, labels in metrics])
+        return pl.Series(numbers).scatter(np.flatnonzero(numbers == NONE), None)
 
-    which = np.repeat(np.arange(len(metrics)), [len(labels.rank) for _, labels in metrics])
-    columns = [
-        pl.Series("metric", [name for name, _ in metrics], pl.String).gather(which),
-        pl.Series("rank", joined("rank")),
-        pl.Series("line", joined("line")),
-        nullable("sample"),
-        pl.Series("status", STATUSES, pl.String).gather(joined("status")),
-    ]
-    return columns, nullable("description").cast(pl.UInt32)
+    def coded(codes: pl.Series, words: Sequence[str]) -> pa.Array:
+        return pa.DictionaryArray.from_arrays(codes.to_arrow(), pl.Series(words, dtype=pl.String).to_arrow())
+
+    names, widths, every = zip(*metrics, strict=True)
+    lengths = [len(labels.rank) for labels in every]
+    columns = {
+        "metric": coded(pl.Series(np.repeat(np.arange(len(names)), lengths)), names),
+        **{name: joined(name).to_arrow() for name in ("rank", "line", "sample")},
+        "description": pl.Series(descriptions, dtype=pl.String).gather(joined("description")).to_arrow(),
+        "status": coded(joined("status"), STATUSES),
+    }
+    return columns, pl.Series(np.cumsum(np.repeat([0, *widths], [1, *lengths]))).to_arrow()
 
 
 def _row_order(shard: Shard) -> tuple[str, int, str]:
