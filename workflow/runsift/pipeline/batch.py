@@ -1,10 +1,11 @@
-"""Several runs' jobs behind one start of Python, which is a third of a usual job's time."""
+"""Several runs' jobs in one process, since starting and warming one is much of a usual job's time."""
 
-import gc
-import importlib
 import os
+import resource
 import sys
 import traceback
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from runsift.logbook import log
@@ -13,36 +14,62 @@ from runsift.pipeline.tickets import Receipt
 from runsift.problems import UsageError
 from runsift.store.layout import Layout
 
-# Importing these must run no query: polars' threads would not exist in a forked process.
-_STAGES = ("pipeline.sift_run", "metadata.stage", "diagnosis.stage", "formats.readers.text")
+# A worker whose peak has passed 300 MB makes way for a fresh one. macOS counts bytes, and Linux kilobytes.
+_WORN_OUT = 300 * (10**6 if sys.platform == "darwin" else 10**3)
 
 
 def run_batch(layout: Layout, tickets: list[str]) -> Receipt:
-    """Each run still has a process of its own, so that its memory and its death are its own."""
-    for stage in _STAGES:
-        importlib.import_module(f"runsift.{stage}")
-    gc.freeze()
-    for name in tickets:
-        run = Path(name).parent.name
-        job = (str(layout.root), f"{layout.state}/jobs/{name}.done", str(sys.maxsize))
-        status = _in_child(*job)
-        if status < 0:
-            status = _in_child(*job, str(SIGNALLED - status))
-        if status:
-            raise UsageError(f"The job of {run} failed, so the build stops.")
-        log.info("Read %s", run)
+    """The work is done in a child, so that a run that kills its process holds up no other."""
+    while tickets:
+        progress, reporter = os.pipe()
+        worker = _fork(partial(_work, layout, tickets, reporter))
+        os.close(reporter)
+        with open(progress, "rb") as pipe:
+            done = len(pipe.read())
+        status = _wait(worker)
+        # A run is blamed only for the death of a worker that did nothing before it.
+        if status < 0 and not done:
+            status = _wait(_fork(partial(_do, layout, tickets[0], str(SIGNALLED - status))))
+            done = 0 if status else 1
+        if status > 0 or not done:
+            raise UsageError(f"The job of {_run_of(tickets[done])} failed, so the build stops.")
+        tickets = tickets[done:]
     return Receipt()
 
 
-def _in_child(*arguments: str) -> int:
+def _work(layout: Layout, tickets: list[str], reporter: int) -> int:
+    """Writes a byte to `reporter` for each ticket that is done."""
+    for ticket in tickets:
+        if status := _do(layout, ticket):
+            return status
+        log.info("Read %s", _run_of(ticket))
+        os.write(reporter, b".")
+        if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > _WORN_OUT:
+            break
+    return 0
+
+
+def _do(layout: Layout, ticket: str, death: str | None = None) -> int:
+    return execute(str(layout.root), f"{layout.state}/jobs/{ticket}.done", str(sys.maxsize), death)
+
+
+def _run_of(ticket: str) -> str:
+    return Path(ticket).parent.name
+
+
+def _fork(work: Callable[[], int]) -> int:
     if child := os.fork():
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        return child
     status = 1
     try:
-        status = execute(*arguments)
+        status = work()
     except Exception:
         traceback.print_exc()
     finally:
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(status)
+
+
+def _wait(child: int) -> int:
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
