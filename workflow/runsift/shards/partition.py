@@ -34,6 +34,7 @@ def encode(shards: list[Shard], resolved: Resolved) -> bytes:
         use_dictionary=["metric", "status"],
         write_statistics=False,
         store_schema=False,
+        write_batch_size=2**20,
     ) as writer:
         writer.write_table(table)
         evidence = json.dumps(_evidence(shards, resolved), separators=(",", ":"))

@@ -162,12 +162,22 @@ class _Update:
 
     def _merge(self, loaded: dict[Key, tuple[list[Shard], Evaluation]], dataset: DataSet) -> None:
         record.note_unfinished(self.store, loaded)
-        for key, (shards, evaluation) in loaded.items():
-            entry = self.entries[key]
-            resolved = resolve(evaluation, dataset.context(key.step))
-            if not dataset.is_current(key.step, entry.merged):
-                self.store.layout.write_bytes(self._path(key), partition.encode(shards, resolved))
+        # One kind of work at a time over the batch, which keeps its code in the processor's cache.
+        merged = [
+            (key, shards, resolve(evaluation, dataset.context(key.step)))
+            for key, (shards, evaluation) in loaded.items()
+        ]
+        encoded = {
+            key: partition.encode(shards, resolved)
+            for key, shards, resolved in merged
+            if not dataset.is_current(key.step, self.entries[key].merged)
+        }
+        for key, content in encoded.items():
+            self.store.layout.write_bytes(self._path(key), content)
+        for key, _, resolved in merged:
             self.collector.add(key, resolved)
+        for key, shards, resolved in merged:
+            entry = self.entries[key]
             entry.merged, entry.analysed = dataset.digest(key.step, resolved.needs_neighbours), self.analysis
             entry.summary = resolved.summary
             entry.n_files = sum(shard.file.kind != "batches" for shard in shards)
