@@ -1,5 +1,6 @@
 """All that the Snakefile needs, so that the rules stay free of logic."""
 
+import gc
 import os
 import re
 import shlex
@@ -33,6 +34,8 @@ def _without_traceback() -> Iterator[None]:
 
 class Bridge:
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
+        # Spares the collector its walks through Snakemake's modules, during the survey and at exit.
+        gc.freeze()
         self._is_main = workflow.is_main_process
         base = Path(os.environ.get(BASE_VARIABLE) or os.getcwd())
         with _without_traceback():
