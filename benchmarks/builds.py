@@ -60,7 +60,8 @@ def first_build(usual: Workload) -> None:
 
 
 def reruns(usual: Workload) -> None:
-    _ = usual.first_build
+    if not usual.results.exists():
+        usual.build_anew()
     empty = usual.folder / "empty.smk"
     empty.touch()
     idle = median_of_three(lambda: measure(usual.snakemake(empty)))
@@ -102,7 +103,7 @@ def file_system_calls(sweep: Sweep, folder: Path) -> None:
         for state, days in (("live or recent", 0), ("settled", 30)):
             with workload(replace(sweep, runs=1), folder) as run:
                 age(run.logs, days)
-                _ = run.first_build
+                run.build_anew()
                 calls = Counter(name for name, _ in trace(run.command(), run.logs) or [])
                 kinds = [
                     sum(n for name, n in calls.items() if kind in name)

@@ -46,9 +46,9 @@ def growth(scale: float, folder: Path, directions: list[str] | None, whole: bool
 def _grow(small: Sweep, name: str, factor: float, folder: Path) -> list[str]:
     large = replace(small, **{name: round(getattr(small, name) * factor)})
     with workload(small, folder) as base:
-        before = base.first_build
+        before = base.build_anew()
     with workload(large, folder) as grown:
-        after = grown.first_build
+        after = grown.build_anew()
         pages = measure(grown.command("all")) if large.runs <= _RUNS_WITH_PAGES else None
     slowdown = after.seconds / before.seconds
     return [

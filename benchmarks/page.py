@@ -24,7 +24,7 @@ render(Layout(Path(sys.argv[1])), sys.argv[2], Settings())
 
 def run_page(sweep: Sweep, folder: Path) -> None:
     with workload(replace(sweep, runs=1, points=10_000), folder) as run:
-        _ = run.first_build
+        run.build_anew()
         measure(run.command("all"))
         name = f"runs/{run_folder(run.logs, 0).name}"
         page = run.results / "reports" / f"{name}.html"

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -37,10 +36,6 @@ class Workload:
 
     def table(self, name: str) -> pl.LazyFrame:
         return pl.scan_parquet(self.results / "tables" / f"{name}.parquet")
-
-    @cached_property
-    def first_build(self) -> Cost:
-        return self.build_anew()
 
     def build_anew(self) -> Cost:
         """A build goes on past bad data and dead jobs, so its result is checked too."""

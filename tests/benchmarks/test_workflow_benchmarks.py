@@ -15,7 +15,7 @@ def built(tmp_path_factory):
     workload = Workload(SMALL, tmp_path_factory.mktemp("sweep"))
     shard = next(workload.logs.rglob("mae_rank10.csv"))
     shard.write_text("nan\n" + shard.read_text().partition("\n")[2])
-    assert workload.first_build.peak_mb > 20
+    assert workload.build_anew().peak_mb > 20
     return workload
 
 
