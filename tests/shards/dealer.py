@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pytest
 
 from runsift import shards
 from runsift.discovery.listing import list_run
@@ -119,3 +120,10 @@ def snapshot(store):
     """The bytes of every partition and table."""
     root = store.layout.root
     return {str(path.relative_to(root)): path.read_bytes() for path in sorted(root.rglob("*.parquet"))}
+
+
+def complete_by_metric(store, step):
+    return dict(store.read("stats").filter(step=step).select("metric", "complete").rows())
+
+
+any_descriptions = pytest.mark.parametrize("descriptions", DESCRIBE)

@@ -5,11 +5,6 @@ import pytest
 from tests.shards.dealer import Trainer, evaluation, merge, problems_of, recovers, snapshot, warnings_of
 
 
-@pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run"
-
-
 def lose_rank(trainer, step, rank):
     for path in trainer.path(step).glob(f"*_rank{rank}.*"):
         path.unlink()
