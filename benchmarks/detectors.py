@@ -18,7 +18,7 @@ from runsift import curves, diagnosis, metadata, shards
 from runsift.diagnosis.run import Run
 from runsift.diagnosis.series import Series
 from runsift.diagnosis.trend import Floats, Ints
-from runsift.discovery.listing import list_run
+from runsift.logfiles.listing import list_run
 from runsift.settings import Settings
 from runsift.store.frames import RunStore
 from runsift.store.layout import Layout

@@ -11,7 +11,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from runsift import curves
-from runsift.discovery.listing import list_run
+from runsift.logfiles.listing import list_run
 from runsift.settings import Settings
 from runsift.store.frames import RunStore
 from runsift.store.layout import Layout

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from runsift import curves
-from runsift.discovery.listing import list_run
+from runsift.logfiles.listing import list_run
 from runsift.settings import Settings
 from runsift.store.frames import RunStore
 from runsift.store.layout import Layout

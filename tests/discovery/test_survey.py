@@ -4,14 +4,14 @@ import time
 
 import pytest
 
-from runsift.discovery.listing import Listing, list_run
-from runsift.discovery.lookup import find_run
 from runsift.discovery.record import make_record
 from runsift.discovery.survey import survey
+from runsift.logfiles.listing import Listing, list_run
 from runsift.problems import UsageError
 from runsift.settings import load
 from runsift.store.frames import RunStore
 from runsift.store.layout import Layout
+from runsift.store.names import find_run
 from tests.workflow.logs import evaluate, finish, write_run
 
 

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from runsift.discovery.listing import list_run
 from runsift.discovery.walk import find_runs
+from runsift.logfiles.listing import list_run
 
 CURVE = "step,loss\n1,0.5\n2,0.4\n3,0.3\n"
 EVENTS = "events.out.tfevents.1700000000.host.11.0"

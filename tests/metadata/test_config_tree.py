@@ -5,10 +5,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from runsift.logfiles.flatten import flatten
+from runsift.logfiles.yaml import load_inert
 from runsift.metadata.config_tree import parse_config_tree
-from runsift.metadata.flatten import flatten
 from runsift.metadata.references import resolve
-from runsift.metadata.yaml import load_inert
 from tests.metadata.sample_run import SampleRun
 
 ASCII = str.maketrans("├└│─", "+`|-")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from runsift import shards
-from runsift.discovery.listing import list_run
+from runsift.logfiles.listing import list_run
 from runsift.settings import Settings
 from runsift.store.frames import RunStore
 from runsift.store.layout import Layout

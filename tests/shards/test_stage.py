@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from runsift import shards
-from runsift.discovery.listing import Listing
+from runsift.logfiles.listing import Listing
 from runsift.settings import Settings
 from runsift.shards import reading, stage
 from runsift.store.layout import Layout

@@ -10,6 +10,7 @@ from runsift.problems import UsageError
 from runsift.store import version
 from runsift.store.frames import empty, scan_table
 from runsift.store.layout import Layout
+from runsift.store.names import find_run
 
 _PARTITIONS = {
     "curves": pl.Schema({"run": pl.String()}),
@@ -48,10 +49,8 @@ class Results:
 
     def run_id(self, name: str) -> str:
         """The id of the run that has this id, or whose folder has this name."""
-        from runsift.curves.lineage import run_named
-
         runs = scan_table(self._layout, "runs").select("run", "path").collect()
-        return run_named(name, {run: Path(path) for run, path in runs.iter_rows()})
+        return find_run(name, dict(runs.iter_rows()))
 
     def __getitem__(self, name: str) -> pl.LazyFrame:
         if name in _PARTITIONS:

@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from runsift.cli.invocation import existing_results
-from runsift.discovery.lookup import find_run
 from runsift.discovery.record import read_records
 from runsift.store.layout import Layout
 from runsift.store.locks import locked
+from runsift.store.names import find_run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,14 +3,14 @@
 import re
 from typing import NamedTuple
 
-from runsift.compare.runs import natural
 from runsift.compare.standings import Standing
-from runsift.discovery.lookup import find_run
-from runsift.metadata.flatten import value_text
+from runsift.logfiles.flatten import value_text
 from runsift.problems import Problem
 from runsift.roles import matches
 from runsift.settings import Settings
 from runsift.settings.compare import Alignment, Selection
+from runsift.store.names import find_run
+from runsift.text import natural
 
 
 class Baseline(NamedTuple):

@@ -6,8 +6,8 @@ from runsift.compare.inference import Difference, Floats, paired, unpaired
 from runsift.compare.matching import Match
 from runsift.compare.primary import direction_of
 from runsift.compare.runs import Row
-from runsift.compare.wording import counted
 from runsift.roles import words
+from runsift.text import plural
 
 # Per-batch values are alike enough while the numbers of batches are within this factor.
 _BATCH_TOLERANCE = 1.3
@@ -89,7 +89,7 @@ def _compare_metric(match: Match, metric: str) -> list[Row]:
             row |= {"verdict": "unclear", "reason": why, "p": None}
         elif our_faults[index]:
             row["n"] -= int(our_faults[index])
-            row["reason"] = f"Left out: {counted(int(our_faults[index]), 'sample')}, non-finite in both runs."
+            row["reason"] = f"Left out: {plural(int(our_faults[index]), 'sample')}, non-finite in both runs."
         rows.append(row)
     return rows
 

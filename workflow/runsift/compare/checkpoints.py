@@ -11,7 +11,7 @@ from runsift.compare.inference import ALPHA
 from runsift.compare.matching import Match, compare_scores
 from runsift.compare.memo import Memo
 from runsift.compare.primary import Primary
-from runsift.compare.runs import Row, Run
+from runsift.compare.runs import Row, StoredRun
 from runsift.compare.samples import pair_up, path_of, read_samples, settings_that_matter
 from runsift.digest import digest
 from runsift.settings import Settings
@@ -29,7 +29,7 @@ class Choice:
 
 
 def choose(
-    run: Run, primary: Primary | None, scores: dict[int, float], settings: Settings, memo: Memo
+    run: StoredRun, primary: Primary | None, scores: dict[int, float], settings: Settings, memo: Memo
 ) -> Choice:
     files = run.store.read("checkpoint_files").to_dicts()
     outdated = _outdated(run, files, scores)
@@ -76,7 +76,7 @@ def choose(
 
 
 def _objection(
-    run: Run, file: Row, primary: Primary | None, scores: dict[int, float], outdated: bool
+    run: StoredRun, file: Row, primary: Primary | None, scores: dict[int, float], outdated: bool
 ) -> str | None:
     if not file["exists"]:
         return "The file is gone."
@@ -90,7 +90,7 @@ def _objection(
     return None if math.isfinite(scores[step]) else f"Its validation has {run.fault_at(step)}."
 
 
-def _evaluated_step(run: Run, file: Row, scores: dict[int, float]) -> int | None:
+def _evaluated_step(run: StoredRun, file: Row, scores: dict[int, float]) -> int | None:
     step, epoch, path = file["step"], file["epoch"], file["path"]
     if run.sharded:
         options = [step]
@@ -107,7 +107,7 @@ def _evaluated_step(run: Run, file: Row, scores: dict[int, float]) -> int | None
     return next((option for option in options if option in scores), None)
 
 
-def _outdated(run: Run, files: list[Row], scores: dict[int, float]) -> set[str]:
+def _outdated(run: StoredRun, files: list[Row], scores: dict[int, float]) -> set[str]:
     """Lightning saves `step_120-v1.ckpt` when a resumed run reaches `step_120.ckpt` again."""
     versions: dict[str, list[tuple[int, Row]]] = {}
     for file in files:
@@ -126,14 +126,19 @@ def _outdated(run: Run, files: list[Row], scores: dict[int, float]) -> set[str]:
     return outdated | {file["path"] for file in files if file["link_to"] in outdated}
 
 
-def _last_pass_unused(run: Run, step: int) -> bool:
+def _last_pass_unused(run: StoredRun, step: int) -> bool:
     """True if a later pass was cut short, so that the store holds on to an earlier one."""
     lines = run.store.scan_samples("valid", run.valid.channels[0].dataset, step).filter(pl.col("rank") == 0)
     return bool(lines.select(pl.col("status").sort_by("line").last() == "superseded").collect().item())
 
 
 def _tied(
-    run: Run, primary: Primary, ranked: list[int], scores: dict[int, float], settings: Settings, memo: Memo
+    run: StoredRun,
+    primary: Primary,
+    ranked: list[int],
+    scores: dict[int, float],
+    settings: Settings,
+    memo: Memo,
 ) -> list[int]:
     """From the second best downwards, until a step is clearly worse than the best."""
     if not run.sharded or len(ranked) < 2:

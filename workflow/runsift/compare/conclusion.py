@@ -5,7 +5,8 @@ import math
 from runsift.compare.runs import Row
 from runsift.compare.seeds import SeedNoise
 from runsift.compare.standings import Standing
-from runsift.compare.wording import counted, percent
+from runsift.compare.wording import percent
+from runsift.text import plural
 
 
 def conclude(row: Row, run: Standing, baseline: Standing, noise: SeedNoise | None, reason: str | None) -> str:
@@ -68,7 +69,7 @@ def _size(row: Row) -> str:
 
 
 def _cells(row: Row) -> str:
-    total = counted(row["n_better"] + row["n_worse"] + row["n_unclear"], "channel")
+    total = plural(row["n_better"] + row["n_worse"] + row["n_unclear"], "channel")
     if not row["n_better"] + row["n_worse"]:
         return f"no clear difference in {total}"
     return f"{row['n_better']:,} better and {row['n_worse']:,} worse of {total}"

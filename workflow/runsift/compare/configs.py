@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from runsift.compare.names import SEED, TIME
-from runsift.compare.runs import Run
+from runsift.compare.runs import StoredRun
 from runsift.digest import digest
 from runsift.roles import matches, words
 
@@ -41,7 +41,7 @@ class Recipe(NamedTuple):
     seeds: dict[str, str]
 
 
-def recipe_of(run: Run, ignored: list[str]) -> Recipe:
+def recipe_of(run: StoredRun, ignored: list[str]) -> Recipe:
     values, seeds = {}, {}
     for key, value in run.params.items():
         if _is_seed(key) and re.fullmatch(r"-?[0-9]+|null|None", value):
@@ -66,7 +66,7 @@ def differing_keys(recipes: Iterable[Recipe]) -> list[str]:
     return sorted({key for config in configs for key, _ in config.items() - same})
 
 
-def global_batch(run: Run) -> int | None:
+def global_batch(run: StoredRun) -> int | None:
     """Training samples per optimiser step, if the config tells."""
     numbers = {key: int(text) for key in run.params if (text := _resolved(run.params, key)).isdecimal()}
     sizes = [

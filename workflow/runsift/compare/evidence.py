@@ -11,15 +11,15 @@ from runsift.compare.inference import ALPHA, holm
 from runsift.compare.matching import Match, ScoreTest, compare_scores
 from runsift.compare.memo import Memo
 from runsift.compare.primary import Primary
-from runsift.compare.runs import Row, Run
+from runsift.compare.runs import Row, StoredRun
 from runsift.compare.samples import pair_up, path_of, read_samples, settings_that_matter
 from runsift.compare.wording import listed
 from runsift.settings import Settings
 
 
 def gather(
-    run: Run,
-    baseline: Run,
+    run: StoredRun,
+    baseline: StoredRun,
     steps: dict[str, tuple[int, int]],
     primary: Primary | None,
     scores: tuple[float, float] | None,

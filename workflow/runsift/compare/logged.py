@@ -8,7 +8,7 @@ import polars as pl
 from runsift.compare.grid import Channel, Grid
 from runsift.compare.inference import Bools, Floats, Ints
 from runsift.compare.memo import Memo
-from runsift.compare.runs import Run
+from runsift.compare.runs import StoredRun
 from runsift.roles import Role, matches, role, words
 from runsift.settings import Settings
 
@@ -20,19 +20,19 @@ _MOST_KEYS = 64
 _TOTALS = {"avg", "mean", "total", "epoch", "global", "all", "metrics"}
 
 
-def role_of(run: Run, key: str, settings: Settings) -> Role:
+def role_of(run: StoredRun, key: str, settings: Settings) -> Role:
     """The stage of its rows or file stands in for a split that the key does not name."""
     found = role(key, settings.metrics)
     return found._replace(split=found.split or role(run.series[key]["stage"] or "", settings.metrics).split)
 
 
-def judged_keys(run: Run, settings: Settings) -> list[str]:
+def judged_keys(run: StoredRun, settings: Settings) -> list[str]:
     """Losses and scores that may rank a run: never those of the test split."""
     roles = {key: role_of(run, key, settings) for key in run.series}
     return sorted(k for k, r in roles.items() if r.kind in ("loss", "score") and r.split != "test")
 
 
-def chosen_keys(run: Run, settings: Settings) -> list[str]:
+def chosen_keys(run: StoredRun, settings: Settings) -> list[str]:
     """The curves that the `primary` setting names."""
     primary = settings.compare.primary
     if not primary or primary.metric == "*":
@@ -42,7 +42,7 @@ def chosen_keys(run: Run, settings: Settings) -> list[str]:
     )
 
 
-def default_keys(run: Run, settings: Settings) -> list[str]:
+def default_keys(run: StoredRun, settings: Settings) -> list[str]:
     """The most general validation loss, or the nearest thing to one; several if none is a total."""
 
     def preference(key: str) -> tuple[object, ...]:
@@ -72,16 +72,16 @@ def _is_a_term(key: str) -> bool:
     return {"loss"} < set(words(key)) - _TOTALS - {"train", "training", "step"}
 
 
-def _logged_together(run: Run, keys: list[str]) -> list[str]:
+def _logged_together(run: StoredRun, keys: list[str]) -> list[str]:
     starts = [(run.series[key]["step_unit"], run.series[key]["first_step"]) for key in keys]
     return [key for key, start in zip(keys, starts, strict=True) if start == starts[0]]
 
 
-def is_validation(run: Run, key: str, settings: Settings) -> bool:
+def is_validation(run: StoredRun, key: str, settings: Settings) -> bool:
     return role_of(run, key, settings).split == "valid"
 
 
-def attach_curves(run: Run, primary: list[str], smooth: bool, settings: Settings, memo: Memo) -> None:
+def attach_curves(run: StoredRun, primary: list[str], smooth: bool, settings: Settings, memo: Memo) -> None:
     """Give the run a grid of its primary curves, and of its other validation curves at the same steps."""
     if not primary or not all(key in run.series for key in primary):
         return
@@ -115,7 +115,7 @@ def attach_curves(run: Run, primary: list[str], smooth: bool, settings: Settings
     )
 
 
-def _read(run: Run, keys: list[str], n_primary: int, smooth: bool) -> dict[str, Any]:
+def _read(run: StoredRun, keys: list[str], n_primary: int, smooth: bool) -> dict[str, Any]:
     used = run.store.scan_curves().filter(pl.col("status") == "used", pl.col("step").is_not_null())
     saved = run.store.read("checkpoint_files")
     wanted = saved["step"].drop_nulls().to_numpy()
@@ -157,7 +157,7 @@ def _read(run: Run, keys: list[str], n_primary: int, smooth: bool) -> dict[str, 
     }
 
 
-def _batches(run: Run, keys: list[str]) -> list[list[str]]:
+def _batches(run: StoredRun, keys: list[str]) -> list[list[str]]:
     size = max(1, 1_000_000 // max(run.series[key]["n"] or 1 for key in keys))
     return [keys[start : start + size] for start in range(0, len(keys), size)]
 

@@ -5,8 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from runsift import __version__
-from runsift.digest import digest
+from runsift.store.freshness import file_states, fingerprint
 from runsift.store.layout import Layout, read_json
 
 
@@ -15,12 +14,10 @@ class Memo:
         self._layout = layout
         self._folder = layout.state / "compare"
         self._used: set[str] = set()
-        # An edited checkout keeps its version number.
-        self._code = digest(__version__, _states(sorted(Path(__file__).parent.glob("*.py"))))
 
     def get(self, files: Iterable[Path], inputs: object, compute: Callable[[], Any]) -> Any:
         """`compute` gives JSON-like data, and depends on `files` and `inputs` alone."""
-        path = self._folder / f"{digest(self._code, _states(files), inputs)}.json"
+        path = self._folder / f"{fingerprint(self._layout, 'compare', file_states(files), inputs)}.json"
         self._used.add(path.name)
         with suppress(ValueError):
             if (known := read_json(path)) is not None:
@@ -32,12 +29,3 @@ class Memo:
         for path in self._folder.glob("*.json"):
             if path.name not in self._used:
                 path.unlink(missing_ok=True)
-
-
-def _states(files: Iterable[Path]) -> list[tuple[str, int, int]]:
-    states = []
-    for file in files:
-        with suppress(FileNotFoundError):
-            state = file.stat()
-            states.append((str(file), state.st_size, state.st_ctime_ns))
-    return states

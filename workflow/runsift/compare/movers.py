@@ -9,7 +9,8 @@ import numpy as np
 from runsift.compare.inference import ROUNDING, Floats, Ints, interval, mean_of
 from runsift.compare.matching import Match
 from runsift.compare.primary import Primary, direction_of
-from runsift.compare.runs import Row, natural
+from runsift.compare.runs import Row
+from runsift.text import natural
 
 _MOVERS = 5
 _MOST_FIELDS = 6

@@ -10,11 +10,12 @@ import numpy as np
 from runsift.compare.grid import Channel, Grid
 from runsift.compare.inference import Floats
 from runsift.compare.logged import SMOOTH_OVER
-from runsift.compare.runs import Run
-from runsift.compare.wording import counted, listed
+from runsift.compare.runs import StoredRun
+from runsift.compare.wording import listed
 from runsift.digest import digest
 from runsift.roles import matches, metric_role
 from runsift.settings import Settings
+from runsift.text import plural
 
 Direction = Literal["lower", "higher"]
 
@@ -70,7 +71,7 @@ def direction_of(metric: str, settings: Settings) -> Direction | None:
 
 
 def choose_primary(
-    runs: list[Run], keys: list[str], smooth: bool, on_validation: bool, settings: Settings
+    runs: list[StoredRun], keys: list[str], smooth: bool, on_validation: bool, settings: Settings
 ) -> Primary | None:
     """`keys` are the curves that score a task without shards."""
     grids = [run.valid for run in runs if run.valid.complete.any()]
@@ -156,7 +157,7 @@ def _in_words(channels: list[Channel], grid: Grid, geometric: bool, smooth: bool
         text = f"geometric mean of {text}" if geometric else f"mean of {text}, each over its first value"
     if dataset:
         return (
-            f"{text} (validation, {counted(len(channels), 'channel')})"
+            f"{text} (validation, {plural(len(channels), 'channel')})"
             if channels[1:]
             else f"mean validation {text}"
         )

@@ -1,6 +1,5 @@
 """What ranking knows about a run."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,14 @@ import polars as pl
 from runsift.compare.grid import Channel, Grid, grids_of
 from runsift.store.frames import RunStore, scan_table
 from runsift.store.layout import Layout
+from runsift.text import natural
 
 Row = dict[str, Any]
 _SERIOUS = ("error", "critical")
 
 
 @dataclass(eq=False)
-class Run:
+class StoredRun:
     store: RunStore
     path: Path
     status: str | None
@@ -68,12 +68,7 @@ class Run:
         return "a loss that collapsed to zero" if zero else "non-finite values"
 
 
-def natural(text: str) -> list[str | int]:
-    """Sorts `version_9` before `version_10`."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]{1,30})", text))]
-
-
-def load_runs(layout: Layout) -> list[Run]:
+def load_runs(layout: Layout) -> list[StoredRun]:
     """In the order of their ids, which for names made of times is the order in which they started."""
 
     def by_run(rows: pl.LazyFrame) -> dict[str, list[Row]]:
@@ -101,7 +96,7 @@ def load_runs(layout: Layout) -> list[Run]:
     ).items():
         grids.setdefault(run, {})[split] = grid
     runs = [
-        Run(
+        StoredRun(
             store=RunStore(layout, row["run"]),
             path=Path(row["path"]),
             status=row["status"],

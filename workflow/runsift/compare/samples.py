@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from runsift.compare.inference import Floats, Ints
 from runsift.compare.memo import Memo
-from runsift.compare.runs import Run
+from runsift.compare.runs import StoredRun
+from runsift.descriptions import parse_fields
 from runsift.digest import digest
-from runsift.metadata.fields import parse_fields
 from runsift.settings import Settings
 from runsift.store.frames import empty
 
@@ -81,7 +81,7 @@ class Pairing(NamedTuple):
     comparable: bool = True
 
 
-def path_of(run: Run, split: str, dataset: str, step: int) -> Path:
+def path_of(run: StoredRun, split: str, dataset: str, step: int) -> Path:
     return run.store.layout.partition(run.id, split, dataset, step)
 
 
@@ -176,7 +176,7 @@ def pair_up(run: Samples, baseline: Samples, descriptions_change: bool) -> Pairi
     return Pairing(None, "Each evaluation draws other samples.") if shared else in_place
 
 
-def survey(run: Run, settings: Settings, memo: Memo) -> None:
+def survey(run: StoredRun, settings: Settings, memo: Memo) -> None:
     """Fill in what the descriptions of the run's first evaluations say about its data."""
     grid = run.valid
     # The first complete step and one other, so that a new step changes nothing.

@@ -9,7 +9,7 @@ import numpy as np
 from runsift.compare.checkpoints import Choice, choose
 from runsift.compare.configs import Recipe, recipe_of
 from runsift.compare.memo import Memo
-from runsift.compare.runs import Row, Run
+from runsift.compare.runs import Row, StoredRun
 from runsift.compare.tasks import Task
 from runsift.settings import Settings
 
@@ -19,7 +19,7 @@ _GAPS = "The score leaves out samples that have no finite value in any run at an
 
 @dataclass(eq=False)
 class Standing:
-    run: Run
+    run: StoredRun
     task: Task
     recipe: Recipe
     scores: dict[int, float]

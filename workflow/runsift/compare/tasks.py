@@ -11,10 +11,11 @@ from runsift.compare.grid import Channel
 from runsift.compare.memo import Memo
 from runsift.compare.names import own_name, place
 from runsift.compare.primary import Primary, choose_primary, direction_of
-from runsift.compare.runs import Run, natural
+from runsift.compare.runs import StoredRun
 from runsift.compare.samples import survey
 from runsift.compare.wording import listed
 from runsift.settings import Settings
+from runsift.text import natural
 
 _NAMES_DATA = re.compile(
     r"(^|\.)(dataset(_?name)?|data(module)?\.(name|_target_)|env(_?id|_name)?)$|^data$", re.IGNORECASE
@@ -25,7 +26,7 @@ _NAMES_DATA = re.compile(
 class Task:
     """`runs[0]` founded it. `keys` are the curves that score a task without shards."""
 
-    runs: list[Run]
+    runs: list[StoredRun]
     keys: list[str] = field(default_factory=list)
     name: str = ""
     primary: Primary | None = None
@@ -35,7 +36,7 @@ class Task:
         return set(_data(self.runs[0]))
 
 
-def find_tasks(runs: list[Run], settings: Settings, memo: Memo) -> list[Task]:
+def find_tasks(runs: list[StoredRun], settings: Settings, memo: Memo) -> list[Task]:
     """The largest first."""
     tasks: list[Task] = []
     keys = {
@@ -45,7 +46,7 @@ def find_tasks(runs: list[Run], settings: Settings, memo: Memo) -> list[Task]:
     for run in runs:
         survey(run, settings, memo)
 
-    def evidence(run: Run) -> int:
+    def evidence(run: StoredRun) -> int:
         """Runs that show the most about their data found the tasks, and the others join them."""
         if run.sharded:
             return 0 if len(run.valid.complete_steps) > 1 else 1 if run.valid.complete_steps else 2
@@ -69,13 +70,13 @@ def find_tasks(runs: list[Run], settings: Settings, memo: Memo) -> list[Task]:
     return tasks
 
 
-def _data(run: Run) -> dict[str, dict[str, list[str]]]:
+def _data(run: StoredRun) -> dict[str, dict[str, list[str]]]:
     """A run that was only tested is known by its test data."""
     grid = run.grids.get("valid") or run.grids.get("test")
     return grid.names if grid and run.sharded else {}
 
 
-def _belongs(run: Run, keys: list[str], task: Task, settings: Settings) -> bool:
+def _belongs(run: StoredRun, keys: list[str], task: Task, settings: Settings) -> bool:
     first = task.runs[0]
     if run.sharded != first.sharded:
         return False
@@ -93,7 +94,7 @@ def _belongs(run: Run, keys: list[str], task: Task, settings: Settings) -> bool:
     )
 
 
-def _same_data(run: Run, other: Run) -> bool:
+def _same_data(run: StoredRun, other: StoredRun) -> bool:
     """Nothing contradicts it in any of the run's data sets."""
     for dataset, metrics in _data(run).items():
         theirs = _data(other).get(dataset, {})
@@ -107,7 +108,7 @@ def _same_data(run: Run, other: Run) -> bool:
     return True
 
 
-def _same_project(run: Run, other: Run) -> bool:
+def _same_project(run: StoredRun, other: StoredRun) -> bool:
     """Curve names such as `val_loss` are everywhere, so configs or folders must agree too."""
     if not run.params or not other.params:
         return _family(run) == _family(other)
@@ -118,14 +119,14 @@ def _same_project(run: Run, other: Run) -> bool:
     return same_data and _overlap(run.params, other.params) >= 0.5
 
 
-def _family(run: Run) -> object:
+def _family(run: StoredRun) -> object:
     """The folder that holds the run's siblings, above any that only number or date them."""
     named = (folder for folder in (run.path, *run.path.parents) if own_name(folder.name))
     nearest = next(named, run.path)
     return nearest.parent
 
 
-def _kinship(run: Run, task: Task, settings: Settings) -> float:
+def _kinship(run: StoredRun, task: Task, settings: Settings) -> float:
     """How surely a run that stopped short of a whole validation is part of the task; 0 if it is not."""
     first = task.runs[0]
     if run.sharded:
@@ -161,7 +162,7 @@ def _score(task: Task, settings: Settings, memo: Memo) -> None:
     task.primary = choose_primary(whole, task.keys, smooth, on_validation, settings)
 
 
-def _discard_collapsed(run: Run, settings: Settings) -> None:
+def _discard_collapsed(run: StoredRun, settings: Settings) -> None:
     """A loss that a fault has set to zero would beat every sound one."""
     grid = run.valid
     for flag in run.flags:
@@ -187,9 +188,9 @@ def _name(tasks: list[Task]) -> None:
                 task.name = proposed[task]
 
 
-def _folder(run: Run) -> str | None:
+def _folder(run: StoredRun) -> str | None:
     return own_name(run.path.name) or place(run.path)
 
 
-def _sizes(run: Run) -> str | None:
+def _sizes(run: StoredRun) -> str | None:
     return f"{sum(run.valid.sizes.values()):,} samples" if run.valid.sizes else None

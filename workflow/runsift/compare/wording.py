@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+from runsift.text import plural
 
 
 def listed(names: Sequence[str], noun: str) -> str:
     if len(names) > 4:
-        return f"{', '.join(names[:3])} and {counted(len(names) - 3, f'more {noun}')}"
+        return f"{', '.join(names[:3])} and {plural(len(names) - 3, f'more {noun}')}"
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from runsift import __version__
 from runsift.curves.events import gather_events
 from runsift.curves.pieces import Piece
 from runsift.curves.sources import refresh
-from runsift.digest import digest
-from runsift.discovery.listing import Listing
 from runsift.formats import TEXT
+from runsift.logfiles.listing import Listing
 from runsift.problems import Problem
 from runsift.settings import Settings
 from runsift.store.frames import RunStore, from_rows
+from runsift.store.freshness import fingerprint
 
 RECORD = "timeline"
 
@@ -24,8 +23,8 @@ def update(listing: Listing, store: RunStore, settings: Settings) -> None:
     curves = [piece for piece in sources.pieces if piece.format != TEXT]
     chosen = settings.curves.model_dump(include={"patterns", "aliases", "ambiguous"})
     inputs = {
-        "events": digest(__version__, [vars(piece) for piece in texts]),
-        "curves": digest(__version__, [vars(piece) for piece in curves], chosen),
+        "events": fingerprint(store.layout, "curves", [vars(piece) for piece in texts]),
+        "curves": fingerprint(store.layout, "curves", [vars(piece) for piece in curves], chosen),
     }
     record = store.load(RECORD, {})
     stale = {name for name in inputs if record.get(name) != inputs[name]}

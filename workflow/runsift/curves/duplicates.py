@@ -8,10 +8,10 @@ import numpy as np
 
 from runsift.curves.keys import preference
 from runsift.curves.likeness import alike
-from runsift.curves.places import natural
 from runsift.curves.points import DUPLICATE, Curve, locate
 from runsift.curves.starts import Start
 from runsift.curves.stretches import Stretch, evaluates
+from runsift.text import natural
 
 
 def mark_duplicates(starts: Sequence[Start]) -> None:

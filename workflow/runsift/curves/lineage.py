@@ -1,6 +1,5 @@
 """Which run continues which: from the checkpoint that it was given, or from a setting."""
 
-import difflib
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,6 +13,7 @@ from runsift.settings import Settings
 from runsift.settings.curves import Parent
 from runsift.store.frames import RunStore, scan_table
 from runsift.store.layout import Layout
+from runsift.store.names import UnknownRunError, find_run
 
 LOADS = r"(?i)ckpt|checkpoint|resum|restor|load_from|load_path|init_from"
 LOADS_PART = r"(?i)teacher|backbone|encoder|pretrain|reference|vae|tokeni[sz]er|dirpath|save"
@@ -24,10 +24,6 @@ COMMON_NAME = re.compile(
     r"(version_|run_?|exp|train|seed_?|fold_?)?\d{0,4}|(multi)?runs|(lightning_)?logs|outputs?|checkpoints?"
     r"|\d\d-\d\d-\d\d"
 )
-
-
-class UnknownRunError(UsageError):
-    """No run has that id or folder name."""
 
 
 class Beginning(NamedTuple):
@@ -52,8 +48,8 @@ def parents(
     for name, stated in settings.curves.parents.items():
         parent = Parent(run=stated) if isinstance(stated, str) else stated
         try:
-            links.pop(child := run_named(name, paths), None)
-            earlier = parent and run_named(parent.run, paths)
+            links.pop(child := find_run(name, paths), None)
+            earlier = parent and find_run(parent.run, paths)
         except UnknownRunError as error:
             if problems is not None:
                 problems.append(Problem(None, f"curves.parents: `{name}` is not joined. {error}"))
@@ -70,17 +66,6 @@ def parents(
             if chain[-1] in chain[:-1]:
                 raise UsageError(f"curves.parents makes a run its own ancestor: {' -> '.join(chain)}.")
     return dict(sorted(links.items()))
-
-
-def run_named(name: str, paths: Mapping[str, Path]) -> str:
-    found = [name] if name in paths else sorted(run for run, path in paths.items() if path.name == name)
-    if len(found) > 1:
-        raise UsageError(f"{name!r} could be any of {', '.join(found)}. Give the id.")
-    if not found:
-        close = difflib.get_close_matches(name, paths, 1)
-        hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise UnknownRunError(f"There is no run {name!r}.{hint}")
-    return found[0]
 
 
 def _step_before(child: RunStore, parent: RunStore) -> int:

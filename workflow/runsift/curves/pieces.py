@@ -19,6 +19,9 @@ MOST_SERIES = 50_000
 _LABELS = ("key", "step_unit", "stream", "channel", "stage", "rank")
 _NUMBERS = ("step", "epoch", "samples", "wall_time", "value")
 
+# How many bytes of a file were read, and their `ends_digest`.
+Extent = tuple[int, str]
+
 
 class Track(NamedTuple):
     """The labels that some points of a file share. A stored point holds its track's position."""
@@ -48,10 +51,12 @@ class Piece:
     marks: list[int] = field(default_factory=list)
     # When a file that repeats the whole history was written. Such files have no other order.
     copied_at: int | None = None
+    extent: Extent | None = None
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Piece":
-        return cls(**{**fields, "tracks": [Track(*track) for track in fields["tracks"]]})
+        tracks, extent = [Track(*track) for track in fields["tracks"]], fields.get("extent")
+        return cls(**{**fields, "tracks": tracks, "extent": extent and tuple(extent)})
 
     def frames(self, store: RunStore, *columns: str) -> Iterator[pl.DataFrame]:
         for chunk in self.chunks:

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from runsift.text import natural
+
 _ROTATED = re.compile(
     r"(?P<name>.+?)(?:\.(?P<number>\d{1,3})|[.-](?P<date>\d{4}-?\d\d-?\d\d[-_\d]*))(?:\.gz)?"
 )
@@ -57,10 +59,6 @@ def oldest_first(source: str) -> tuple[object, ...]:
     rotated = _rotation(source)
     age = (1, "") if rotated is None else (-int(rotated["number"] or 0), rotated["date"] or "")
     return natural(unrotated(source)), age, source
-
-
-def natural(text: str) -> tuple[str | int, ...]:
-    return tuple(int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", text)))
 
 
 def stage_in(text: str) -> str | None:

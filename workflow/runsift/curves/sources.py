@@ -1,6 +1,7 @@
 """Reading the files that changed into the store, and the record of what has been read."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
@@ -8,15 +9,16 @@ from typing import Any
 import polars as pl
 
 from runsift import formats
-from runsift.curves.pieces import Piece, PointWriter, chunk_folder, read_chunk, write_chunk
+from runsift.curves.pieces import Extent, Piece, PointWriter, chunk_folder, read_chunk, write_chunk
 from runsift.curves.places import oldest_first
 from runsift.curves.succession import Succession, holds, succession
 from runsift.digest import digest
-from runsift.discovery.listing import Listing
-from runsift.metadata.secrets import mask_params, mask_text
+from runsift.logfiles.listing import Listing, ends_digest
+from runsift.logfiles.secrets import mask_params, mask_text
 from runsift.problems import Problem
 from runsift.settings.metadata import MetadataSettings
 from runsift.store.frames import RunStore
+from runsift.store.freshness import fingerprint
 
 RECORD = "sources"
 SHORTER = "The file is now only the beginning of what it was. The longer version in the store is kept."
@@ -29,7 +31,8 @@ class Sources:
     seen: dict[str, str] = field(default_factory=dict)
     problems: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     loggers: dict[str, dict[str, Any]] = field(default_factory=dict)
-    masking: str = ""
+    # Of the code and the masking under which the files in `seen` were read.
+    fingerprint: str = ""
 
     def all_problems(self) -> list[Problem]:
         return [Problem(**fields) for name in sorted(self.problems) for fields in self.problems[name]]
@@ -38,19 +41,23 @@ class Sources:
 def refresh(listing: Listing, store: RunStore, secrets: MetadataSettings) -> Sources:
     """Bring the stored sources up to date. What came from files that are gone stays."""
     record = store.load(RECORD, {})
+    record.pop("masking", None)
     sources = Sources(**{**record, "pieces": [Piece.from_json(piece) for piece in record.get("pieces", [])]})
-    masking = digest(secrets.secret_keys, secrets.secret_values)
-    if sources.masking != masking:
-        _mask_again(sources, store, secrets)
-        sources.masking = masking
     states = dict(_states(listing))
+    if not sources.fingerprint:
+        _add_extents(sources, states, listing)
+    current = fingerprint(store.layout, "curves", secrets.secret_keys, secrets.secret_values)
+    if sources.fingerprint != current:
+        _mask_again(sources, store, secrets)
+        sources.seen, sources.fingerprint = {}, current
     changed = {name for name, state in states.items() if sources.seen.get(name) != state}
     # The pieces that may turn up under another name: their own file is gone or has other content now.
     loose = [piece for piece in sources.pieces if piece.source in changed or piece.source not in states]
     fresh = []
     for name in sorted(changed, key=oldest_first):
         piece, sources.seen[name] = _read(name, listing, store, sources, secrets), states[name]
-        fresh += [piece] if piece else []
+        if not _reread(name, piece, loose, listing, sources) and piece:
+            fresh.append(piece)
     fresh = [piece for piece in fresh if not _adopt_moved(piece, loose, store, sources)]
     for piece in fresh:
         _succeed(piece, loose, store, sources)
@@ -61,8 +68,8 @@ def refresh(listing: Listing, store: RunStore, secrets: MetadataSettings) -> Sou
         n: rows for n, rows in sources.problems.items() if rows and (n in states or n in stored)
     }
     # An error may have been the file system's, so such a file is tried again.
-    for name, rows in sources.problems.items():
-        if any(row["severity"] == "error" for row in rows):
+    for name in sources.problems:
+        if _has_error(sources, name):
             sources.seen.pop(name, None)
     store.save(RECORD, {**vars(sources), "pieces": [vars(piece) for piece in sources.pieces]})
     named = {chunk for piece in sources.pieces for chunk in piece.chunks}
@@ -70,6 +77,41 @@ def refresh(listing: Listing, store: RunStore, secrets: MetadataSettings) -> Sou
         if path.name not in named:
             path.unlink()
     return sources
+
+
+def _extent(listing: Listing, name: str, size: int) -> Extent | None:
+    try:
+        return size, ends_digest(listing.folder / name, size)
+    except OSError:
+        return None
+
+
+def _reread(name: str, new: Piece | None, loose: list[Piece], listing: Listing, sources: Sources) -> bool:
+    """Replace the piece whose bytes the file still begins with, however differently they now read."""
+    old = next((old for old in reversed(loose) if old.source == name), None)
+    if not (old and old.extent) or _has_error(sources, name):
+        return False
+    if old.extent != _extent(listing, name, old.extent[0]):
+        return False
+    loose.remove(old)
+    sources.pieces.remove(old)
+    if new and new.rows:
+        _append(new, sources)
+    return True
+
+
+def _has_error(sources: Sources, name: str) -> bool:
+    return any(row["severity"] == "error" for row in sources.problems.get(name, ()))
+
+
+def _add_extents(sources: Sources, states: dict[str, str], listing: Listing) -> None:
+    """Format 1 has none. A file that is as it was last seen gave its latest piece, unless it had shrunk."""
+    for name, piece in {piece.source: piece for piece in sources.pieces}.items():
+        shrunk = any(row["message"] == SHORTER for row in sources.problems.get(name, ()))
+        if name in states and sources.seen.get(name) == states[name] and not shrunk and not _is_text(piece):
+            with suppress(OSError):
+                if formats.sniff(listing.folder / name) not in (None, formats.TEXT):
+                    piece.extent = _extent(listing, name, listing.files[name].size)
 
 
 def _states(listing: Listing) -> Iterator[tuple[str, str]]:
@@ -91,7 +133,7 @@ def _read(
     if format is None:
         sources.problems.pop(name, None)
         return None
-    piece = Piece(name, format)
+    piece = Piece(name, format, extent=_extent(listing, name, listing.files[name].size))
     writer = PointWriter(store, piece)
     reading = formats.read(listing.folder / name, format, name, writer.add)
     writer.close()
@@ -166,13 +208,11 @@ def _append(new: Piece, sources: Sources) -> None:
 
 
 def _mask_again(sources: Sources, store: RunStore, secrets: MetadataSettings) -> None:
-    """Apply new masking settings to the store, and have the files read again, as they may now hide less."""
+    """New masking must also reach what is stored of purged files."""
     texts = [piece for piece in sources.pieces if piece.format == formats.TEXT]
     for piece in texts:
         piece.chunks = [write_chunk(store, _masked(events, secrets)) for events in piece.frames(store)]
     sources.loggers = {name: _masked_logger(said, secrets) for name, said in sources.loggers.items()}
-    for name in (*(piece.source for piece in texts), *sources.loggers):
-        sources.seen.pop(name, None)
 
 
 def _masked(events: pl.DataFrame, secrets: MetadataSettings) -> pl.DataFrame:

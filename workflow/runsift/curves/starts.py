@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from runsift.curves.likeness import agreement
-from runsift.curves.places import natural
 from runsift.curves.points import Curve
 from runsift.curves.stretches import Stretch, weight
+from runsift.text import natural
 
 # More keys than this add nothing to a comparison.
 COMPARED_KEYS = 4

@@ -83,7 +83,3 @@ Detector = SeriesDetector | RunDetector
 def number(value: float) -> str:
     """Three significant digits, in plain notation where that is short."""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e6 else f"{value:.3g}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")

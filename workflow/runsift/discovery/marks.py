@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from runsift import formats
-from runsift.discovery.listing import Listing
+from runsift.logfiles.listing import Listing
 
 _HEAD_BYTES = 2048
 _FILES_OF_A_KIND = 3

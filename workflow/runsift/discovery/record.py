@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TypedDict
 
 from runsift.digest import digest
-from runsift.discovery.listing import Listing
 from runsift.discovery.marks import Mark, is_text_log, take_marks
+from runsift.logfiles.listing import Listing
 from runsift.store.layout import Layout, read_json
 
 _DAY = 86_400

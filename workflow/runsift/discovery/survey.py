@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from runsift.discovery.listing import Listing, list_run, printable
-from runsift.discovery.lookup import matches
 from runsift.discovery.marks import is_another_run, likeness
 from runsift.discovery.naming import new_ids
+from runsift.discovery.patterns import matches
 from runsift.discovery.record import Contents, Record, contents_of, is_settled, read_records
 from runsift.discovery.walk import find_runs
+from runsift.logfiles.listing import Listing, list_run, printable
 from runsift.problems import Problem, UsageError
 from runsift.settings import Settings
 from runsift.store.layout import Layout

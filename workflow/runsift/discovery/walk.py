@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runsift import formats, limits
-from runsift.discovery.listing import NEVER_LOGS, printable
+from runsift.logfiles.listing import NEVER_LOGS, printable
 from runsift.problems import Problem
 
 _RUN_PARTS = re.compile(r"metric|batch_info|viz.*|checkpoints|\.hydra|wandb|csv|tensorboard")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from runsift.discovery.listing import Listing
+    from runsift.logfiles.listing import Listing
     from runsift.settings import Settings
     from runsift.store.frames import RunStore
 

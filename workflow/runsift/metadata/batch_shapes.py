@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from runsift.metadata.file_cache import FileCache
 from runsift.metadata.rich_tree import branches
-from runsift.metadata.shelf import Shelf
 
 _FILE = r"batch_info/([^/]+)/(?:step_([0-9]{1,18})/(.+)/)?rank_?([0-9]{1,9})\.txt"
 _HEAD_BYTES = 2**20
@@ -18,16 +18,16 @@ _TENSOR = re.compile(
 )
 
 
-def read_batch_shapes(shelf: Shelf) -> list[dict[str, Any]]:
+def read_batch_shapes(cache: FileCache) -> list[dict[str, Any]]:
     candidates: dict[tuple[str, str], list[tuple[int, int, str]]] = {}
-    for name in shelf.find(_FILE):
+    for name in cache.find(_FILE):
         if parts := re.fullmatch(_FILE, name):
             split, step, dataset, rank = parts.groups(default="")
             candidates.setdefault((split, dataset), []).append((int(step or 0), int(rank), name))
     rows = []
     for (split, dataset), files in sorted(candidates.items()):
         # The earliest file, which stays the same as the run grows.
-        contents = (shelf.get(name, _parse, _HEAD_BYTES) for *_, name in sorted(files)[:_FILES_TRIED])
+        contents = (cache.get(name, _parse, _HEAD_BYTES) for *_, name in sorted(files)[:_FILES_TRIED])
         for tensor in next(filter(None, contents), {}).get("tensors", []):
             rows.append({**tensor, "split": split, "dataset": dataset or tensor["dataset"]})
     return rows

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from runsift.discovery.listing import Listing
+from runsift.logfiles.listing import Listing
 
 _WEIGHTS = (".ckpt", ".pt", ".pth", ".pth.tar", ".pt.tar", ".safetensors", ".keras", ".weights.h5")
 # These mean weights only in a checkpoint's folder.

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from runsift import limits
+from runsift.logfiles.flatten import flatten
+from runsift.logfiles.secrets import mask_params
+from runsift.logfiles.yaml import YamlError, load_inert
 from runsift.metadata.config_tree import CUT, parse_config_tree
-from runsift.metadata.flatten import flatten
+from runsift.metadata.file_cache import FileCache, Parser, in_numeric_order
 from runsift.metadata.references import resolve
-from runsift.metadata.secrets import mask_params
-from runsift.metadata.shelf import Parser, Shelf, in_numeric_order
-from runsift.metadata.yaml import YamlError, load_inert
 from runsift.problems import InputError, Problem
 from runsift.settings.metadata import MetadataSettings
 
@@ -29,19 +29,19 @@ _WANDB_OWN_KEYS = ("_wandb", "wandb_version")
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 
-def read_params(shelf: Shelf, loggers: dict[str, Any]) -> dict[str, str]:
+def read_params(cache: FileCache, loggers: dict[str, Any]) -> dict[str, str]:
     empty: list[str] = []
-    sources = _sources(shelf, loggers)
+    sources = _sources(cache, loggers)
     for name, params in sources:
         if params:
-            shelf.problems += [
+            cache.problems += [
                 Problem(file, f"It holds no settings; {name} was used.", "info") for file in empty
             ]
-            return _complete_cut_values(params, sources, shelf) if name == "config_tree.log" else params
+            return _complete_cut_values(params, sources, cache) if name == "config_tree.log" else params
         if params is not None:
             empty.append(name)
     # Lightning writes an empty hparams.yaml for every model that saves none, which is no fault.
-    shelf.problems += [
+    cache.problems += [
         Problem(f, "It holds no settings.", "info") for f in empty if not f.endswith("hparams.yaml")
     ]
     return {}
@@ -58,25 +58,25 @@ def load_json(text: str) -> Any:
         ) from None
 
 
-def _sources(shelf: Shelf, loggers: dict[str, Any]) -> Iterator[tuple[str, dict[str, str] | None]]:
+def _sources(cache: FileCache, loggers: dict[str, Any]) -> Iterator[tuple[str, dict[str, str] | None]]:
     """Best first, each read only when it is reached."""
 
     def files(pattern: str, parse: Parser) -> Iterator[tuple[str, dict[str, str] | None]]:
-        for name in reversed(shelf.find(pattern)):
-            yield name, shelf.get(name, parse)
+        for name in reversed(cache.find(pattern)):
+            yield name, cache.get(name, parse)
 
-    from_yaml = partial(_parse, load_inert, shelf.settings)
+    from_yaml = partial(_parse, load_inert, cache.settings)
     yield from files(r"\.hydra/config\.yaml", from_yaml)
     yield from files(r"config_tree\.log", lambda text, report: flatten(parse_config_tree(text, report)))
     yield from files(r"(.*/)?hparams\.yaml", from_yaml)
-    yield from _logged(shelf, loggers, "wandb")
-    yield from files(r"(.*/)?files/config\.yaml", partial(_parse, _load_wandb, shelf.settings))
-    yield from _logged(shelf, loggers, "mlflow_run")
+    yield from _logged(cache, loggers, "wandb")
+    yield from files(r"(.*/)?files/config\.yaml", partial(_parse, _load_wandb, cache.settings))
+    yield from _logged(cache, loggers, "mlflow_run")
     # A trainer state holds five settings, too few to tell recipes apart, so it only adds to a plain file.
-    state = next(_logged(shelf, loggers, "huggingface"), None)
+    state = next(_logged(cache, loggers, "huggingface"), None)
     for plain in _PLAIN_FILES:
         load = load_json if plain.endswith(".json") else load_inert
-        for name, params in files(re.escape(plain), partial(_parse, load, shelf.settings)):
+        for name, params in files(re.escape(plain), partial(_parse, load, cache.settings)):
             yield name, params | state[1] if params and state else params
     if state:
         yield state
@@ -112,18 +112,18 @@ def _load_wandb(text: str) -> Any:
     }
 
 
-def _logged(shelf: Shelf, loggers: dict[str, Any], kind: str) -> Iterator[tuple[str, dict[str, str]]]:
+def _logged(cache: FileCache, loggers: dict[str, Any], kind: str) -> Iterator[tuple[str, dict[str, str]]]:
     for name in sorted((n for n in loggers if loggers[n]["format"] == kind), key=in_numeric_order)[::-1]:
         config = loggers[name].get("config") or {}
         try:
             params = flatten({key: item for key, item in config.items() if key not in _WANDB_OWN_KEYS})
         except InputError as error:
-            shelf.problems.append(Problem(name, f"Its config was not used. {error}"))
+            cache.problems.append(Problem(name, f"Its config was not used. {error}"))
             continue
         if kind == "mlflow_run":
             params = {key.replace("/", "."): _respelt(value) for key, value in params.items()}
         if params:
-            yield name, mask_params(params, shelf.settings)
+            yield name, mask_params(params, cache.settings)
 
 
 def _respelt(value: str) -> str:
@@ -132,7 +132,7 @@ def _respelt(value: str) -> str:
 
 
 def _complete_cut_values(
-    params: dict[str, str], others: Iterator[tuple[str, dict[str, str] | None]], shelf: Shelf
+    params: dict[str, str], others: Iterator[tuple[str, dict[str, str] | None]], cache: FileCache
 ) -> dict[str, str]:
     """Take a value that the tree cut short from a lesser source in which it begins the same way."""
     params = dict(params)
@@ -146,5 +146,5 @@ def _complete_cut_values(
     if cut:
         names = ", ".join(sorted(cut)[:3]) + (f" and {len(cut) - 3} more" if len(cut) > 3 else "")
         message = f"Lines are cut at the terminal's width, so these values end in '{CUT}': {names}."
-        shelf.problems.append(Problem("config_tree.log", message, "info"))
+        cache.problems.append(Problem("config_tree.log", message, "info"))
     return params

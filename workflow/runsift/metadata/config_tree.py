@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 from runsift import limits
+from runsift.logfiles.yaml import YamlError, load_inert
 from runsift.metadata.rich_tree import INDENT, branches
-from runsift.metadata.yaml import YamlError, load_inert
 from runsift.problems import InputError
 
 # Ends a value whose line reached the edge.

@@ -5,9 +5,10 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from runsift.discovery.listing import Listing
+from runsift.logfiles.listing import Listing
 from runsift.problems import InputError, Problem
 from runsift.store.frames import RunStore
+from runsift.store.freshness import fingerprint
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _PLACE = re.compile(r"[^/]+/(?:(?P<split>[^/]+)/)?step_[0-9]+/(?:(?P<dataset>.+)/)?[^/]+")
@@ -27,9 +28,12 @@ def update_index(listing: Listing, store: RunStore, known: Index, limit: int) ->
     index: Index = {name: {} for name in present}
     # The thumbnail of a purged image is the only copy, and stays whatever the limit.
     index |= {n: entry if entry.get("thumbnail") else {} for n, entry in known.items() if n not in present}
+    made_by = fingerprint(store.layout, "metadata")
     for name in present.intersection(_most_telling(image_rows(index))[:limit]):
-        state, entry = list(listing.files[name]), known.get(name, {})
-        index[name] = entry if entry.get("state") == state else _make_thumbnail(listing, name, store, entry)
+        state, entry = [*listing.files[name], made_by], known.get(name, {})
+        index[name] = (
+            entry if entry.get("state") == state else _make_thumbnail(listing, name, store, entry, state)
+        )
     return index
 
 
@@ -79,11 +83,12 @@ def _most_telling(rows: list[dict[str, Any]]) -> list[str]:
     return [name for *_, name in sorted(order)]
 
 
-def _make_thumbnail(listing: Listing, name: str, store: RunStore, before: dict[str, Any]) -> dict[str, Any]:
+def _make_thumbnail(
+    listing: Listing, name: str, store: RunStore, before: dict[str, Any], state: list[Any]
+) -> dict[str, Any]:
     # Imported here because most jobs have no new image.
     from runsift.metadata.thumbnail import shrink
 
-    state = list(listing.files[name])
     try:
         with open(listing.folder / name, "rb") as file:
             content = shrink(file, listing.files[name].size)

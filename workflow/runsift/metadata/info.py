@@ -4,28 +4,28 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from runsift.logfiles.flatten import value_text
+from runsift.logfiles.secrets import mask_params
+from runsift.logfiles.yaml import load_inert
 from runsift.metadata.config import load_json
-from runsift.metadata.flatten import value_text
-from runsift.metadata.secrets import mask_params
-from runsift.metadata.shelf import Shelf, in_numeric_order
-from runsift.metadata.yaml import load_inert
+from runsift.metadata.file_cache import FileCache, in_numeric_order
 from runsift.problems import InputError
 
 _MOST_DEVICES = 2**20
 
 
-def read_info(shelf: Shelf, params: dict[str, str], loggers: dict[str, Any]) -> dict[str, Any]:
+def read_info(cache: FileCache, params: dict[str, str], loggers: dict[str, Any]) -> dict[str, Any]:
     sessions = {name: _logged(logger.get("environment") or {}) for name, logger in loggers.items()}
     sessions |= {
-        name: shelf.get(name, _parse_wandb) or {} for name in shelf.find(r"(.*/)?wandb-metadata\.json")
+        name: cache.get(name, _parse_wandb) or {} for name in cache.find(r"(.*/)?wandb-metadata\.json")
     }
     # A later start of the run knows best, but need not repeat everything.
     latest: dict[str, Any] = {}
     for name in sorted(sessions, key=in_numeric_order):
-        latest |= mask_params(sessions[name], shelf.settings)
+        latest |= mask_params(sessions[name], cache.settings)
 
-    overrides = shelf.get(".hydra/overrides.yaml", _parse_list)
-    tags = shelf.get("tags.log", _parse_list)
+    overrides = cache.get(".hydra/overrides.yaml", _parse_list)
+    tags = cache.get("tags.log", _parse_list)
     task = params.get("task_name")
     return {
         "task": None if task in (None, "", "null") or "${" in str(task) else task,

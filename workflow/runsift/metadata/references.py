@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from runsift import limits
-from runsift.metadata.flatten import value_text
+from runsift.logfiles.flatten import value_text
 from runsift.problems import InputError
 
 _REFERENCE = re.compile(r"(?<!\\)\$\{ ?(\.{0,64})([\w/-][\w./\[\]-]{0,500}) ?\}")

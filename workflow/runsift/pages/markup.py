@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 
 from runsift import bundle
 from runsift.pages import words
+from runsift.text import plural
 
 THEME = bundle.REPORTS / "theme"
 LONGEST_CELL = 600
@@ -105,7 +106,7 @@ def figure_rows(figures: Sequence[Html], in_view: int) -> Html:
     """The first figures in view, and the others a click away."""
     figures = [figure for figure in figures if figure]
     rest = figures[in_view:]
-    return join([grid(figures[:in_view]), fold(words.plural(len(rest), "more plot"), grid(rest))])
+    return join([grid(figures[:in_view]), fold(plural(len(rest), "more plot"), grid(rest))])
 
 
 def facts(entries: Mapping[str, object]) -> Html:

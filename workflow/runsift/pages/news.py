@@ -4,8 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from runsift.pages.words import STATUS_NAMES, plural
+from runsift.pages.words import STATUS_NAMES
 from runsift.problems import SEVERITIES
+from runsift.text import plural
 
 Snapshot = dict[str, dict[str, Any]]
 

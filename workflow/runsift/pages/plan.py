@@ -8,7 +8,6 @@ from pathlib import Path
 
 import polars as pl
 
-from runsift import bundle
 from runsift.digest import digest
 from runsift.pages import news, palette
 from runsift.pages.markup import THEME
@@ -16,6 +15,7 @@ from runsift.pages.site import Site, custom_pages, notebook_of, page_id, shown_s
 from runsift.pages.views import Comparison, Overview, Run
 from runsift.settings import Settings
 from runsift.store.frames import scan_table
+from runsift.store.freshness import file_states, fingerprint
 from runsift.store.layout import Layout
 
 
@@ -45,14 +45,18 @@ def plan(layout: Layout, settings: Settings) -> dict[str, str]:
     contents |= _run_contents(layout, runs, stored, site)
     contents |= {page: _comparison_content(layout, name, site) for page, name in comparisons.items()}
     if custom:
-        tables = _states(layout.table("runs").parent.glob("*.parquet"))
+        tables = file_states(layout.table("runs").parent.glob("*.parquet"))
         contents |= dict.fromkeys(custom, (tables, stored))
     _remove_others(layout, contents)
 
-    code = _bytes([*THEME.iterdir(), *(bundle.PACKAGE / "pages").rglob("*.py")])
-    shared = code, {name: part for name, part in shown_settings(settings).items() if name != "reports"}
+    shared = (
+        _bytes(THEME.iterdir()),
+        {name: part for name, part in shown_settings(settings).items() if name != "reports"},
+    )
     return {
-        page: digest(content, shared, site.menu(page), _bytes([notebook_of(page, settings)]))
+        page: fingerprint(
+            layout, "pages", content, shared, site.menu(page), _bytes([notebook_of(page, settings)])
+        )
         for page, content in contents.items()
     }
 
@@ -91,13 +95,8 @@ def _comparison_content(layout: Layout, name: str, site: Site) -> object:
 
 
 def _stored(layout: Layout, run: str) -> str:
-    """Files are replaced only when their content changes, so sizes and times stand for it."""
-    return _states([*layout.run_folder(run).glob("*.parquet"), *layout.curves(run).glob("*.parquet")])
-
-
-def _states(files: Iterable[Path]) -> str:
-    states = {path.name: path.stat() for path in files}
-    return digest({name: (state.st_size, state.st_mtime_ns) for name, state in states.items()})
+    files = [*layout.run_folder(run).glob("*.parquet"), *layout.curves(run).glob("*.parquet")]
+    return digest(file_states(files))
 
 
 def _bytes(files: Iterable[Path]) -> str:

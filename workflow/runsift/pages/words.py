@@ -72,10 +72,6 @@ def moment(seconds: float | None) -> str:
         return NOTHING
 
 
-def plural(count: int, noun: str, many: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
-
-
 def listed(items: Sequence[object], most: int = 6) -> str:
     shown = ", ".join(map(str, items[:most]))
     return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown

@@ -11,7 +11,6 @@ from typing import Any
 
 from runsift import bundle, logbook
 from runsift.digest import digest
-from runsift.discovery.lookup import find_run
 from runsift.discovery.survey import Survey, survey
 from runsift.logbook import log
 from runsift.pipeline.tickets import Ticket
@@ -20,6 +19,7 @@ from runsift.settings import Settings
 from runsift.store import version
 from runsift.store.layout import Layout
 from runsift.store.locks import locked
+from runsift.store.names import find_run
 
 _RUN_SETTINGS = ("shards", "curves", "metadata", "metrics", "diagnosis")
 _ABANDONED_DRAFT_SECONDS = 3600

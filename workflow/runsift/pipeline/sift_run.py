@@ -9,10 +9,10 @@ from typing import Any
 import polars as pl
 
 from runsift import curves, diagnosis, metadata, shards
-from runsift.discovery.listing import Listing, list_run
 from runsift.discovery.record import make_record
 from runsift.logbook import log
-from runsift.metadata.secrets import mask_text
+from runsift.logfiles.listing import Listing, list_run
+from runsift.logfiles.secrets import mask_text
 from runsift.pipeline.tickets import Receipt, Ticket
 from runsift.problems import Problem, UsageError
 from runsift.settings import Settings

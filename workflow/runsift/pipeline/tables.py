@@ -10,7 +10,7 @@ import polars as pl
 from runsift import compare
 from runsift.curves import lineage
 from runsift.diagnosis.status import status_at
-from runsift.discovery.listing import printable
+from runsift.logfiles.listing import printable
 from runsift.pipeline.tickets import Receipt, Ticket
 from runsift.problems import SEVERITIES, Problem
 from runsift.settings import Settings

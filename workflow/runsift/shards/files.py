@@ -7,7 +7,7 @@ from hashlib import blake2b
 from urllib.parse import quote
 
 from runsift import limits
-from runsift.discovery.listing import Listing
+from runsift.logfiles.listing import Listing
 from runsift.problems import Problem
 from runsift.shards.model import Key, Kind, ShardFile
 
@@ -45,7 +45,7 @@ def group_files(listing: Listing) -> tuple[dict[Key, list[ShardFile]], list[Prob
     return groups, problems
 
 
-def fingerprint(files: list[ShardFile], listing: Listing) -> str:
+def files_digest(files: list[ShardFile], listing: Listing) -> str:
     """Changes when any of the files appears, vanishes or is written to."""
     names = [file.name for file in files]
     states = [number for name in names for number in listing.files[name]]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from runsift import limits
-from runsift.discovery.listing import Listing
+from runsift.logfiles.listing import Listing
 from runsift.problems import InputError, Problem
 from runsift.shards import bulk, plain, text
 from runsift.shards.model import Key, Shard, ShardFile

@@ -9,9 +9,8 @@ from runsift.problems import Problem
 from runsift.shards.merge.survey import Survey, restore
 from runsift.shards.model import Key
 from runsift.store.frames import RunStore
+from runsift.store.freshness import fingerprint
 
-# Raise this when the merge or the statistics change, to have stored runs worked through again.
-VERSION = 2
 _UNFINISHED = "shards-unfinished"
 
 
@@ -32,23 +31,28 @@ class Entry:
 
 
 def load(store: RunStore, identity: list[str]) -> dict[Key, Entry]:
-    """Without a usable record, every stored partition gets a blank entry and is worked through again."""
+    """Where the record is stale or missing, every evaluation is read and worked through again."""
     try:
         saved = store.load("shards", {})
     except ValueError:
         saved = {}
+    is_current = saved.get("fingerprint") == fingerprint(store.layout, "shards")
     entries = {}
-    for key, fields in saved["evaluations"] if saved.get("version") == VERSION else ():
+    for key, fields in saved.get("evaluations", ()):
+        if not is_current:
+            # The summary is all that is known of an evaluation whose partition is lost.
+            entries[Key(*key)] = Entry(**{name: fields[name] for name in ("n_files", "n_bytes", "summary")})
+            continue
         entry = entries[Key(*key)] = Entry(**fields)
-        is_current = fields["survey"] and saved["identity"] == identity
-        entry.survey = restore(fields["survey"]) if is_current else None
-        entry.merged = entry.merged if is_current else ""
+        is_surveyed = fields["survey"] and saved["identity"] == identity
+        entry.survey = restore(fields["survey"]) if is_surveyed else None
+        entry.merged = entry.merged if is_surveyed else ""
         entry.problems = [Problem(*problem) for problem in fields["problems"]]
         entry.failures = [Problem(*problem) for problem in fields["failures"]]
-    if not entries:
+    if not is_current:
         for path in store.layout.samples(store.run).glob("split=*/dataset=*/step=*/data.parquet"):
             split, dataset, step = (unquote(part.partition("=")[2]) for part in path.parts[-4:-1])
-            entries[Key(split, dataset, int(step))] = Entry()
+            entries.setdefault(Key(split, dataset, int(step)), Entry())
     for key in store.load(_UNFINISHED, []):
         entries[Key(*key)] = Entry()
     return entries
@@ -66,5 +70,6 @@ def save(store: RunStore, identity: list[str], entries: dict[Key, Entry]) -> Non
         return vars(entry) | problems
 
     evaluations = [(key, plain(entries[key])) for key in sorted(entries)]
-    store.save("shards", {"version": VERSION, "identity": identity, "evaluations": evaluations})
+    made_by = fingerprint(store.layout, "shards")
+    store.save("shards", {"fingerprint": made_by, "identity": identity, "evaluations": evaluations})
     store.save(_UNFINISHED, [])

@@ -8,23 +8,23 @@ from posixpath import dirname
 
 import polars as pl
 
-from runsift.digest import digest
-from runsift.discovery.listing import Listing
+from runsift.logfiles.listing import Listing
 from runsift.problems import Problem
 from runsift.settings import Settings
 from runsift.shards import partition, reading, record
-from runsift.shards.files import fingerprint, group_files
+from runsift.shards.files import files_digest, group_files
 from runsift.shards.merge.beside import beside
 from runsift.shards.merge.dataset import DataSet
 from runsift.shards.merge.lines import arrange
-from runsift.shards.merge.profile import Beside
+from runsift.shards.merge.profile import SiblingEvaluations
 from runsift.shards.merge.rows import Resolved, resolve
 from runsift.shards.merge.survey import Evaluation
 from runsift.shards.model import Key, Shard
 from runsift.shards.record import Entry
-from runsift.statistics.names import misfit, names_dataset
-from runsift.statistics.tables import TABLES, Collector
+from runsift.shards.statistics.names import misfit, names_dataset
+from runsift.shards.statistics.tables import TABLES, Collector
 from runsift.store.frames import RunStore, conform, from_rows
+from runsift.store.freshness import fingerprint
 
 # Bytes of shards held in memory at once. Parsed, they take several times as much.
 BATCH_BYTES = 16 * 2**20
@@ -46,8 +46,10 @@ class _Update:
             for key, files in groups.items()
             if key in self.entries or any(file.kind != "batches" for file in files)
         }
-        self.fingerprints = {key: fingerprint(files, listing) for key, files in self.files.items()}
-        self.analysis = digest(
+        self.fingerprints = {key: files_digest(files, listing) for key, files in self.files.items()}
+        self.analysis = fingerprint(
+            store.layout,
+            "shards",
             settings.shards.model_dump(include={"channels", "worst_samples", "bins"}),
             settings.metrics.model_dump(),
         )
@@ -84,9 +86,9 @@ class _Update:
     def _path(self, key: Key) -> Path:
         return self.store.layout.partition(self.store.run, *key)
 
-    def _beside(self, keys: list[Key]) -> Beside:
+    def _beside(self, keys: list[Key]) -> SiblingEvaluations:
         if len(keys) > 2:
-            return Beside()
+            return SiblingEvaluations()
         return beside(*keys[0][:2], {key: entry.survey for key, entry in self.entries.items()})
 
     def _update_dataset(self, keys: list[Key]) -> DataSet:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from runsift.diagnosis.detector import Flag, Positive, SeriesDetector, number, plural
+from runsift.diagnosis.detector import Flag, Positive, SeriesDetector, number
 from runsift.diagnosis.series import Series
+from runsift.text import plural
 
 if TYPE_CHECKING:
     from runsift.diagnosis.run import Run

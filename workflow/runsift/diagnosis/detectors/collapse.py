@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from runsift.diagnosis.detector import Count, Flag, SeriesDetector, Share, number, plural
+from runsift.diagnosis.detector import Count, Flag, SeriesDetector, Share, number
 from runsift.diagnosis.series import Series
 from runsift.diagnosis.trend import Floats, longest_stretch, median, start_of_last_stretch
+from runsift.text import plural
 
 if TYPE_CHECKING:
     from runsift.diagnosis.run import Run

@@ -31,7 +31,7 @@ def recognise(head: Head) -> bool:
 
 
 def read(path: Path, reading: Reading) -> None:
-    from runsift.metadata.yaml import load_inert
+    from runsift.logfiles.yaml import load_inert
 
     meta = load_inert(read_text(path, reading, limits.CONFIG_BYTES))
     if not isinstance(meta, dict):

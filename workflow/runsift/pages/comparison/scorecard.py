@@ -10,6 +10,7 @@ from runsift.pages.comparison.summary import change_of, seed_noise
 from runsift.pages.figures.canvas import spread
 from runsift.pages.markup import Html, badge, block, fold, join, left_out, note, numeric, prose, table
 from runsift.pages.views import Row
+from runsift.text import plural
 
 LARGE = 0.1
 # Past this many cells, each is a small square with its numbers in the tooltip.
@@ -47,7 +48,7 @@ def scorecard(cells: pl.DataFrame, most: int) -> Html:
         subjects.setdefault(reason, {})[key or metric] = None
     counts = Counter(cells["reason"])
     remarks = [
-        f"{words.plural(counts[reason], 'cell')} of {words.listed(list(names), 3)}: {words.sentence(reason)}"
+        f"{plural(counts[reason], 'cell')} of {words.listed(list(names), 3)}: {words.sentence(reason)}"
         for reason, names in list(subjects.items())[:4]
     ]
     return join(

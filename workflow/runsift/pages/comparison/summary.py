@@ -9,6 +9,7 @@ from runsift.pages import words
 from runsift.pages.figures.changes import forest
 from runsift.pages.markup import Cell, Html, badge, block, heading, note, numeric, section, table
 from runsift.pages.views import Comparison, Row
+from runsift.text import plural
 
 # What is said of the runs with each outcome: by name where it is a result, by count where it is none.
 RESULTS = {
@@ -75,7 +76,7 @@ def _sentence(comparison: Comparison, pairs: list[Row]) -> str:
             clauses.append(f"{subject} {'is' if len(names) == 1 else 'are'} {result}")
     if doubts := {text: len(outcomes[outcome]) for outcome, text in DOUBTS.items() if outcomes[outcome]}:
         why = ", ".join(f"{count:,} {text}" for text, count in doubts.items())
-        clauses.append(f"nothing can be concluded from {words.plural(sum(doubts.values()), 'run')} ({why})")
+        clauses.append(f"nothing can be concluded from {plural(sum(doubts.values()), 'run')} ({why})")
     return f"{'; '.join(clauses)}."
 
 

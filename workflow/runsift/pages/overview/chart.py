@@ -9,7 +9,7 @@ import polars as pl
 from markupsafe import Markup
 
 from runsift.pages.markup import Html, fill, left_out, section
-from runsift.pages.overview.offers import Offer, fill_lines, offers, within_budget
+from runsift.pages.overview.offers import ChartSeries, fill_lines, offers, within_budget
 from runsift.pages.views import Overview
 
 # With plotly's 4.7 MB and the tables, this keeps the page under 10 MB.
@@ -83,7 +83,7 @@ class _Pool:
         return self.arrays[text]
 
 
-def _pack(offer: Offer, places: dict[str, int], pool: _Pool) -> dict[str, Any]:
+def _pack(offer: ChartSeries, places: dict[str, int], pool: _Pool) -> dict[str, Any]:
     lines = []
     for run, (points, trend) in offer.lines.items():
         line: dict[str, Any] = {

@@ -8,6 +8,7 @@ from runsift.pages import words
 from runsift.pages.markup import Cell, Html, fold, heading, join, left_out, numeric, section, table
 from runsift.pages.problems import problem_table
 from runsift.pages.views import Overview
+from runsift.text import plural
 
 MOST_KEYS = 24
 MOST_CELLS = 6000
@@ -90,5 +91,5 @@ def problems(report: Overview) -> Html:
     return section(
         "Data problems",
         problem_table(found.filter(~minor), report.link),
-        fold(f"{words.plural(len(notes), 'note')} on how files were read", problem_table(notes, report.link)),
+        fold(f"{plural(len(notes), 'note')} on how files were read", problem_table(notes, report.link)),
     )

@@ -25,7 +25,7 @@ LEADING_CURVES = 6
 
 
 @dataclass
-class Offer:
+class ChartSeries:
     # What the menus show: task, metric, data set, channel.
     path: tuple[str, str, str, str]
     unit: str
@@ -43,15 +43,15 @@ class Offer:
         return sum(70 + int(n * whole if n <= points else points * shortened) for n in self.lengths.values())
 
 
-def offers(report: Overview) -> list[Offer]:
+def offers(report: Overview) -> list[ChartSeries]:
     """Tasks take turns, so that each gets its score and main curves before any gets all its channels."""
     return _in_turns(*(list(_of_task(report, task, rows)) for task, rows in report.tasks.items()))
 
 
-def within_budget(wanted: list[Offer], budget: int) -> tuple[list[Offer], int]:
+def within_budget(wanted: list[ChartSeries], budget: int) -> tuple[list[ChartSeries], int]:
     """The offers that fit, and the points that each line may have."""
     points = max((n for n in POINTS if sum(offer.cost(n) for offer in wanted) <= budget), default=POINTS[0])
-    chosen: list[Offer] = []
+    chosen: list[ChartSeries] = []
     for offer in wanted:
         if offer.cost(points) <= budget or not chosen:
             chosen.append(offer)
@@ -59,10 +59,10 @@ def within_budget(wanted: list[Offer], budget: int) -> tuple[list[Offer], int]:
     return chosen, points
 
 
-def fill_lines(report: Overview, chosen: list[Offer], limit: int) -> None:
+def fill_lines(report: Overview, chosen: list[ChartSeries], limit: int) -> None:
     """Read one run at a time, and only what was chosen."""
     links, scores = stored_links(report.layout), report.read("scores").partition_by("run", as_dict=True)
-    by_run: dict[str, list[Offer]] = defaultdict(list)
+    by_run: dict[str, list[ChartSeries]] = defaultdict(list)
     for offer in chosen:
         for run in offer.lengths:
             by_run[run].append(offer)
@@ -90,17 +90,17 @@ def fill_lines(report: Overview, chosen: list[Offer], limit: int) -> None:
                 offer.lines[run] = reduce(rows, Reduction.model_validate({}), limit), None
 
 
-def _of_task(report: Overview, task: str, rows: list[Row]) -> Iterator[Offer]:
+def _of_task(report: Overview, task: str, rows: list[Row]) -> Iterator[ChartSeries]:
     first, runs = rows[0], [row["run"] for row in rows]
     scored = report.scan("scores").filter(pl.col("run").is_in(runs)).group_by("run").len().collect()
     if len(scored) and not first["key"]:
         remark = f"Score: {first['primary_metric']}; {first['direction']} is better."
-        yield Offer((task, "Score", "", ""), words.step_name(first), remark, dict(scored.iter_rows()))
+        yield ChartSeries((task, "Score", "", ""), words.step_name(first), remark, dict(scored.iter_rows()))
     stores = [RunStore(report.layout, run) for run in runs]
     curves = sorted(
         _curves(task, stores), key=lambda o: (o.key != first["key"], importance(o.key or "", report.settings))
     )
-    metrics: dict[tuple[str, str], list[Offer]] = defaultdict(list)
+    metrics: dict[tuple[str, str], list[ChartSeries]] = defaultdict(list)
     for offer in _channels(task, stores):
         metrics[offer.path[1:3]].append(offer)
     yield from curves[:LEADING_CURVES]
@@ -108,27 +108,27 @@ def _of_task(report: Overview, task: str, rows: list[Row]) -> Iterator[Offer]:
     yield from curves[LEADING_CURVES:]
 
 
-def _curves(task: str, stores: list[RunStore]) -> list[Offer]:
-    found: dict[tuple[str, str], Offer] = {}
+def _curves(task: str, stores: list[RunStore]) -> list[ChartSeries]:
+    found: dict[tuple[str, str], ChartSeries] = {}
     for store in stores:
         for key, unit, n in store.scan("series").select("key", "step_unit", "n").collect().iter_rows():
             if (key, unit) not in found:
                 # The same name may count steps in one run and epochs in another.
                 name = f"{key} (by {unit})" if any(key == other for other, _ in found) else key
-                found[key, unit] = Offer((task, name, "", ""), unit, LOGGED_REMARK, {}, key=key)
+                found[key, unit] = ChartSeries((task, name, "", ""), unit, LOGGED_REMARK, {}, key=key)
             found[key, unit].lengths[store.run] = n
     return [offer for offer in found.values() if max(offer.lengths.values()) > 1 or len(offer.lengths) > 1]
 
 
-def _channels(task: str, stores: list[RunStore]) -> list[Offer]:
-    found: dict[tuple[str, ...], Offer] = {}
+def _channels(task: str, stores: list[RunStore]) -> list[ChartSeries]:
+    found: dict[tuple[str, ...], ChartSeries] = {}
     for store in stores:
         counts = _means(store).group_by(SHARD_KEYS, maintain_order=True).len().collect()
         for split, dataset, metric, channel, n in counts.iter_rows():
             shard = (split, dataset, metric, channel)
             if shard not in found:
                 path = (task, metric, words.dataset_name(split, dataset), channel)
-                found[shard] = Offer(path, "step", SHARDS_REMARK, {}, shard=shard)
+                found[shard] = ChartSeries(path, "step", SHARDS_REMARK, {}, shard=shard)
             found[shard].lengths[store.run] = n
     return list(found.values())
 
@@ -157,11 +157,11 @@ def _axes(points: pl.DataFrame, start: float) -> pl.DataFrame:
     return rows.with_columns((pl.col("wall_time") - start) / 3600) if "wall_time" in axes else rows
 
 
-def _coarse_to_fine(channels: list[Offer]) -> list[Offer]:
+def _coarse_to_fine(channels: list[ChartSeries]) -> list[ChartSeries]:
     """Ordered so that any number of the first is spread over all: the last, every 8th, every 4th, ..."""
     order = sorted(range(len(channels)), key=lambda i: (i != len(channels) - 1, -(i & -i)))
     return [channels[i] for i in order]
 
 
-def _in_turns(*queues: list[Offer]) -> list[Offer]:
+def _in_turns(*queues: list[ChartSeries]) -> list[ChartSeries]:
     return [offer for offer in chain.from_iterable(zip_longest(*queues)) if offer]

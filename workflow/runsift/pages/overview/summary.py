@@ -7,6 +7,7 @@ import polars as pl
 from runsift.pages import words
 from runsift.pages.markup import Html, block, fold, join, note
 from runsift.pages.views import Overview, Row
+from runsift.text import plural
 
 LINES = 4
 LONG_LINES = 3
@@ -18,7 +19,7 @@ def summary(report: Overview) -> Html:
     counts = [
         f"{statuses[key]:,} {name.lower()}" for key, name in words.STATUS_NAMES.items() if statuses[key]
     ]
-    total = words.plural(len(report.runs), "run")
+    total = plural(len(report.runs), "run")
     above = f"As of {words.moment(report.site.as_of)} UTC · {total}: {', '.join(counts)}"
     if report.site.news.get("since") is None:
         above += " · first report, so all is new"
@@ -32,7 +33,7 @@ def summary(report: Overview) -> Html:
 
 
 def _sentence(report: Overview, troubled: list[Row]) -> str:
-    total, verb = words.plural(len(report.runs), "run"), "needs" if len(troubled) == 1 else "need"
+    total, verb = plural(len(report.runs), "run"), "needs" if len(troubled) == 1 else "need"
     text = f"{len(troubled):,} of {total} {verb} attention." if troubled else "No run needs attention."
     doomed = [row for row in troubled if row["severity"] != "warning" and row["status"] == "running"]
     if doomed:
@@ -98,6 +99,6 @@ def _news(report: Overview) -> Html:
         [
             note(f"Since the report of {words.moment(news['since'])}"),
             block("lines", lines[:LONG_LINES]),
-            fold(words.plural(len(rest), "more run"), block("lines", rest) if rest else None),
+            fold(plural(len(rest), "more run"), block("lines", rest) if rest else None),
         ]
     )

@@ -10,6 +10,7 @@ from runsift.pages.markup import Cell, Html, badge, block, heading, join, note, 
 from runsift.pages.palette import Style
 from runsift.pages.views import Overview, Row
 from runsift.problems import SEVERITIES
+from runsift.text import plural
 
 GAP = "Best vs baseline's"
 COLUMNS = ("Run", "Status", "Attention", "Rank", "Best", "Last", GAP, "Trend", "Last step")
@@ -41,7 +42,7 @@ def triage(report: Overview) -> Html:
 
     groups = [
         group(
-            heading(task, words.plural(len(rows), "run")) if len(report.tasks) > 1 else Html(),
+            heading(task, plural(len(rows), "run")) if len(report.tasks) > 1 else Html(),
             _basis(report, rows),
             rows,
             len(rows) == 1,
@@ -49,7 +50,7 @@ def triage(report: Overview) -> Html:
         for task, rows in contests.items()
     ]
     if loners:
-        title = heading("Other runs" if contests else "Unrelated runs", words.plural(len(loners), "run"))
+        title = heading("Other runs" if contests else "Unrelated runs", plural(len(loners), "run"))
         groups.append(
             group(
                 title, "No two of these share their data and metrics, so they are not ranked.", loners, True

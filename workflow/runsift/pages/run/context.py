@@ -21,6 +21,7 @@ from runsift.pages.markup import (
 )
 from runsift.pages.problems import problem_table
 from runsift.pages.views import Row, Run
+from runsift.text import plural
 
 MOST_ROWS = 200
 MOST_EVENTS = 40
@@ -77,7 +78,7 @@ def merge(run: Run) -> Html:
         listing or note("The merge had nothing to set aside." if len(evaluations) else None),
         note(jumps and f"Training went back {words.listed(jumps)}."),
         fold(
-            f"Table of {words.plural(len(evaluations), 'evaluation')}",
+            f"Table of {plural(len(evaluations), 'evaluation')}",
             _evaluations(evaluations.tail(MOST_ROWS)),
             left_out(MOST_ROWS, len(evaluations), "evaluations", "tables/evaluations.parquet"),
         ),
@@ -192,7 +193,7 @@ def _config(run: Run) -> Html:
         ),
     )
     return fold(
-        f"Config: {words.plural(len(params), 'key')}",
+        f"Config: {plural(len(params), 'key')}",
         block("filtered", "keys", listing) if listing else None,
         left_out(MOST_PARAMS, len(params), "keys", "tables/params.parquet"),
     )

@@ -7,6 +7,7 @@ from runsift.pages.figures import channels
 from runsift.pages.markup import Html, badge, block, fold, join, left_out, numeric, section, table
 from runsift.pages.run.training import plot_keys
 from runsift.pages.views import Row, Run
+from runsift.text import plural
 
 MOST_PLOTS = 12
 MOST_FLAGS = 60
@@ -22,11 +23,11 @@ def findings(run: Run) -> Html:
         "Findings",
         *(card for row, card in cards if row["severity"] != "info"),
         fold(
-            f"{words.plural(len(notes), 'note')} for information",
+            f"{plural(len(notes), 'note')} for information",
             *notes,
             opened=len(notes) == len(cards) == 1,
         ),
-        fold(words.plural(len(rest), "further finding"), table(("Severity", "Step", "Finding"), rest)),
+        fold(plural(len(rest), "further finding"), table(("Severity", "Step", "Finding"), rest)),
         left_out(MOST_ROWS, len(rows), "findings", "tables/findings.parquet"),
     )
 
@@ -44,7 +45,7 @@ def _card(run: Run, finding: Row, flags: pl.DataFrame) -> Html:
         ]
     )
     evidence = (
-        fold(f"Evidence: {words.plural(len(flags), 'flag')}", more, opened=len(flags) > 1)
+        fold(f"Evidence: {plural(len(flags), 'flag')}", more, opened=len(flags) > 1)
         if any(row[0] for row in affected)
         else ""
     )

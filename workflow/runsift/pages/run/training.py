@@ -13,6 +13,7 @@ from runsift.pages.traces import importance, traces
 from runsift.pages.views import Run
 from runsift.roles import role
 from runsift.roles import words as words_of
+from runsift.text import plural
 
 MOST_PANELS = 18
 OPEN_PANELS = 6
@@ -55,7 +56,7 @@ def training(run: Run, keys: Sequence[str] | None = None) -> Html:
         "Training",
         figure_rows(figures, len(keys) if keys else OPEN_PANELS),
         fold(
-            f"Table of {words.plural(len(series), 'series', 'series')}",
+            f"Table of {plural(len(series), 'series', 'series')}",
             listing,
             left_out(MOST_ROWS, len(series), "series", "tables/series.parquet"),
             opened=not figures,

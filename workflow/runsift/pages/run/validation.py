@@ -10,6 +10,7 @@ from runsift.pages.figures import channels
 from runsift.pages.figures.canvas import spread
 from runsift.pages.markup import Cell, Html, figure_rows, fold, heading, join, left_out, note, section, table
 from runsift.pages.views import Run
+from runsift.text import plural
 
 # Shared among the data sets, to keep a page quick to make and small enough to send.
 PANELS = 48
@@ -125,9 +126,9 @@ def _shown_step(run: Run, stats: pl.DataFrame) -> int:
 
 def _size(stats: pl.DataFrame) -> str:
     samples = stats.filter(~pl.col("per_batch").fill_null(False))["n"]
-    counts = [words.plural(max(samples), "sample")] if len(samples) else []
-    counts.append(words.plural(stats.select("metric", "channel_index").n_unique(), "channel"))
-    return ", ".join([*counts, words.plural(stats["step"].n_unique(), "evaluation")])
+    counts = [plural(max(samples), "sample")] if len(samples) else []
+    counts.append(plural(stats.select("metric", "channel_index").n_unique(), "channel"))
+    return ", ".join([*counts, plural(stats["step"].n_unique(), "evaluation")])
 
 
 def _drawings(run: Run, stats: pl.DataFrame, step: int) -> Iterator[Drawing]:

@@ -10,6 +10,7 @@ from runsift.pages.markup import Html, badge, block, facts, join, note
 from runsift.pages.run.title import title
 from runsift.pages.traces import Trace
 from runsift.pages.views import Run
+from runsift.text import plural
 
 MOST_CHIPS = 12
 
@@ -36,10 +37,10 @@ def _sentence(run: Run) -> str:
         state += f" at {_unit(run)} {about['last_step']:,}"
     serious = _serious(run)
     if _ending_comes_first(run):
-        more = f" {words.plural(len(serious), 'finding')} below." if len(serious) else ""
+        more = f" {plural(len(serious), 'finding')} below." if len(serious) else ""
         return f"{state}. {words.sentence(about['cause'])}{more}"
     if len(serious):
-        more = f" {words.plural(len(serious) - 1, 'more finding')} below." if len(serious) > 1 else ""
+        more = f" {plural(len(serious) - 1, 'more finding')} below." if len(serious) > 1 else ""
         return f"{state}. {words.sentence(serious['message'][0])}{more}"
     if run.read("series").is_empty() and run.read("evaluations").is_empty():
         return f"{state}. It has logged no metrics, so there is nothing to judge."

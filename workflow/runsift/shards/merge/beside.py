@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 
-from runsift.shards.merge.profile import Beside, has_an_end, may_be_sanity_check
+from runsift.shards.merge.profile import SiblingEvaluations, has_an_end, may_be_sanity_check
 from runsift.shards.merge.survey import Survey
 from runsift.shards.model import Key
 
 
-def beside(split: str, dataset: str, surveys: Mapping[Key, Survey | None]) -> Beside:
+def beside(split: str, dataset: str, surveys: Mapping[Key, Survey | None]) -> SiblingEvaluations:
     """`surveys` has every evaluation of the run, with None for those not yet read."""
     steps = [k.step for k in surveys if k[:2] == (split, dataset) and not may_be_sanity_check(split, k.step)]
     own = surveys[Key(split, dataset, steps[0])] if len(steps) == 1 else None
     if own is None or own.passes > 1:
-        return Beside()
+        return SiblingEvaluations()
     step = steps[0]
     checks = {k.dataset: s for k, s in surveys.items() if k.split == split and k.step == 0 != step}
     peers = {k.dataset: s for k, s in surveys.items() if k.split == split and k.step == step}
@@ -24,7 +24,7 @@ def beside(split: str, dataset: str, surveys: Mapping[Key, Survey | None]) -> Be
     lost_ranks = len(lengths) < max(worlds) <= 2 * len(lengths) and max(lengths) > 1
     is_newest = all(k.step < step or (k.step, k.split) == (step, split) for k in surveys)
     may_be_cut = bool(check and is_newest and not has_an_end(own) and _has_whole_batches(own, check))
-    return Beside(
+    return SiblingEvaluations(
         world=max(worlds) if lost_ranks and own.replication != "yes" else 0,
         # Data sets take turns, so the turn of one that the sanity check had is still to come.
         is_cut=may_be_cut and not checks.keys() <= peers.keys(),

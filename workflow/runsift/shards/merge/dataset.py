@@ -2,13 +2,13 @@
 
 from runsift.digest import digest
 from runsift.shards.merge.plan import SIZE_HINT, Context, Note
-from runsift.shards.merge.profile import Beside, may_be_sanity_check, pool
+from runsift.shards.merge.profile import SiblingEvaluations, may_be_sanity_check, pool
 from runsift.shards.merge.survey import Survey
 
 
 class DataSet:
     def __init__(
-        self, split: str, surveys: dict[int, Survey], stated_size: int | None, beside: Beside
+        self, split: str, surveys: dict[int, Survey], stated_size: int | None, beside: SiblingEvaluations
     ) -> None:
         self.split, self.surveys, self.beside = split, surveys, beside
         self.pooled = pool(split, surveys, stated_size, beside)

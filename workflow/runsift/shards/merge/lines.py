@@ -168,7 +168,7 @@ def mended(descriptions: list[str]) -> list[str]:
 
 def identity_keys(descriptions: Sequence[str], fields: Sequence[str]) -> list[str] | None:
     """The values of these fields in each description; None if the descriptions do not have them."""
-    from runsift.metadata.fields import parse_fields
+    from runsift.descriptions import parse_fields
 
     keys, lacking = [], 0
     for description in descriptions:

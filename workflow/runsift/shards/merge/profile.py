@@ -36,7 +36,7 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Beside:
+class SiblingEvaluations:
     """What the rest of the run says about a data set's only regular evaluation."""
 
     # How many ranks it should have, if that is more than it has.
@@ -58,7 +58,9 @@ def may_be_sanity_check(split: str, step: int) -> bool:
     return step == 0 and not split.lower().startswith(("test", "predict"))
 
 
-def pool(split: str, surveys: dict[int, Survey], stated_size: int | None, beside: Beside) -> Pooled:
+def pool(
+    split: str, surveys: dict[int, Survey], stated_size: int | None, beside: SiblingEvaluations
+) -> Pooled:
     votes = Counter(survey.replication for survey in surveys.values())
     replicated = votes["yes"] > votes["no"] + votes["suspected"]
     marks = Counter(mark for survey in surveys.values() for mark in set(survey.key_marks))

@@ -7,9 +7,8 @@ from dataclasses import asdict
 from typing import Any
 
 from runsift import limits
-from runsift.digest import digest
-from runsift.discovery.listing import Listing
-from runsift.metadata.secrets import mask_params
+from runsift.logfiles.listing import Listing
+from runsift.logfiles.secrets import mask_params
 from runsift.problems import InputError, Problem
 from runsift.settings.metadata import MetadataSettings
 
@@ -19,14 +18,16 @@ Parser = Callable[[str, Callable[[str], None]], dict[str, Any]]
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
-class Shelf:
+class FileCache:
     """`entries` is plain data for the store. `problems` are those of the files asked for."""
 
-    def __init__(self, listing: Listing, settings: MetadataSettings, entries: dict[str, Any]) -> None:
+    def __init__(
+        self, listing: Listing, settings: MetadataSettings, entries: dict[str, Any], fingerprint: str
+    ) -> None:
         self.listing = listing
         self.settings = settings
         self.problems: list[Problem] = []
-        self._masking = digest(settings.secret_keys, settings.secret_values)
+        self._fingerprint = fingerprint
         self.entries = {
             name: self._masked_anew(entry)
             for name, entry in entries.items()
@@ -43,7 +44,7 @@ class Shelf:
         """A file's content with secrets masked; None if absent or broken. `head` reads only so many bytes."""
         entry = self.entries.get(name)
         if name in self.listing.files:
-            state = [*self.listing.files[name], self._masking]
+            state = [*self.listing.files[name], self._fingerprint]
             if entry is None or entry["state"] != state:
                 entry = self.entries[name] = self._read(name, parse, head, state)
         if entry is None:
@@ -70,7 +71,7 @@ class Shelf:
                 problems.append(Problem(name, f"Cannot read it: {error.strerror}."))
         return {
             "state": state,
-            "masking": self._masking,
+            "masking": self._fingerprint,
             "content": content,
             "problems": [*map(asdict, problems)],
         }
@@ -88,10 +89,10 @@ class Shelf:
 
     def _masked_anew(self, entry: dict[str, Any]) -> dict[str, Any]:
         """A pattern that was added must also reach what is stored of purged files."""
-        if entry["masking"] == self._masking or not entry["content"]:
+        if entry["masking"] == self._fingerprint or not entry["content"]:
             return entry
         content = mask_params(entry["content"], self.settings)
-        return {**entry, "state": None, "masking": self._masking, "content": content}
+        return {**entry, "state": None, "masking": self._fingerprint, "content": content}
 
 
 def in_numeric_order(name: str) -> tuple[list[int], str]:

@@ -13,8 +13,8 @@ from runsift import roles
 from runsift.settings import Settings
 from runsift.shards.merge.rows import NONE, Labels, Metric, Resolved
 from runsift.shards.model import Floats, Ints, Key
-from runsift.statistics import channels
-from runsift.statistics.names import channel_names, rules_for
+from runsift.shards.statistics import channels
+from runsift.shards.statistics.names import channel_names, rules_for
 from runsift.store.schemas import SCHEMAS
 
 TABLES = ("stats", "histograms", "worst_samples", "rank_stats")

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from runsift.metadata.secrets import mask_params, mask_text
+from runsift.logfiles.secrets import mask_params, mask_text
 from runsift.settings.metadata import MetadataSettings
 
 HEX = "0a1b2c3d4e" * 4

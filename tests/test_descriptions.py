@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runsift.metadata.fields import parse_fields
+from runsift.descriptions import parse_fields
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from runsift.statistics.channels import summarise
+from runsift.shards.statistics.channels import summarise
 from tests.shards.dealer import Trainer, merge, warnings_of
 
 numbers = st.floats(-1e6, 1e6, width=32) | st.sampled_from([np.nan, np.inf, -np.inf])

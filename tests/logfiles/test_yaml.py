@@ -7,9 +7,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runsift.metadata.flatten import flatten, value_text
+from runsift.logfiles.flatten import flatten, value_text
+from runsift.logfiles.yaml import load_inert
 from runsift.metadata.references import resolve
-from runsift.metadata.yaml import load_inert
 from runsift.problems import InputError
 
 words = st.text("abcxyz _-:#'\"[]{}*&!%@é\n", max_size=12)

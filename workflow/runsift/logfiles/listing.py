@@ -1,5 +1,6 @@
 """A run's files as they were before any of them was read."""
 
+import hashlib
 import os
 import stat
 from collections.abc import Collection
@@ -23,6 +24,7 @@ NEVER_LOGS = frozenset(
 )
 # A run often links to its inputs, which can be millions of files.
 _LINKED_INPUTS = frozenset({"data", "dataset", "datasets", "code", "src", "venv"})
+_END_BYTES = 2**16
 
 
 class FileState(NamedTuple):
@@ -117,6 +119,15 @@ def list_run(folder: Path, skip: Collection[str] = ()) -> Listing:
             Problem(printable(name), "Its name is not UTF-8, so it was not read.", "info")
         )
     return listing
+
+
+def ends_digest(path: Path, size: int) -> str:
+    """A digest of both ends of a file's first `size` bytes, which appending leaves as it is."""
+    length = min(size, _END_BYTES)
+    with open(path, "rb") as file:
+        head = file.read(length)
+        file.seek(size - length)
+        return hashlib.sha256(head + file.read(length)).hexdigest()[:16]
 
 
 def printable(path: str) -> str:

@@ -9,7 +9,7 @@ import yaml
 
 from runsift import limits
 from runsift.digest import digest
-from runsift.metadata.flatten import EXPONENT
+from runsift.logfiles.flatten import EXPONENT
 from runsift.problems import InputError
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

@@ -1,0 +1,12 @@
+"""Counting nouns and ordering names as people do."""
+
+import re
+
+
+def plural(count: int, noun: str, many: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def natural(text: str) -> tuple[str | int, ...]:
+    """A sort key that puts `version_9` before `version_10`."""
+    return tuple(int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]{1,30})", text)))
