@@ -8,6 +8,7 @@ import polars as pl
 
 from runsift.diagnosis import causes
 from runsift.diagnosis.timing import Clock
+from runsift.text import natural
 
 # What is logged within this many seconds of an error or an end mark belongs to the shutdown.
 _SHUTDOWN = 60.0
@@ -28,7 +29,7 @@ class Error(NamedTuple):
 
 
 @dataclass
-class Log:
+class TextLog:
     """One text log with its rotated files. All but `errors` and `starts` is about its last start."""
 
     name: str
@@ -44,7 +45,7 @@ class Log:
     early_stop: str | None = None
 
 
-def read_logs(events: pl.LazyFrame, clock: Clock) -> list[Log]:
+def read_logs(events: pl.LazyFrame, clock: Clock) -> list[TextLog]:
     frame = events.select("source", "line", "time", "level", "rank", "message").collect()
     if frame.is_empty():
         return []
@@ -52,7 +53,7 @@ def read_logs(events: pl.LazyFrame, clock: Clock) -> list[Log]:
         pl.col("message").fill_null(""), log=pl.col("source").str.replace(_ROTATED.pattern, "")
     )
     logs = [_read(part, clock) for part in frame.partition_by("log")]
-    logs.sort(key=lambda log: [int(s) if s.isdecimal() else s for s in re.split(r"(\d+)", log.name)])
+    logs.sort(key=lambda log: natural(log.name))
     for log in logs:
         if _is_outdated(log, logs):
             log.errors = [error._replace(fate="earlier") for error in log.errors]
@@ -62,25 +63,25 @@ def read_logs(events: pl.LazyFrame, clock: Clock) -> list[Log]:
     return logs
 
 
-def count_starts(logs: list[Log]) -> int:
+def count_starts(logs: list[TextLog]) -> int:
     logs = [log for log in logs if log.marks_starts] or logs
     return max((sum(other.starts for other in _series_of(log, logs)) for log in logs), default=1)
 
 
-def _read(events: pl.DataFrame, clock: Clock) -> Log:
+def _read(events: pl.DataFrame, clock: Clock) -> TextLog:
     messages, times = events["message"], events["time"].drop_nulls()
     span = (float(times[0]), float(times[-1])) if len(times) else None
     starts, marked = _starts(events)
     start = starts[-1]
     last_start = events["time"][start:].drop_nulls()
     is_template = bool(_rows(messages, causes.TEMPLATE))
-    log = Log(events["log"][0], len(starts), marked, is_template, span, next(iter(last_start[:1]), None))
+    log = TextLog(events["log"][0], len(starts), marked, is_template, span, next(iter(last_start[:1]), None))
     log.expects_end = is_template or bool(_rows(messages, causes.LIKE_TEMPLATE))
     is_error = events["level"].is_in(["ERROR", "CRITICAL"])
     exits = _rows(messages, causes.EXIT, start)
     marks = exits if is_template else sorted(exits + _rows(messages, causes.FINISHED, start))
     # A log that recorded the exit needs no second opinion from the curves, whose clock may differ.
-    life = _Life(events, ~is_error, None if exits and is_template else clock, span)
+    life = Liveness(events, ~is_error, None if exits and is_template else clock, span)
     log.ended = bool(marks) and not life.after(marks[-1], waiting_counts=not is_template)
     stops = _rows(messages, causes.EARLY_STOP, start) + _rows(messages, causes.OUT_OF_TIME, start)
     if stops and (log.ended or not life.after(max(stops), waiting_counts=True)):
@@ -106,7 +107,7 @@ def _read(events: pl.DataFrame, clock: Clock) -> Log:
     return log
 
 
-class _Life:
+class Liveness:
     """Tells whether the run went on after a row of its log."""
 
     def __init__(
@@ -152,7 +153,7 @@ def _starts(events: pl.DataFrame) -> tuple[list[int], bool]:
     return starts, bool(marks)
 
 
-def _is_outdated(log: Log, logs: list[Log]) -> bool:
+def _is_outdated(log: TextLog, logs: list[TextLog]) -> bool:
     """Whether the log belongs to an earlier start, like `slurm-1.out` beside `slurm-2.out`."""
     series = _series_of(log, logs)
     if log is not series[-1]:
@@ -163,14 +164,14 @@ def _is_outdated(log: Log, logs: list[Log]) -> bool:
     return any(other.starts > sum(member.starts for member in series) for other in others)
 
 
-def _outlives(other: Log, log: Log) -> bool:
+def _outlives(other: TextLog, log: TextLog) -> bool:
     """Whether `other` ended well, clearly after the errors in `log`, or they have no time to tell by."""
     if not other.ended or any(error.fate == "fatal" for error in other.errors):
         return False
     return log.span is None or (other.span is not None and other.span[1] > log.span[1] + _SHUTDOWN)
 
 
-def _series_of(log: Log, logs: list[Log]) -> list[Log]:
+def _series_of(log: TextLog, logs: list[TextLog]) -> list[TextLog]:
     """The logs of successive jobs, whose names differ in a job number or a time alone."""
 
     def stem(name: str) -> str:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from runsift.diagnosis.causes import OUT_OF_TIME, cause_of, labelled
 from runsift.diagnosis.endings import count_starts
-from runsift.diagnosis.progress import Progress, measure
+from runsift.diagnosis.progress import TrainingProgress, measure
 from runsift.diagnosis.run import Run
+from runsift.diagnosis.status import Outcome
 
 _EARLY_STOPPING = re.compile(r"early_?stop", re.I)
 
@@ -17,7 +18,7 @@ class Ending(NamedTuple):
     cause: str | None = None
 
 
-def find_outcome(run: Run) -> dict[str, Any]:
+def find_outcome(run: Run) -> Outcome:
     progress, record = measure(run), run.store.load("record", {})
     sessions = _sessions(run)
     starts = max(count_starts(run.logs), *map(len, sessions.values()), 1)
@@ -101,7 +102,7 @@ def _exit_cause(code: int) -> str:
     return f"Failed with exit code {code}"
 
 
-def _qualify(run: Run, progress: Progress) -> Ending:
+def _qualify(run: Run, progress: TrainingProgress) -> Ending:
     """An early stop looks like a normal end, short of the configured length."""
     if progress.reached is not False:
         return Ending("finished")

@@ -9,7 +9,7 @@ import polars as pl
 from runsift.diagnosis.run import Run
 
 
-class Progress(NamedTuple):
+class TrainingProgress(NamedTuple):
     last_step: int | None
     # Whether it reached the length in its config; None if that is unknown.
     reached: bool | None
@@ -17,7 +17,7 @@ class Progress(NamedTuple):
     position: str | None
 
 
-def measure(run: Run) -> Progress:
+def measure(run: Run) -> TrainingProgress:
     curves = [row for key, row in run.curves.rows.items() if not key.startswith("system/")]
     curves = [row for row in curves if row["last_step"] is not None]
     stepped = [row for row in curves if row["step_unit"] == "step"]
@@ -44,16 +44,16 @@ def measure(run: Run) -> Progress:
         due.append(2 * validations[-1] - validations[-2])
     due = [step for step in due if step > last]
     reached = last + 1 >= target or (min(due) > target if due else None)
-    return Progress(done, reached, f"step {done} of {target}")
+    return TrainingProgress(done, reached, f"step {done} of {target}")
 
 
-def _by_epochs(run: Run, last_step: int | None) -> Progress:
+def _by_epochs(run: Run, last_step: int | None) -> TrainingProgress:
     target = _limit(run, "max_epochs")
     epoch = None if target is None else run.store.scan_curves().select(pl.col("epoch").max()).collect().item()
     if target is None or epoch is None or not math.isfinite(epoch):
-        return Progress(last_step, None, None)
+        return TrainingProgress(last_step, None, None)
     every = _number(run.params.get("trainer.check_val_every_n_epoch")) or 1
-    return Progress(last_step, epoch + every >= target, f"epoch {epoch:g} of {target}")
+    return TrainingProgress(last_step, epoch + every >= target, f"epoch {epoch:g} of {target}")
 
 
 def _interval(row: dict[str, int]) -> int:
@@ -76,4 +76,4 @@ def _number(value: object) -> int | None:
         return None
 
 
-_UNKNOWN = Progress(None, None, None)
+_UNKNOWN = TrainingProgress(None, None, None)

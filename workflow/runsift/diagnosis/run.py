@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -11,9 +11,9 @@ import polars as pl
 
 from runsift.diagnosis.channels import Channels
 from runsift.diagnosis.curves import Curves
-from runsift.diagnosis.endings import Log, read_logs
+from runsift.diagnosis.endings import TextLog, read_logs
 from runsift.diagnosis.series import Family, Outline, Series
-from runsift.diagnosis.status import status_at
+from runsift.diagnosis.status import Outcome, status_at
 from runsift.diagnosis.timing import Clock
 from runsift.roles import is_total, metric_role, words
 from runsift.settings import Settings
@@ -27,7 +27,7 @@ class Run:
 
     def __init__(self, store: RunStore, settings: Settings) -> None:
         self.store, self.settings = store, settings
-        self.outcome: Mapping[str, Any] = {}
+        self.outcome: Outcome = {}
         self._answers: dict[Hashable, Any] = {}
 
     def once(self, work: Callable[..., Answer], *arguments: Hashable) -> Answer:
@@ -59,7 +59,7 @@ class Run:
         return Clock(self.store, [row["last_wall_time"] for row in self.curves.rows.values()])
 
     @cached_property
-    def logs(self) -> list[Log]:
+    def logs(self) -> list[TextLog]:
         return read_logs(self.store.scan("events"), self.clock)
 
     @cached_property

@@ -1,7 +1,6 @@
 """A run's status at a given time. Light enough for the Snakefile to import."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 if TYPE_CHECKING:
     from runsift.settings import Settings
@@ -10,6 +9,27 @@ if TYPE_CHECKING:
 PAUSES_OF_GRACE = 3
 SHORTEST_LIMIT = 30 * 60.0
 LIMIT_WITHOUT_RHYTHM = 3 * 3600.0
+
+
+class Outcome(TypedDict, total=False):
+    """How a run ended, as far as its files tell: the store's `outcome.json`. An older one may lack keys."""
+
+    ended: bool
+    # `finished`, `early_stopped` or `crashed`; None until it has ended.
+    status: str | None
+    cause: str | None
+    early_terminated: bool
+    # Its trainer marks a normal end, so silence without that mark is a stall.
+    expects_end: bool
+    # Whether it got to its planned length; None if that is unknown.
+    reached_target: bool | None
+    starts: int
+    last_step: int | None
+    last_activity: float | None
+    # The longest usual pause between two writes, in seconds.
+    pause: float | None
+    # When to diagnose the run again although no file has changed.
+    recheck_at: float | None
 
 
 class Status(NamedTuple):
@@ -22,12 +42,13 @@ class Status(NamedTuple):
     valid_until: float | None
 
 
-def status_at(outcome: Mapping[str, Any] | None, now: float, settings: "Settings") -> Status:
+def status_at(outcome: Outcome | None, now: float, settings: "Settings") -> Status:
     """`outcome` is what `diagnosis.update` saved; times are seconds since 1970."""
     outcome = outcome or {}
     step, activity = outcome.get("last_step"), outcome.get("last_activity")
     if outcome.get("ended"):
-        return Status(outcome["status"], outcome["cause"], outcome["early_terminated"], step, activity, None)
+        status = outcome["status"] or "finished"
+        return Status(status, outcome["cause"], outcome["early_terminated"], step, activity, None)
     limit = _silence_limit(outcome.get("pause"), settings)
     if activity is not None and now < activity + limit:
         return Status("running", None, False, step, activity, activity + limit)

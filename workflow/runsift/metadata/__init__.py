@@ -1,4 +1,4 @@
-"""What surrounds a run's numbers: its config, machine, checkpoints, batch shapes and images."""
+"""A run's metadata: its config, machine, checkpoints, batch shapes and images."""
 
 from __future__ import annotations
 

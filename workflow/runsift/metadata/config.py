@@ -11,7 +11,7 @@ from runsift.logfiles.flatten import flatten
 from runsift.logfiles.secrets import mask_params
 from runsift.logfiles.yaml import YamlError, load_inert
 from runsift.metadata.config_tree import CUT, parse_config_tree
-from runsift.metadata.file_cache import FileCache, Parser, in_numeric_order
+from runsift.metadata.file_cache import FileCache, Parser, oldest_first
 from runsift.metadata.references import resolve
 from runsift.problems import InputError, Problem
 from runsift.settings.metadata import MetadataSettings
@@ -113,7 +113,7 @@ def _load_wandb(text: str) -> Any:
 
 
 def _logged(cache: FileCache, loggers: dict[str, Any], kind: str) -> Iterator[tuple[str, dict[str, str]]]:
-    for name in sorted((n for n in loggers if loggers[n]["format"] == kind), key=in_numeric_order)[::-1]:
+    for name in sorted((n for n in loggers if loggers[n]["format"] == kind), key=oldest_first)[::-1]:
         config = loggers[name].get("config") or {}
         try:
             params = flatten({key: item for key, item in config.items() if key not in _WANDB_OWN_KEYS})

@@ -21,7 +21,7 @@ _DEFAULT_WIDTH = 80
 
 
 @dataclass
-class _Entry:
+class YamlLine:
     margin: str
     key: str
     value: str
@@ -69,7 +69,7 @@ def _cells(text: str) -> int:
 
 
 def _group(lines: list[str], room: int) -> Any:
-    entries: list[_Entry] = []
+    entries: list[YamlLine] = []
     for line in lines:
         parts = _ENTRY.match(line)
         assert parts, "every part of the pattern is optional"
@@ -87,9 +87,9 @@ def _group(lines: list[str], room: int) -> Any:
             split_word = last.cut and " " not in last.value
             last.value, last.cut = (last.value + ("" if split_word else " ") + value).lstrip(), full
         elif last and not is_entry and full:
-            entries.append(_Entry(margin, json.dumps(value + CUT, ensure_ascii=False) + ":", "", False))
+            entries.append(YamlLine(margin, json.dumps(value + CUT, ensure_ascii=False) + ":", "", False))
         else:
-            entries.append(_Entry(margin, key, value, full and bool(value)))
+            entries.append(YamlLine(margin, key, value, full and bool(value)))
     if len(entries) == 1 and not (entries[0].key or entries[0].margin):
         return _plain_value(entries[0])
     # OmegaConf writes no aliases, and many small bombs would each pass the limit on one.
@@ -100,7 +100,7 @@ def _is_unclosed(value: str) -> bool:
     return value.startswith(("'", '"')) and not value.endswith(value[0], 1)
 
 
-def _plain_value(entry: _Entry) -> Any:
+def _plain_value(entry: YamlLine) -> Any:
     """A setting at the top is printed as Python prints it."""
     if entry.cut:
         return entry.value + CUT

@@ -1,4 +1,4 @@
-"""What was made of each small file, kept so that it is read once and outlives a purge."""
+"""A cache of parsed config files, so that each is read once and outlives a purge of the logs."""
 
 import codecs
 import re
@@ -11,6 +11,7 @@ from runsift.logfiles.listing import Listing
 from runsift.logfiles.secrets import mask_params
 from runsift.problems import InputError, Problem
 from runsift.settings.metadata import MetadataSettings
+from runsift.text import natural
 
 # Takes a file's text and a function to report a fault that it could work around.
 Parser = Callable[[str, Callable[[str], None]], dict[str, Any]]
@@ -36,9 +37,9 @@ class FileCache:
         self._names = {name for name in listing.files if not name.startswith("metric/")} | set(self.entries)
 
     def find(self, pattern: str) -> list[str]:
-        """Present and purged files that match a regular expression, by the numbers in their paths."""
+        """Present and purged files that match a regular expression, oldest first."""
         found = filter(re.compile(pattern).fullmatch, self._names)
-        return sorted(found, key=in_numeric_order)
+        return sorted(found, key=oldest_first)
 
     def get(self, name: str, parse: Parser, head: int | None = None) -> dict[str, Any] | None:
         """A file's content with secrets masked; None if absent or broken. `head` reads only so many bytes."""
@@ -95,6 +96,6 @@ class FileCache:
         return {**entry, "state": None, "masking": self._fingerprint, "content": content}
 
 
-def in_numeric_order(name: str) -> tuple[list[int], str]:
-    """version_10 comes after version_9, and W&B's sessions by their time, online or not."""
-    return [int(number) for number in re.findall(r"[0-9]{1,18}", name)], name
+def oldest_first(name: str) -> tuple[tuple[str | int, ...], str]:
+    """A sort key for paths: version_9 before version_10, and W&B's sessions by time, online or not."""
+    return natural(name.replace("offline-run-", "run-")), name

@@ -29,7 +29,7 @@ def update_index(listing: Listing, store: RunStore, known: Index, limit: int) ->
     # The thumbnail of a purged image is the only copy, and stays whatever the limit.
     index |= {n: entry if entry.get("thumbnail") else {} for n, entry in known.items() if n not in present}
     made_by = fingerprint(store.layout, "metadata")
-    for name in present.intersection(_most_telling(image_rows(index))[:limit]):
+    for name in present.intersection(_by_priority(image_rows(index))[:limit]):
         state, entry = [*listing.files[name], made_by], known.get(name, {})
         index[name] = (
             entry if entry.get("state") == state else _make_thumbnail(listing, name, store, entry, state)
@@ -66,7 +66,7 @@ def _series(row: dict[str, Any]) -> tuple[str, ...]:
     return tuple(row[key] or "" for key in ("kind", "split", "dataset"))
 
 
-def _most_telling(rows: list[dict[str, Any]]) -> list[str]:
+def _by_priority(rows: list[dict[str, Any]]) -> list[str]:
     """One image of every step before a second of any; the last step, the first, then ever finer halves.
 
     The halves count from the first step, so a run that grows keeps most of its thumbnails.

@@ -2,26 +2,39 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypedDict
 
 from runsift.logfiles.flatten import value_text
 from runsift.logfiles.secrets import mask_params
 from runsift.logfiles.yaml import load_inert
 from runsift.metadata.config import load_json
-from runsift.metadata.file_cache import FileCache, in_numeric_order
+from runsift.metadata.file_cache import FileCache, oldest_first
 from runsift.problems import InputError
 
 _MOST_DEVICES = 2**20
 
 
-def read_info(cache: FileCache, params: dict[str, str], loggers: dict[str, Any]) -> dict[str, Any]:
+class RunInfo(TypedDict):
+    """The store's `info.json`. Each key is a column of the `runs` table."""
+
+    task: str | None
+    tags: list[str]
+    overrides: list[str]
+    world_size: int | None
+    git_commit: str | None
+    host: str | None
+    gpu: str | None
+    gpu_count: int | None
+
+
+def read_info(cache: FileCache, params: dict[str, str], loggers: dict[str, Any]) -> RunInfo:
     sessions = {name: _logged(logger.get("environment") or {}) for name, logger in loggers.items()}
     sessions |= {
         name: cache.get(name, _parse_wandb) or {} for name in cache.find(r"(.*/)?wandb-metadata\.json")
     }
     # A later start of the run knows best, but need not repeat everything.
     latest: dict[str, Any] = {}
-    for name in sorted(sessions, key=in_numeric_order):
+    for name in sorted(sessions, key=oldest_first):
         latest |= mask_params(sessions[name], cache.settings)
 
     overrides = cache.get(".hydra/overrides.yaml", _parse_list)
@@ -32,7 +45,10 @@ def read_info(cache: FileCache, params: dict[str, str], loggers: dict[str, Any])
         "tags": (tags or {}).get("items") or _words(_decoded(params.get("tags"))) or latest.get("tags", []),
         "overrides": overrides["items"] if overrides else latest.get("args", []),
         "world_size": _configured_world_size(params),
-        **{key: latest.get(key) for key in ("git_commit", "host", "gpu", "gpu_count")},
+        "git_commit": latest.get("git_commit"),
+        "host": latest.get("host"),
+        "gpu": latest.get("gpu"),
+        "gpu_count": latest.get("gpu_count"),
     }
 
 

@@ -15,11 +15,11 @@ _MOST_REFERENCES = 20_000
 
 def resolve(config: dict[str, Any]) -> dict[str, Any]:
     """A reference that leads nowhere, or in a circle, stays as text. Raises `InputError` past the limits."""
-    resolved: dict[str, Any] = _Resolver(config).expand(config, (), ())
+    resolved: dict[str, Any] = Interpolator(config).expand(config, (), ())
     return resolved
 
 
-class _Resolver:
+class Interpolator:
     def __init__(self, config: dict[str, Any]) -> None:
         self._config = config
         self._nodes = self._length = self._references = 0
