@@ -10,8 +10,8 @@ from runsift.compare.cells import compare_cells
 from runsift.compare.evidence import judge
 from runsift.compare.grid import Channel
 from runsift.compare.inference import Floats, Ints, paired, t_quantile, unpaired
-from runsift.compare.matching import Match, compare_scores
-from runsift.compare.primary import Primary
+from runsift.compare.matching import EvaluationPair, compare_scores
+from runsift.compare.primary import PrimaryMetric
 from runsift.compare.samples import Samples, pair_up
 from runsift.settings import Settings
 
@@ -72,12 +72,12 @@ def verdicts(errors: Errors, change: float, channels: int, repeats: int, seed: i
     names = {"error": [str(channel) for channel in range(channels)]}
     scored = [Channel("data", "error", name) for name in names["error"]]
     weights = np.full(channels, 1 / channels)
-    primary = Primary(scored, weights, None, weights, "lower", frozenset(), "", False, True)
+    primary = PrimaryMetric(scored, weights, None, weights, "lower", frozenset(), "", False, True)
     outcomes = []
     for _ in range(repeats):
         arrays = errors.draw(rng, channels, change)
         ours, theirs = (_samples(values, errors.is_paired) for values in arrays)
-        match = Match("data", ours, theirs, pair_up(ours, theirs, False), names, names, settings)
+        match = EvaluationPair("data", ours, theirs, pair_up(ours, theirs, False), names, names, settings)
         score, reference = (float(np.exp(np.log(values.mean(axis=0)).mean())) for values in arrays)
         test = compare_scores(primary, [match], score, reference)
         cells = compare_cells(match)

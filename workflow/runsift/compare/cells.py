@@ -3,7 +3,7 @@
 import numpy as np
 
 from runsift.compare.inference import Difference, Floats, paired, unpaired
-from runsift.compare.matching import Match
+from runsift.compare.matching import EvaluationPair
 from runsift.compare.primary import direction_of
 from runsift.compare.runs import Row
 from runsift.roles import words
@@ -22,7 +22,7 @@ def not_comparable(names: dict[str, list[str]], reason: str) -> list[Row]:
     ]
 
 
-def compare_cells(match: Match) -> list[Row]:
+def compare_cells(match: EvaluationPair) -> list[Row]:
     """A row has either its `verdict`, or a `p` from which that follows."""
     rows = []
     for metric, names in match.names.items():
@@ -33,7 +33,7 @@ def compare_cells(match: Match) -> list[Row]:
     return rows
 
 
-def _depends_on_batches(match: Match, metric: str) -> str | None:
+def _depends_on_batches(match: EvaluationPair, metric: str) -> str | None:
     fewer, more = sorted(map(len, match.arrays(metric)))
     if more > _BATCH_TOLERANCE * fewer and {"max", "min", "sum", "worst", "count"} & set(words(metric)):
         return "This per-batch value depends on the size of the batches, which differs."
@@ -41,7 +41,7 @@ def _depends_on_batches(match: Match, metric: str) -> str | None:
 
 
 @np.errstate(all="ignore")
-def _compare_metric(match: Match, metric: str) -> list[Row]:
+def _compare_metric(match: EvaluationPair, metric: str) -> list[Row]:
     ours, theirs = match.arrays(metric)
     our_finite, their_finite = np.isfinite(ours), np.isfinite(theirs)
     our_faults, their_faults = (~our_finite).sum(axis=0), (~their_finite).sum(axis=0)

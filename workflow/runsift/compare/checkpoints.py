@@ -8,9 +8,9 @@ from itertools import takewhile
 import polars as pl
 
 from runsift.compare.inference import ALPHA
-from runsift.compare.matching import Match, compare_scores
+from runsift.compare.matching import EvaluationPair, compare_scores
 from runsift.compare.memo import Memo
-from runsift.compare.primary import Primary
+from runsift.compare.primary import PrimaryMetric
 from runsift.compare.runs import Row, StoredRun
 from runsift.compare.samples import pair_up, path_of, read_samples, settings_that_matter
 from runsift.digest import digest
@@ -20,7 +20,7 @@ _VERSION = re.compile(r"-v([0-9]{1,6})(?=\.ckpt$)")
 
 
 @dataclass(frozen=True)
-class Choice:
+class CheckpointChoice:
     step: int | None = None
     path: str | None = None
     tied: list[int] = field(default_factory=list)
@@ -29,8 +29,8 @@ class Choice:
 
 
 def choose(
-    run: StoredRun, primary: Primary | None, scores: dict[int, float], settings: Settings, memo: Memo
-) -> Choice:
+    run: StoredRun, primary: PrimaryMetric | None, scores: dict[int, float], settings: Settings, memo: Memo
+) -> CheckpointChoice:
     files = run.store.read("checkpoint_files").to_dicts()
     outdated = _outdated(run, files, scores)
     for file in files:
@@ -72,11 +72,13 @@ def choose(
         }
         for file in files
     ]
-    return Choice(best, str(run.path / winner["path"]) if winner else None, sorted(tied), note, rows)
+    return CheckpointChoice(
+        best, str(run.path / winner["path"]) if winner else None, sorted(tied), note, rows
+    )
 
 
 def _objection(
-    run: StoredRun, file: Row, primary: Primary | None, scores: dict[int, float], outdated: bool
+    run: StoredRun, file: Row, primary: PrimaryMetric | None, scores: dict[int, float], outdated: bool
 ) -> str | None:
     if not file["exists"]:
         return "The file is gone."
@@ -134,7 +136,7 @@ def _last_pass_unused(run: StoredRun, step: int) -> bool:
 
 def _tied(
     run: StoredRun,
-    primary: Primary,
+    primary: PrimaryMetric,
     ranked: list[int],
     scores: dict[int, float],
     settings: Settings,
@@ -155,7 +157,7 @@ def _tied(
                 ours, theirs = (read_samples(path_of(run, "valid", dataset, s), fields) for s in (step, best))
                 pairing = pair_up(ours, theirs, run.descriptions_change)
                 matches.append(
-                    Match(dataset, ours, theirs, pairing, names[dataset], names[dataset], settings)
+                    EvaluationPair(dataset, ours, theirs, pairing, names[dataset], names[dataset], settings)
                 )
             test = compare_scores(primary, matches, scores[step], scores[best])
             return test.p if test else math.nan

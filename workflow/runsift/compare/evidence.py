@@ -8,12 +8,12 @@ import numpy as np
 from runsift.compare import movers
 from runsift.compare.cells import compare_cells, not_comparable
 from runsift.compare.inference import ALPHA, holm
-from runsift.compare.matching import Match, ScoreTest, compare_scores
+from runsift.compare.matching import EvaluationPair, ScoreTest, compare_scores
 from runsift.compare.memo import Memo
-from runsift.compare.primary import Primary
+from runsift.compare.primary import PrimaryMetric
 from runsift.compare.runs import Row, StoredRun
 from runsift.compare.samples import pair_up, path_of, read_samples, settings_that_matter
-from runsift.compare.wording import listed
+from runsift.compare.wording import join_names
 from runsift.settings import Settings
 
 
@@ -21,7 +21,7 @@ def gather(
     run: StoredRun,
     baseline: StoredRun,
     steps: dict[str, tuple[int, int]],
-    primary: Primary | None,
+    primary: PrimaryMetric | None,
     scores: tuple[float, float] | None,
     settings: Settings,
     memo: Memo,
@@ -54,7 +54,7 @@ def gather(
                 ]
                 continue
             a, b = (read_samples(path, tuple(settings.shards.identity)) for path in paths)
-            match = Match(dataset, a, b, pair_up(a, b, changing), names, theirs, settings)
+            match = EvaluationPair(dataset, a, b, pair_up(a, b, changing), names, theirs, settings)
             validation += [match] * (split == "valid")
             found["comparisons"] += [row | where for row in compare_cells(match)]
             if settings.compare.cluster_field and match.clusters is None:
@@ -75,7 +75,10 @@ def gather(
 
 
 def judge(
-    cells: list[Row], primary: Primary | None, test: ScoreTest | None, scores: tuple[float, float] | None
+    cells: list[Row],
+    primary: PrimaryMetric | None,
+    test: ScoreTest | None,
+    scores: tuple[float, float] | None,
 ) -> Row | None:
     """Add the verdicts. The score has half the error rate, and the cells share the rest."""
     score: Row | None = None
@@ -102,12 +105,12 @@ def _notes(related: list[str], unclustered: list[str], settings: Settings) -> li
     notes = []
     if related:
         notes.append(
-            f"Neighbouring samples of {listed(related, 'data set')} change alike, so the intervals are "
+            f"Neighbouring samples of {join_names(related, 'data set')} change alike, so the intervals are "
             "probably too narrow: set `compare.cluster_field` or `compare.cluster_block`."
         )
     if unclustered:
         notes.append(
-            f"Not every description in {listed(unclustered, 'data set')} has the field "
+            f"Not every description in {join_names(unclustered, 'data set')} has the field "
             f"{settings.compare.cluster_field!r}, so those samples are not clustered."
         )
     return notes

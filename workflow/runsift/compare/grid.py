@@ -94,7 +94,7 @@ def grids_of(stats: pl.LazyFrame, evaluations: pl.LazyFrame) -> dict[tuple[str, 
 
 
 def _mark_gaps(rows: pl.DataFrame) -> pl.DataFrame:
-    """So many samples as are non-finite in every evaluation of every run are a gap in the data."""
+    """If 3 samples are NaN in every run, they are treated as missing data and left out."""
     faults, alike = pl.col("n_nonfinite"), ("split", "cell", "n")
     gap = pl.col("complete") & (faults > 0) & (2 * faults < pl.col("n"))
     if rows.select(gap.any()).item():

@@ -18,6 +18,11 @@ def label_runs(tasks: list[list[Standing]]) -> None:
     for standings in tasks:
         _label_task(standings)
     everyone = [standing for standings in tasks for standing in standings]
+    _make_unique(everyone)
+    _name_groups(everyone)
+
+
+def _make_unique(everyone: list[Standing]) -> None:
     qualifiers: list[Callable[[Standing], str | None]] = [
         lambda s: ", ".join(s.run.tags[:2]),
         lambda s: own_name(s.run.path.parent.name),
@@ -32,6 +37,9 @@ def label_runs(tasks: list[list[Standing]]) -> None:
             if len(set(map(qualify, same))) > 1:
                 for standing in filter(qualify, same):
                     standing.label += f" ({qualify(standing)})"
+
+
+def _name_groups(everyone: list[Standing]) -> None:
     groups = [standing.group for standing in everyone if standing is standing.group[0]]
     uses = Counter(group[0].group_name for group in groups)
     for group in groups:

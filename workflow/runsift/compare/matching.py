@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from runsift.compare.inference import ROUNDING, Floats, Ints, Mean, interval, joint_df, mean_of, sum_by
-from runsift.compare.primary import Primary
+from runsift.compare.primary import PrimaryMetric
 from runsift.compare.samples import Pairing, Samples
 from runsift.settings import Settings
 
 
 @dataclass(frozen=True)
-class Match:
+class EvaluationPair:
     dataset: str
     run: Samples
     baseline: Samples
@@ -80,7 +80,9 @@ class ScoreTest(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def compare_scores(primary: Primary, matches: list[Match], score: float, baseline: float) -> ScoreTest | None:
+def compare_scores(
+    primary: PrimaryMetric, matches: list[EvaluationPair], score: float, baseline: float
+) -> ScoreTest | None:
     """By the jackknife: what each sample adds to the score is tested like a channel of its own."""
     wanted: dict[str, dict[str, dict[str, int]]] = {}
     for i, (dataset, metric, name) in enumerate(primary.channels):

@@ -10,6 +10,8 @@ from runsift.store.layout import Layout, read_json
 
 
 class Memo:
+    """A cache of JSON results in the results folder."""
+
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._folder = layout.state / "compare"

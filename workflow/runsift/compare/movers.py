@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from runsift.compare.inference import ROUNDING, Floats, Ints, interval, mean_of
-from runsift.compare.matching import Match
-from runsift.compare.primary import Primary, direction_of
+from runsift.compare.matching import EvaluationPair
+from runsift.compare.primary import PrimaryMetric, direction_of
 from runsift.compare.runs import Row
 from runsift.text import natural
 
@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"(?:\w+\()?\[?\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-class Changes(NamedTuple):
+class SampleChanges(NamedTuple):
     """Paired samples by the score's channels. Multiplied by `sign`, lower is better."""
 
     channels: list[tuple[str, str]]
@@ -33,7 +33,7 @@ class Changes(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def changes_of(match: Match, primary: Primary | None) -> Changes | None:
+def changes_of(match: EvaluationPair, primary: PrimaryMetric | None) -> SampleChanges | None:
     """A data set outside the score, such as a test set, goes by the metrics of the same names."""
     direction = primary.direction if primary else "lower"
     usable = [m for m in match.names if not match.obstacle(m) and match.is_paired(m)]
@@ -58,10 +58,10 @@ def changes_of(match: Match, primary: Primary | None) -> Changes | None:
     if not (fine_a.all() and fine_b.all()):
         by_channel = np.select([fine_a & fine_b, fine_b, fine_a], [by_channel, sign * np.inf, -sign * np.inf])
     total = (by_channel * weights).sum(axis=1) / sum(weights)
-    return Changes(channels, a, b, by_channel, np.where(np.isnan(total), sign * np.inf, total), sign)
+    return SampleChanges(channels, a, b, by_channel, np.where(np.isnan(total), sign * np.inf, total), sign)
 
 
-def movers(match: Match, changes: Changes) -> list[Row]:
+def movers(match: EvaluationPair, changes: SampleChanges) -> list[Row]:
     assert match.pairing.order is not None
     rows = []
     for moved, way in (("worse", changes.sign), ("better", -changes.sign)):
@@ -86,7 +86,7 @@ def movers(match: Match, changes: Changes) -> list[Row]:
 
 
 @np.errstate(all="ignore")
-def slices(match: Match, changes: Changes) -> list[Row]:
+def slices(match: EvaluationPair, changes: SampleChanges) -> list[Row]:
     order = match.pairing.order
     assert order is not None
     same_text = match.run.descriptions.gather(order).equals(match.baseline.descriptions)
@@ -121,7 +121,7 @@ def slices(match: Match, changes: Changes) -> list[Row]:
 
 
 @np.errstate(all="ignore")
-def neighbours_agree(changes: Changes) -> bool:
+def neighbours_agree(changes: SampleChanges) -> bool:
     """Whether consecutive samples change alike, far beyond chance."""
     n = len(changes.total)
     if n < 20 or not np.isfinite(changes.total).all() or np.abs(changes.total).max() <= ROUNDING:

@@ -11,7 +11,7 @@ from runsift.compare.grid import Channel, Grid
 from runsift.compare.inference import Floats
 from runsift.compare.logged import SMOOTH_OVER
 from runsift.compare.runs import StoredRun
-from runsift.compare.wording import listed
+from runsift.compare.wording import join_names
 from runsift.digest import digest
 from runsift.roles import matches, metric_role
 from runsift.settings import Settings
@@ -21,7 +21,7 @@ Direction = Literal["lower", "higher"]
 
 
 @dataclass(frozen=True)
-class Primary:
+class PrimaryMetric:
     """A weighted geometric mean of channel means, or, given `scales`, a weighted mean of mean / scale."""
 
     channels: list[Channel]
@@ -43,7 +43,7 @@ class Primary:
 
     @cached_property
     def identity(self) -> str:
-        """Changes with whatever a test of the score depends on."""
+        """SampleChanges with whatever a test of the score depends on."""
         scales = None if self.scales is None else self.scales.tolist()
         return digest(self.channels, scales, self.direction)
 
@@ -72,7 +72,7 @@ def direction_of(metric: str, settings: Settings) -> Direction | None:
 
 def choose_primary(
     runs: list[StoredRun], keys: list[str], smooth: bool, on_validation: bool, settings: Settings
-) -> Primary | None:
+) -> PrimaryMetric | None:
     """`keys` are the curves that score a task without shards."""
     grids = [run.valid for run in runs if run.valid.complete.any()]
     if not grids:
@@ -112,7 +112,7 @@ def choose_primary(
     size = np.where(size > 0, size, 1.0)
     scales = np.ones(1) if len(picked) == 1 else size if signed[picked].any() else None
     on_validation |= from_setting
-    return Primary(
+    return PrimaryMetric(
         channels=chosen,
         weights=_weights(chosen),
         scales=scales,
@@ -148,11 +148,11 @@ def _weights(channels: list[Channel]) -> Floats:
 
 def _in_words(channels: list[Channel], grid: Grid, geometric: bool, smooth: bool, on_validation: bool) -> str:
     dataset, metric, name = channels[0]
-    text = listed(sorted({channel.metric for channel in channels}), "metric")
+    text = join_names(sorted({channel.metric for channel in channels}), "metric")
     if dataset:
         if len(channels) == 1 and len(grid.names[dataset][metric]) > 1:
             text += f" in channel {name}"
-        text += " on " + listed(sorted({channel.dataset for channel in channels}), "data set")
+        text += " on " + join_names(sorted({channel.dataset for channel in channels}), "data set")
     if len(channels) > 1:
         text = f"geometric mean of {text}" if geometric else f"mean of {text}, each over its first value"
     if dataset:

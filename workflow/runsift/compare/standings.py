@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from runsift.compare.checkpoints import Choice, choose
+from runsift.compare.checkpoints import CheckpointChoice, choose
 from runsift.compare.configs import Recipe, recipe_of
 from runsift.compare.memo import Memo
 from runsift.compare.runs import Row, StoredRun
@@ -19,11 +19,13 @@ _GAPS = "The score leaves out samples that have no finite value in any run at an
 
 @dataclass(eq=False)
 class Standing:
+    """A run with its scores, checkpoint, seed group and rank."""
+
     run: StoredRun
     task: Task
     recipe: Recipe
     scores: dict[int, float]
-    choice: Choice
+    choice: CheckpointChoice
     rank: int | None = None
     label: str = ""
     group_name: str = ""

@@ -24,12 +24,9 @@ def choose_steps(run: Standing, baseline: Standing, at: Alignment) -> Steps:
     batches = global_batch(run.run), global_batch(baseline.run)
     in_steps = run.run.step_unit == baseline.run.step_unit == "step"
     notes = []
-    if at == "best" and (run.choice.step is None or baseline.choice.step is None):
+    if reason := _why_not_at(at, run, baseline, batch_unknown=in_steps and not all(batches)):
         at = "common_step"
-        notes.append("One of them has no best step, so they are compared at a common one.")
-    if at == "samples_seen" and in_steps and not all(batches):
-        at = "common_step"
-        notes.append("A global batch size is not in the config, so steps are aligned instead of samples.")
+        notes.append(reason)
     rates = (batches[0] or 1, batches[1] or 1) if at == "samples_seen" and in_steps else (1, 1)
 
     by_split: dict[str, tuple[int, int]] = {}
@@ -63,6 +60,14 @@ def choose_steps(run: Standing, baseline: Standing, at: Alignment) -> Steps:
     if in_steps and by_split:
         notes += _batch_notes(run, baseline, batches, next(iter(by_split.values())), at)
     return Steps(at, by_split, notes)
+
+
+def _why_not_at(at: Alignment, run: Standing, baseline: Standing, batch_unknown: bool) -> str | None:
+    if at == "best" and (run.choice.step is None or baseline.choice.step is None):
+        return "One of them has no best step, so they are compared at a common one."
+    if at == "samples_seen" and batch_unknown:
+        return "A global batch size is not in the config, so steps are aligned instead of samples."
+    return None
 
 
 def _align(ours: list[int], theirs: list[int], rates: tuple[int, int]) -> tuple[tuple[int, int], bool]:

@@ -10,10 +10,10 @@ from runsift.compare import logged
 from runsift.compare.grid import Channel
 from runsift.compare.memo import Memo
 from runsift.compare.names import own_name, place
-from runsift.compare.primary import Primary, choose_primary, direction_of
+from runsift.compare.primary import PrimaryMetric, choose_primary, direction_of
 from runsift.compare.runs import StoredRun
 from runsift.compare.samples import survey
-from runsift.compare.wording import listed
+from runsift.compare.wording import join_names
 from runsift.settings import Settings
 from runsift.text import natural
 
@@ -29,7 +29,7 @@ class Task:
     runs: list[StoredRun]
     keys: list[str] = field(default_factory=list)
     name: str = ""
-    primary: Primary | None = None
+    primary: PrimaryMetric | None = None
 
     @property
     def datasets(self) -> set[str]:
@@ -47,7 +47,7 @@ def find_tasks(runs: list[StoredRun], settings: Settings, memo: Memo) -> list[Ta
         survey(run, settings, memo)
 
     def evidence(run: StoredRun) -> int:
-        """Runs that show the most about their data found the tasks, and the others join them."""
+        """A sort key: runs with full validations start the tasks, and the others join them."""
         if run.sharded:
             return 0 if len(run.valid.complete_steps) > 1 else 1 if run.valid.complete_steps else 2
         return 5 if not keys[run] else 0 if logged.is_validation(run, keys[run][0], settings) else 4
@@ -55,8 +55,8 @@ def find_tasks(runs: list[StoredRun], settings: Settings, memo: Memo) -> list[Ta
     for run in sorted(runs, key=evidence):
         task = next((task for task in tasks if _belongs(run, keys[run], task, settings)), None)
         if task is None and evidence(run):
-            task = max(tasks, key=lambda task: _kinship(run, task, settings), default=None)
-            task = task if task and _kinship(run, task, settings) else None
+            task = max(tasks, key=lambda task: _similarity(run, task, settings), default=None)
+            task = task if task and _similarity(run, task, settings) else None
         if task is None and not run.sharded and not keys[run]:
             task = next((task for task in tasks if not task.keys and not task.runs[0].sharded), None)
         if task is None:
@@ -95,7 +95,7 @@ def _belongs(run: StoredRun, keys: list[str], task: Task, settings: Settings) ->
 
 
 def _same_data(run: StoredRun, other: StoredRun) -> bool:
-    """Nothing contradicts it in any of the run's data sets."""
+    """Whether metrics, channels, sizes and descriptions agree in each of the run's data sets."""
     for dataset, metrics in _data(run).items():
         theirs = _data(other).get(dataset, {})
         shared = metrics.keys() & theirs.keys()
@@ -111,7 +111,7 @@ def _same_data(run: StoredRun, other: StoredRun) -> bool:
 def _same_project(run: StoredRun, other: StoredRun) -> bool:
     """Curve names such as `val_loss` are everywhere, so configs or folders must agree too."""
     if not run.params or not other.params:
-        return _family(run) == _family(other)
+        return _sweep_folder(run) == _sweep_folder(other)
     named = [key for key in run.params.keys() & other.params.keys() if _NAMES_DATA.search(key)]
     same_data = all(
         run.params[key].rpartition("/")[2] == other.params[key].rpartition("/")[2] for key in named
@@ -119,14 +119,14 @@ def _same_project(run: StoredRun, other: StoredRun) -> bool:
     return same_data and _overlap(run.params, other.params) >= 0.5
 
 
-def _family(run: StoredRun) -> object:
+def _sweep_folder(run: StoredRun) -> object:
     """The folder that holds the run's siblings, above any that only number or date them."""
     named = (folder for folder in (run.path, *run.path.parents) if own_name(folder.name))
     nearest = next(named, run.path)
     return nearest.parent
 
 
-def _kinship(run: StoredRun, task: Task, settings: Settings) -> float:
+def _similarity(run: StoredRun, task: Task, settings: Settings) -> float:
     """How surely a run that stopped short of a whole validation is part of the task; 0 if it is not."""
     first = task.runs[0]
     if run.sharded:
@@ -176,7 +176,9 @@ def _discard_collapsed(run: StoredRun, settings: Settings) -> None:
 def _name(tasks: list[Task]) -> None:
     for task in tasks:
         first = task.runs[0]
-        what = listed(sorted(task.datasets), "data set") if first.sharded else listed(task.keys, "curve")
+        what = (
+            join_names(sorted(task.datasets), "data set") if first.sharded else join_names(task.keys, "curve")
+        )
         task.name = what or "no score"
     # Each qualifier goes only to the tasks that still share a name.
     for qualify in (_sizes, lambda run: own_name(run.task_name), _folder, lambda run: run.id):

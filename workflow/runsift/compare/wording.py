@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from runsift.text import plural
 
 
-def listed(names: Sequence[str], noun: str) -> str:
+def join_names(names: Sequence[str], noun: str) -> str:
+    """`a, b and c`; of more than four, the first three and a count."""
     if len(names) > 4:
         return f"{', '.join(names[:3])} and {plural(len(names) - 3, f'more {noun}')}"
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)

@@ -12,7 +12,7 @@ from runsift.digest import digest
 from runsift.pages import news, palette
 from runsift.pages.markup import THEME
 from runsift.pages.site import Site, custom_pages, notebook_of, page_id, shown_settings
-from runsift.pages.views import Comparison, Overview, Run
+from runsift.pages.views import Comparison, Overview, RunPage
 from runsift.settings import Settings
 from runsift.store.frames import scan_table
 from runsift.store.freshness import file_states, fingerprint
@@ -64,7 +64,9 @@ def plan(layout: Layout, settings: Settings) -> dict[str, str]:
 def _run_contents(
     layout: Layout, runs: pl.DataFrame, stored: dict[str, str], site: Site
 ) -> dict[str, object]:
-    tables = [Run.source(layout, name).collect().partition_by("run", as_dict=True) for name in Run.TABLES]
+    tables = [
+        RunPage.source(layout, name).collect().partition_by("run", as_dict=True) for name in RunPage.TABLES
+    ]
     parents = dict(runs.select("run", "parent").iter_rows())
     contents: dict[str, object] = {}
     for run, slot in site.slots.items():

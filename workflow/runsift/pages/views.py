@@ -111,7 +111,7 @@ class Comparison(ManyRuns):
         return rows.filter(comparison=self.name) if "comparison" in rows.collect_schema() else rows
 
 
-class Run(View):
+class RunPage(View):
     """One run: its rows of a few tables, and all of its own parts."""
 
     TABLES: ClassVar = {

@@ -1,4 +1,4 @@
-"""A themed panel, its scales and marks, and its way into a page."""
+"""A themed matplotlib panel: its scales, its marks and its HTML."""
 
 import base64
 import io

@@ -9,7 +9,7 @@ import polars as pl
 from markupsafe import Markup
 
 from runsift.pages.markup import Html, fill, left_out, section
-from runsift.pages.overview.offers import ChartSeries, fill_lines, offers, within_budget
+from runsift.pages.overview.chart_series import ChartSeries, chart_series, fill_lines, within_budget
 from runsift.pages.views import Overview
 
 # With plotly's 4.7 MB and the tables, this keeps the page under 10 MB.
@@ -18,15 +18,15 @@ VISIBLE_RUNS = 12
 
 
 def curves(report: Overview) -> Html:
-    wanted = offers(report)
+    wanted = chart_series(report)
     chosen, points = within_budget(wanted, BYTES)
     fill_lines(report, chosen, points)
     runs = [row for rows in report.tasks.values() for row in rows]
     places = {row["run"]: place for place, row in enumerate(runs)}
-    pool = _Pool()
+    pool = _ArrayTable()
     series = []
-    for offer in chosen:
-        packed = _pack(offer, places, pool)
+    for candidate in chosen:
+        packed = _pack(candidate, places, pool)
         if pool.size > BYTES:
             break
         if packed["lines"]:
@@ -60,7 +60,7 @@ def _run(report: Overview, task: str, row: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-class _Pool:
+class _ArrayTable:
     """Arrays as text, each stored once: most curves share their steps."""
 
     def __init__(self) -> None:
@@ -83,9 +83,9 @@ class _Pool:
         return self.arrays[text]
 
 
-def _pack(offer: ChartSeries, places: dict[str, int], pool: _Pool) -> dict[str, Any]:
+def _pack(series: ChartSeries, places: dict[str, int], pool: _ArrayTable) -> dict[str, Any]:
     lines = []
-    for run, (points, trend) in offer.lines.items():
+    for run, (points, trend) in series.lines.items():
         line: dict[str, Any] = {
             "run": places[run],
             "at": {column.name: pool.add(column) for column in points},
@@ -94,12 +94,12 @@ def _pack(offer: ChartSeries, places: dict[str, int], pool: _Pool) -> dict[str, 
             line["trend"] = {column.name: pool.add(column) for column in trend}
         pool.size += len(str(line))
         lines.append(line)
-    pool.size += len(str(offer.path)) + len(offer.remark) + 60
+    pool.size += len(str(series.path)) + len(series.remark) + 60
     return {
-        "path": offer.path,
-        "logged": bool(offer.key),
-        "unit": offer.unit,
-        "remark": offer.remark,
+        "path": series.path,
+        "logged": bool(series.key),
+        "unit": series.unit,
+        "remark": series.remark,
         "lines": lines,
     }
 

@@ -6,7 +6,10 @@ from runsift.pages.run.gallery import gallery
 from runsift.pages.run.training import training
 from runsift.pages.run.validation import validation, worst_samples
 from runsift.pages.run.verdict import verdict
-from runsift.pages.views import Run
+from runsift.pages.views import RunPage
+
+# The name that notebooks use.
+Run = RunPage
 
 __all__ = [
     "Run",

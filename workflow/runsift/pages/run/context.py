@@ -20,7 +20,7 @@ from runsift.pages.markup import (
     table,
 )
 from runsift.pages.problems import problem_table
-from runsift.pages.views import Row, Run
+from runsift.pages.views import Row, RunPage
 from runsift.text import plural
 
 MOST_ROWS = 200
@@ -39,7 +39,7 @@ REMOVED_POINTS = {
 EXCEPTION = re.compile(r"^(?:\[rank\d+\]: )?[\w.]*(?:Error|Exception|Interrupt|Exit)\b.*", re.MULTILINE)
 
 
-def checkpoints(run: Run) -> Html:
+def checkpoints(run: RunPage) -> Html:
     files = run.read("checkpoints").sort(
         "best", "tied", pl.col("note").is_null(), "step", descending=True, nulls_last=True
     )
@@ -59,7 +59,7 @@ def checkpoints(run: Run) -> Html:
     )
 
 
-def merge(run: Run) -> Html:
+def merge(run: RunPage) -> Html:
     """What was set aside when shards and curves were put together, and what could not be read."""
     evaluations = run.read("evaluations").sort("split", "dataset", "step")
     points = dict(run.store.scan_curves().group_by("status").len().collect(engine="streaming").iter_rows())
@@ -120,7 +120,7 @@ def _remark(evaluation: Row) -> str:
     return ", ".join(text for text, holds in remarks.items() if holds)
 
 
-def log(run: Run) -> Html:
+def log(run: RunPage) -> Html:
     """Warnings and errors, the gravest first; repeats of one message are counted."""
     levels = ["CRITICAL", "ERROR", "WARNING"]
     events = (
@@ -155,7 +155,7 @@ def _message(text: str) -> object:
     return fold(words.shorten(gist, 300), Html("<pre>{}</pre>").format(words.shorten(text, LONGEST_EVENT)))
 
 
-def setup(run: Run) -> Html:
+def setup(run: RunPage) -> Html:
     about = run.about
     gpus = f"{about['gpu_count']} × {about['gpu']}" if about["gpu"] and about["gpu_count"] else about["gpu"]
     shapes = run.read("batch_shapes")
@@ -183,7 +183,7 @@ def setup(run: Run) -> Html:
     )
 
 
-def _config(run: Run) -> Html:
+def _config(run: RunPage) -> Html:
     params = run.read("params")
     listing = table(
         ("Key", "Value"),

@@ -6,7 +6,7 @@ from runsift.pages import words
 from runsift.pages.figures import channels
 from runsift.pages.markup import Html, badge, block, fold, join, left_out, numeric, section, table
 from runsift.pages.run.training import plot_keys
-from runsift.pages.views import Row, Run
+from runsift.pages.views import Row, RunPage
 from runsift.text import plural
 
 MOST_PLOTS = 12
@@ -14,7 +14,7 @@ MOST_FLAGS = 60
 MOST_ROWS = 200
 
 
-def findings(run: Run) -> Html:
+def findings(run: RunPage) -> Html:
     rows, flags = run.read("findings").to_dicts(), run.read("flags")
     cards = [(row, _card(run, row, flags.filter(finding=row["finding"]))) for row in rows[:MOST_PLOTS]]
     notes = [card for row, card in cards if row["severity"] == "info"]
@@ -32,7 +32,7 @@ def findings(run: Run) -> Html:
     )
 
 
-def _card(run: Run, finding: Row, flags: pl.DataFrame) -> Html:
+def _card(run: RunPage, finding: Row, flags: pl.DataFrame) -> Html:
     several = flags["rule"].n_unique() > 1
     affected = [
         (_subject(flag), words.rule_name(flag["rule"]) if several else None, flag["step"], *_evidence(flag))
@@ -67,7 +67,7 @@ def _subject(flag: Row) -> str:
     return str(flag["key"] or " · ".join(part for part in (dataset, channel) if part))
 
 
-def _plot(run: Run, finding: Row) -> Html:
+def _plot(run: RunPage, finding: Row) -> Html:
     rule, step, title = finding["rule"], finding["step"], _subject(finding)
     if finding["key"] in run.read("series")["key"].to_list():
         return join(drawn.html(title) for drawn in plot_keys(run, [[finding["key"]]], onset=step))

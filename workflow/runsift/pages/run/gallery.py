@@ -6,14 +6,14 @@ from pathlib import PurePath
 from runsift.pages import words
 from runsift.pages.figures.canvas import spread
 from runsift.pages.markup import Html, block, fold, grid, left_out, section
-from runsift.pages.views import Row, Run
+from runsift.pages.views import Row, RunPage
 
 BYTES = 500_000
 MOST_IMAGES = 36
 TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".webp": "webp"}
 
 
-def gallery(run: Run) -> Html:
+def gallery(run: RunPage) -> Html:
     images = run.read("images")
     kept = images.drop_nulls("thumbnail").sort("step", "batch", "rank", "path")
     series = kept.sort(kept["split"] == "test", "kind", "dataset", maintain_order=True).partition_by(
@@ -39,7 +39,7 @@ def gallery(run: Run) -> Html:
     return section("Images", *parts, left_out(shown, len(images), "images", "tables/images.parquet, by path"))
 
 
-def _read(run: Run, image: Row) -> bytes:
+def _read(run: RunPage, image: Row) -> bytes:
     try:
         return bytes((run.store.folder / image["thumbnail"]).read_bytes())
     except FileNotFoundError:

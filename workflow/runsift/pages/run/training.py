@@ -10,7 +10,7 @@ from runsift.pages.figures.canvas import Panel
 from runsift.pages.figures.curves import curves
 from runsift.pages.markup import Html, figure_rows, fold, left_out, section, table
 from runsift.pages.traces import importance, traces
-from runsift.pages.views import Run
+from runsift.pages.views import RunPage
 from runsift.roles import role
 from runsift.roles import words as words_of
 from runsift.text import plural
@@ -22,7 +22,7 @@ MOST_ROWS = 400
 POINTS = 1000
 
 
-def training(run: Run, keys: Sequence[str] | None = None) -> Html:
+def training(run: RunPage, keys: Sequence[str] | None = None) -> Html:
     """The curves that matter most, or those in `keys`, and a table of all."""
     series = run.read("series").to_dicts()
     if unknown := set(keys or ()) - {row["key"] for row in series}:
@@ -65,7 +65,7 @@ def training(run: Run, keys: Sequence[str] | None = None) -> Html:
     )
 
 
-def plot_keys(run: Run, groups: Sequence[Sequence[str]], onset: int | None = None) -> Iterator[Panel]:
+def plot_keys(run: RunPage, groups: Sequence[Sequence[str]], onset: int | None = None) -> Iterator[Panel]:
     """A panel for each group of keys."""
     wanted = pl.col("key").is_in([key for group in groups for key in group])
     series = {row["key"]: row for row in run.scan("series").filter(wanted).collect().iter_rows(named=True)}
@@ -81,11 +81,11 @@ def plot_keys(run: Run, groups: Sequence[Sequence[str]], onset: int | None = Non
         yield curves({key: found[key] for key in group}, unit, run.colour, steps, onset)
 
 
-def _without_split(run: Run, key: str) -> tuple[str, ...]:
+def _without_split(run: RunPage, key: str) -> tuple[str, ...]:
     return tuple(word for word in words_of(key) if not role(word, run.settings.metrics).split)
 
 
-def _panels(run: Run, twins: list[str]) -> list[list[str]]:
+def _panels(run: RunPage, twins: list[str]) -> list[list[str]]:
     """A training curve shares its panel with its validation twin, and comes first in it."""
     splits = {key: role(key, run.settings.metrics).split for key in twins}
     if len(twins) > 3 or not any(splits.values()):

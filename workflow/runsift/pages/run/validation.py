@@ -9,7 +9,7 @@ from runsift.pages import words
 from runsift.pages.figures import channels
 from runsift.pages.figures.canvas import spread
 from runsift.pages.markup import Cell, Html, figure_rows, fold, heading, join, left_out, note, section, table
-from runsift.pages.views import Run
+from runsift.pages.views import RunPage
 from runsift.text import plural
 
 # Shared among the data sets, to keep a page quick to make and small enough to send.
@@ -26,7 +26,7 @@ MOST_DATASETS = 60
 Drawing = Callable[[], Html]
 
 
-def validation(run: Run) -> Html:
+def validation(run: RunPage) -> Html:
     datasets = _datasets(run)
     shown = datasets[:MOST_DATASETS]
     parts, panels_left, bytes_left = [], PANELS, BYTES
@@ -57,7 +57,7 @@ def validation(run: Run) -> Html:
     )
 
 
-def worst_samples(run: Run) -> Html:
+def worst_samples(run: RunPage) -> Html:
     parts = []
     for place, (split, dataset) in enumerate(_datasets(run)[:MOST_DATASETS]):
         worst = run.scan("worst_samples").filter(split=split, dataset=dataset).drop_nulls("sample").collect()
@@ -107,18 +107,18 @@ def _worst_rows(worst: pl.DataFrame) -> list[tuple[object, ...]]:
     ]
 
 
-def _datasets(run: Run) -> list[tuple[str, str]]:
+def _datasets(run: RunPage) -> list[tuple[str, str]]:
     """Validation before test, and those with findings first."""
     flagged = set(_flags(run).select("split", "dataset").iter_rows())
     found = run.scan("stats").select("split", "dataset").unique().collect().rows()
     return sorted(found, key=lambda key: (key[0] == "test", key not in flagged, key))
 
 
-def _flags(run: Run) -> pl.DataFrame:
+def _flags(run: RunPage) -> pl.DataFrame:
     return run.read("flags").filter(pl.col("severity") != "info").sort("step", maintain_order=True)
 
 
-def _shown_step(run: Run, stats: pl.DataFrame) -> int:
+def _shown_step(run: RunPage, stats: pl.DataFrame) -> int:
     steps = set(stats.filter("complete")["step"]) or set(stats["step"])
     best: int = run.ranking["best_step"]
     return best if best in steps else max(steps)
@@ -131,7 +131,7 @@ def _size(stats: pl.DataFrame) -> str:
     return ", ".join([*counts, plural(stats["step"].n_unique(), "evaluation")])
 
 
-def _drawings(run: Run, stats: pl.DataFrame, step: int) -> Iterator[Drawing]:
+def _drawings(run: RunPage, stats: pl.DataFrame, step: int) -> Iterator[Drawing]:
     """A data set's figures, the most telling first. Nothing is drawn until it is called."""
     flagged = _flags(run).filter(split=stats["split"][0], dataset=stats["dataset"][0])
     varies = (pl.col("min").min() != pl.col("max").max()).fill_null(True) | (pl.col("n_nonfinite").sum() > 0)
@@ -164,12 +164,12 @@ def _overviews(rows: pl.DataFrame, step: int, several_steps: bool) -> Iterator[D
     yield lambda: channels.profile(rows, step).html(f"{metric}: across channels", "mean")
 
 
-def _bands(run: Run, rows: pl.DataFrame, wide: bool, best: int | None) -> Drawing:
+def _bands(run: RunPage, rows: pl.DataFrame, wide: bool, best: int | None) -> Drawing:
     per_batch = "one value a batch" if rows["per_batch"][0] else None
     return lambda: channels.bands(rows, run.colour, best).html(_name(rows, wide), per_batch)
 
 
-def _distribution(run: Run, rows: pl.DataFrame, wide: bool) -> Drawing:
+def _distribution(run: RunPage, rows: pl.DataFrame, wide: bool) -> Drawing:
     def draw() -> Html:
         channel = {name: rows[name][0] for name in ("split", "dataset", "metric", "channel_index")}
         bins = run.scan("histograms").filter(pl.col("low").is_finite(), **channel).collect()

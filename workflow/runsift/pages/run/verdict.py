@@ -9,13 +9,13 @@ from runsift.pages.figures.curves import curves
 from runsift.pages.markup import Html, badge, block, facts, join, note
 from runsift.pages.run.title import title
 from runsift.pages.traces import Trace
-from runsift.pages.views import Run
+from runsift.pages.views import RunPage
 from runsift.text import plural
 
 MOST_CHIPS = 12
 
 
-def verdict(run: Run) -> Html:
+def verdict(run: RunPage) -> Html:
     about = run.about
     overrides = [text for text in about["overrides"] or () if not text.startswith("tags=")]
     chips = overrides[:MOST_CHIPS] + [f"#{tag}" for tag in (about["tags"] or ())[:MOST_CHIPS]]
@@ -30,7 +30,7 @@ def verdict(run: Run) -> Html:
     )
 
 
-def _sentence(run: Run) -> str:
+def _sentence(run: RunPage) -> str:
     about = run.about
     state = words.STATUS_NAMES.get(about["status"], "Unknown status")
     if about["last_step"] is not None:
@@ -49,23 +49,23 @@ def _sentence(run: Run) -> str:
     return f"{state}. No detector found a fault."
 
 
-def _serious(run: Run) -> pl.DataFrame:
+def _serious(run: RunPage) -> pl.DataFrame:
     return run.read("findings").filter(pl.col("severity") != "info")
 
 
-def _ending_comes_first(run: Run) -> bool:
+def _ending_comes_first(run: RunPage) -> bool:
     """As in the triage table: only a graver finding outranks a crash or a stall."""
     graver = {"crashed": {"critical"}, "stalled": {"critical", "error"}}.get(run.about["status"])
     return bool(graver and run.about["cause"] and graver.isdisjoint(_serious(run)["severity"]))
 
 
-def _unit(run: Run) -> str:
+def _unit(run: RunPage) -> str:
     """What the run's `last_step` counts."""
     units = run.read("series").filter(pl.col("last_step").eq_missing(run.about["last_step"]))["step_unit"]
     return "step" if units.is_empty() or "step" in units or len(run.read("evaluations")) else str(units[0])
 
 
-def _status(run: Run) -> Html:
+def _status(run: RunPage) -> Html:
     about, parent = run.about, run.about["parent"]
     if parent:
         parent = Html('<a href="{}">{}</a> from step {}').format(
@@ -93,7 +93,7 @@ def _status(run: Run) -> Html:
     )
 
 
-def _checkpoint(run: Run) -> Html:
+def _checkpoint(run: RunPage) -> Html:
     ranking = run.ranking
     chosen = run.read("checkpoints").filter("best")
     unit, best = words.step_name(ranking), ranking["best_step"]
@@ -118,7 +118,7 @@ def _checkpoint(run: Run) -> Html:
     return join([*parts, note(ranking["note"])])
 
 
-def _score(run: Run) -> Html:
+def _score(run: RunPage) -> Html:
     ranking = run.ranking
     scores = run.read("scores").select("step", value="score").sort("step")
     if scores.is_empty():

@@ -43,19 +43,19 @@ class ChartSeries:
         return sum(70 + int(n * whole if n <= points else points * shortened) for n in self.lengths.values())
 
 
-def offers(report: Overview) -> list[ChartSeries]:
+def chart_series(report: Overview) -> list[ChartSeries]:
     """Tasks take turns, so that each gets its score and main curves before any gets all its channels."""
     return _in_turns(*(list(_of_task(report, task, rows)) for task, rows in report.tasks.items()))
 
 
 def within_budget(wanted: list[ChartSeries], budget: int) -> tuple[list[ChartSeries], int]:
-    """The offers that fit, and the points that each line may have."""
-    points = max((n for n in POINTS if sum(offer.cost(n) for offer in wanted) <= budget), default=POINTS[0])
+    """The series that fit, and the points that each line may have."""
+    points = max((n for n in POINTS if sum(series.cost(n) for series in wanted) <= budget), default=POINTS[0])
     chosen: list[ChartSeries] = []
-    for offer in wanted:
-        if offer.cost(points) <= budget or not chosen:
-            chosen.append(offer)
-            budget -= offer.cost(points)
+    for series in wanted:
+        if series.cost(points) <= budget or not chosen:
+            chosen.append(series)
+            budget -= series.cost(points)
     return chosen, points
 
 
@@ -63,9 +63,9 @@ def fill_lines(report: Overview, chosen: list[ChartSeries], limit: int) -> None:
     """Read one run at a time, and only what was chosen."""
     links, scores = stored_links(report.layout), report.read("scores").partition_by("run", as_dict=True)
     by_run: dict[str, list[ChartSeries]] = defaultdict(list)
-    for offer in chosen:
-        for run in offer.lengths:
-            by_run[run].append(offer)
+    for series in chosen:
+        for run in series.lengths:
+            by_run[run].append(series)
     for run in report.ranking:
         store, own = RunStore(report.layout, run), by_run[run]
         means = (
@@ -73,21 +73,19 @@ def fill_lines(report: Overview, chosen: list[ChartSeries], limit: int) -> None:
             if any(o.shard for o in own)
             else {}
         )
-        series = [{"key": offer.key, "n": offer.lengths[run]} for offer in own if offer.key]
-        curves = traces(
-            scan_joined(report.layout, run, links), series, report.settings.curves.reduction, limit
-        )
+        keys = [{"key": series.key, "n": series.lengths[run]} for series in own if series.key]
+        curves = traces(scan_joined(report.layout, run, links), keys, report.settings.curves.reduction, limit)
         start = min((time for trace in curves.values() if (time := _start(trace.points))), default=0.0)
-        for offer in own:
-            if offer.key in curves:
-                points, trend, length = curves[offer.key]
+        for series in own:
+            if series.key in curves:
+                points, trend, length = curves[series.key]
                 means_only = (
                     _axes(trend.drop("n"), start) if trend is not None and len(points) < length else None
                 )
-                offer.lines[run] = _axes(points, start), means_only
-            elif not offer.key:
-                rows = means[offer.shard] if offer.shard else scores[run,].select("step", value="score")
-                offer.lines[run] = reduce(rows, Reduction.model_validate({}), limit), None
+                series.lines[run] = _axes(points, start), means_only
+            elif not series.key:
+                rows = means[series.shard] if series.shard else scores[run,].select("step", value="score")
+                series.lines[run] = reduce(rows, Reduction.model_validate({}), limit), None
 
 
 def _of_task(report: Overview, task: str, rows: list[Row]) -> Iterator[ChartSeries]:
@@ -101,8 +99,8 @@ def _of_task(report: Overview, task: str, rows: list[Row]) -> Iterator[ChartSeri
         _curves(task, stores), key=lambda o: (o.key != first["key"], importance(o.key or "", report.settings))
     )
     metrics: dict[tuple[str, str], list[ChartSeries]] = defaultdict(list)
-    for offer in _channels(task, stores):
-        metrics[offer.path[1:3]].append(offer)
+    for series in _channels(task, stores):
+        metrics[series.path[1:3]].append(series)
     yield from curves[:LEADING_CURVES]
     yield from _in_turns(*map(_coarse_to_fine, metrics.values()))
     yield from curves[LEADING_CURVES:]
@@ -117,7 +115,9 @@ def _curves(task: str, stores: list[RunStore]) -> list[ChartSeries]:
                 name = f"{key} (by {unit})" if any(key == other for other, _ in found) else key
                 found[key, unit] = ChartSeries((task, name, "", ""), unit, LOGGED_REMARK, {}, key=key)
             found[key, unit].lengths[store.run] = n
-    return [offer for offer in found.values() if max(offer.lengths.values()) > 1 or len(offer.lengths) > 1]
+    return [
+        series for series in found.values() if max(series.lengths.values()) > 1 or len(series.lengths) > 1
+    ]
 
 
 def _channels(task: str, stores: list[RunStore]) -> list[ChartSeries]:
@@ -164,4 +164,4 @@ def _coarse_to_fine(channels: list[ChartSeries]) -> list[ChartSeries]:
 
 
 def _in_turns(*queues: list[ChartSeries]) -> list[ChartSeries]:
-    return [offer for offer in chain.from_iterable(zip_longest(*queues)) if offer]
+    return [series for series in chain.from_iterable(zip_longest(*queues)) if series]
