@@ -1,0 +1,64 @@
+"""What a run's trainer says about its curves: the store's `conventions.json`.
+
+The metadata stage writes it; diagnosis, comparison and `runsift explain` read it. Keys are the run's own
+curve keys. Where the record is silent, a curve's name is all there is to go by.
+"""
+
+from dataclasses import asdict, dataclass, field
+from typing import Literal
+
+from runsift.store.layout import Layout, read_json
+
+
+@dataclass(frozen=True)
+class CurveRole:
+    """None leaves that part to the curve's name. A `neutral` curve is a setting, a timing or a count."""
+
+    kind: Literal["loss", "score", "neutral"] | None
+    split: Literal["train", "valid", "test"] | None
+    # Who says so, as a phrase: `greater_is_better in training_args.bin`, `Ultralytics' convention`.
+    source: str
+
+
+@dataclass(frozen=True)
+class ExpectedChange:
+    """The trainer itself makes these curves jump at `step`, the first on their axis with the new level."""
+
+    keys: list[str]
+    step: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Assumption:
+    about: Literal["axis", "validation", "checkpoint", "end"]
+    # A whole sentence, and the line of settings that settles it, if one does.
+    text: str
+    setting: str | None = None
+
+
+@dataclass(frozen=True)
+class Conventions:
+    trainer: str = "generic"
+    # The curve by which the trainer itself picks its best model. It always has a role with a kind.
+    score: str | None = None
+    score_source: str | None = None
+    roles: dict[str, CurveRole] = field(default_factory=dict)
+    expected_changes: list[ExpectedChange] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
+
+
+def load_conventions(layout: Layout, run: str) -> Conventions:
+    record = read_json(layout.run_folder(run) / "conventions.json", {})
+    return Conventions(
+        record.get("trainer", "generic"),
+        record.get("score"),
+        record.get("score_source"),
+        {key: CurveRole(**role) for key, role in record.get("roles", {}).items()},
+        [ExpectedChange(**change) for change in record.get("expected_changes", [])],
+        [Assumption(**assumption) for assumption in record.get("assumptions", [])],
+    )
+
+
+def save_conventions(layout: Layout, run: str, conventions: Conventions) -> None:
+    layout.write_json(layout.run_folder(run) / "conventions.json", asdict(conventions))
