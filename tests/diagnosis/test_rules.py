@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from runsift.diagnosis import check_settings
 from runsift.diagnosis.detectors import BUILT_IN
 from runsift.problems import UsageError
 from runsift.settings.load import load
@@ -47,7 +48,7 @@ def test_a_set_patience_makes_a_plateau_a_warning(trial):
 )
 def test_bad_settings_stop_the_build(diagnosis, message):
     with pytest.raises(UsageError, match=message):
-        load({"diagnosis": diagnosis})
+        check_settings(load({"diagnosis": diagnosis}))
 
 
 def test_the_manuals_plugin_runs_beside_broken_ones(trial, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 from runsift.problems import UsageError
 from runsift.publish import publish, to_wandb
-from runsift.publish.content import Content
+from runsift.publish.content import Publication
 from runsift.publish.points import changes, newest
 from runsift.publish.wandb_rows import points_of
 from runsift.settings import Settings
@@ -53,7 +53,7 @@ def test_everything_arrives_and_the_history_can_be_recognised(layout):
 
     # Online, this is how a run is taken up again when its local record is lost.
     row = scan_table(layout, "runs").collect().row(0, named=True)
-    content = Content(RunStore(layout, "a"), row, Settings(publish={"statistics": ["mean"]}).publish)
+    content = Publication(RunStore(layout, "a"), row, Settings(publish={"statistics": ["mean"]}).publish)
     held = points_of(folder.history, content)
     assert changes(content.points(held), held).points.is_empty()
     assert held["name"].sort().equals(content.points(newest())["name"].sort().cast(pl.String))

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from runsift.alerts.courier import deliver
 from runsift.alerts.message import compose
-from runsift.alerts.news import Known, gather
+from runsift.alerts.news import Announced, News, gather
 from runsift.alerts.outbox import Outbox, addresses_in, assign
 from runsift.settings import Settings
 from runsift.store.layout import Layout
@@ -18,13 +18,15 @@ log = logging.getLogger("runsift")
 
 
 @dataclass
-class Record:
+class AlertState:
+    """What `alerts.json` holds: when alerts last looked, what was announced, and what is still to send."""
+
     looked: float = field(default_factory=time.time)
-    runs: dict[str, Known] = field(default_factory=dict)
+    runs: dict[str, Announced] = field(default_factory=dict)
     outboxes: dict[str, list[Outbox]] = field(default_factory=dict)
 
 
-RECORD = TypeAdapter(Record)
+_STATE = TypeAdapter(AlertState)
 
 
 def send(layout: Layout, settings: Settings) -> bool:
@@ -35,20 +37,7 @@ def send(layout: Layout, settings: Settings) -> bool:
     news = gather(layout, record.runs, record.looked, settings.alerts)
     record.looked = time.time()
 
-    earlier, record.outboxes = record.outboxes, {}
-    due: list[tuple[str, str, Outbox]] = []
-    for variable in settings.alerts.address_variables:
-        addresses, outboxes = addresses_in(variable), earlier.get(variable) or [Outbox()]
-        record.outboxes[variable] = outboxes = assign(addresses, outboxes) if addresses else outboxes
-        for outbox in outboxes:
-            outbox.add(news)
-        if not addresses:
-            log.warning("Alerts are held back: the environment variable %s is not set.", variable)
-        for number, (address, outbox) in enumerate(zip(addresses, outboxes, strict=False), 1):
-            if outbox.waiting:
-                due.append(
-                    (variable if len(addresses) == 1 else f"{variable} (address {number})", address, outbox)
-                )
+    due = _queue(record, news, settings.alerts.address_variables)
     # News is on disk before it is sent, so a kill cannot lose it.
     _save(layout, record)
 
@@ -69,16 +58,34 @@ def send(layout: Layout, settings: Settings) -> bool:
     return not any(outbox.waiting for outboxes in record.outboxes.values() for outbox in outboxes)
 
 
-def _load(layout: Layout) -> Record:
+def _queue(record: AlertState, news: list[News], variables: list[str]) -> list[tuple[str, str, Outbox]]:
+    """Add the news to every outbox. Returns the name, address and outbox of each delivery that is due."""
+    earlier, record.outboxes = record.outboxes, {}
+    due = []
+    for variable in variables:
+        addresses, outboxes = addresses_in(variable), earlier.get(variable) or [Outbox()]
+        record.outboxes[variable] = outboxes = assign(addresses, outboxes) if addresses else outboxes
+        for outbox in outboxes:
+            outbox.add(news)
+        if not addresses:
+            log.warning("Alerts are held back: the environment variable %s is not set.", variable)
+        for number, (address, outbox) in enumerate(zip(addresses, outboxes, strict=False), 1):
+            name = variable if len(addresses) == 1 else f"{variable} (address {number})"
+            if outbox.waiting:
+                due.append((name, address, outbox))
+    return due
+
+
+def _load(layout: Layout) -> AlertState:
     path = layout.state / "alerts.json"
     try:
-        return RECORD.validate_json(path.read_bytes())
+        return _STATE.validate_json(path.read_bytes())
     except FileNotFoundError:
-        return Record()
+        return AlertState()
     except ValidationError:
         log.warning("%s is damaged, so alerts start afresh: recent news may be repeated.", path)
-        return Record()
+        return AlertState()
 
 
-def _save(layout: Layout, record: Record) -> None:
-    layout.write_bytes(layout.state / "alerts.json", RECORD.dump_json(record))
+def _save(layout: Layout, record: AlertState) -> None:
+    layout.write_bytes(layout.state / "alerts.json", _STATE.dump_json(record))

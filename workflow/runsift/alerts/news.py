@@ -32,7 +32,7 @@ class News:
 
 
 @dataclass
-class Known:
+class Announced:
     """What has been announced about a run, or passed over as history."""
 
     state: list[Any] = field(default_factory=list)
@@ -45,7 +45,7 @@ class Known:
     findings: dict[str, tuple[str, int]] = field(default_factory=dict)
 
 
-def gather(layout: Layout, known: dict[str, Known], since: float, settings: AlertSettings) -> list[News]:
+def gather(layout: Layout, known: dict[str, Announced], since: float, settings: AlertSettings) -> list[News]:
     """The news in the tables, which is entered in `known`. Alerts last looked at the time `since`."""
     severe = SEVERITIES[SEVERITIES.index(settings.min_severity) :]
     findings: dict[str, list[Row]] = {}
@@ -57,7 +57,7 @@ def gather(layout: Layout, known: dict[str, Known], since: float, settings: Aler
     horizon = since - settings.recent_hours * 3600
     for run in _rows(scan_table(layout, "runs").sort("run")):
         unseen = run["run"] not in known
-        record = known.setdefault(run["run"], Known())
+        record = known.setdefault(run["run"], Announced())
         state = [run["status"], run["last_step"], run["last_activity"]]
         starts = RunStore(layout, run["run"]).load("outcome", {}).get("starts") or 1
         record.resumes += starts > record.starts
@@ -82,7 +82,7 @@ def _rows(table: pl.LazyFrame) -> list[Row]:
     return table.collect().to_dicts()
 
 
-def _ending(run: Row, record: Known, settings: AlertSettings) -> list[News]:
+def _ending(run: Row, record: Announced, settings: AlertSettings) -> list[News]:
     status = run["status"]
     if status not in ENDINGS:
         return []
@@ -100,7 +100,7 @@ def _ending(run: Row, record: Known, settings: AlertSettings) -> list[News]:
     return [News(run["run"], status, severity, f"{text}: {run['cause']}" if run["cause"] else text)]
 
 
-def _findings(findings: list[Row], record: Known) -> list[News]:
+def _findings(findings: list[Row], record: Announced) -> list[News]:
     # Trouble that a restart has cured is news if it returns; trouble that merely comes and goes is not.
     present = {finding["finding"] for finding in findings}
     record.findings = {

@@ -1,4 +1,4 @@
-"""The demo's runs: what each one tries, and what befalls it."""
+"""The demo's runs: the settings of each, and the fault that it has."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,7 +21,7 @@ DEFAULTS: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Experiment:
+class Scenario:
     name: str
     summary: str
     tag: str
@@ -34,11 +34,11 @@ class Experiment:
 
 STORY = (
     *(
-        Experiment(f"baseline_seed{seed}", "healthy", "baseline", 20 - seed / 10, {"seed": seed})
+        Scenario(f"baseline_seed{seed}", "healthy", "baseline", 20 - seed / 10, {"seed": seed})
         for seed in (1, 2, 3)
     ),
     *(
-        Experiment(
+        Scenario(
             f"wide_view_seed{seed}",
             "sees further upwind, and is truly better",
             "wide_view",
@@ -47,17 +47,17 @@ STORY = (
         )
         for seed in (1, 2, 3)
     ),
-    Experiment(
+    Scenario(
         "unmasked", "a missing reading turns humidity NaN", "ablation", 14, {"data.mask_missing": False}
     ),
-    Experiment(
+    Scenario(
         "high_lr",
         "diverges as its learning rate climbs",
         "lr_search",
         12,
         {"optimizer.lr": 2.0, "optimizer.warmup_steps": 600},
     ),
-    Experiment(
+    Scenario(
         "weight_decay",
         "killed at step 300, resumed from step 250",
         "ablation",
@@ -66,7 +66,7 @@ STORY = (
         killed_at=300,
         resumed=True,
     ),
-    Experiment(
+    Scenario(
         "big_model", "killed while validating, hours ago", "ablation", 8, {"model.hidden": 32}, killed_at=350
     ),
 )

@@ -1,4 +1,4 @@
-"""A training loop that leaves the traces Lightning leaves on several ranks, mishaps included."""
+"""A training loop that logs as Lightning does on several ranks, faults included."""
 
 import math
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from runsift.demo.model import Model, neighbourhoods
-from runsift.demo.story import DEFAULTS, Experiment
+from runsift.demo.story import DEFAULTS, Scenario
 from runsift.demo.weather import CHANNELS, LEAD_TIMES, SPLITS, STATIONS, Array, dataset
 from runsift.demo.writer import RunWriter
 
@@ -20,10 +20,10 @@ _STEPS_BETWEEN_IMAGES = 150
 
 
 class Trainer:
-    def __init__(self, experiment: Experiment, folder: Path, now: float) -> None:
-        self.experiment = experiment
-        self.config = DEFAULTS | experiment.overrides
-        self.writer = RunWriter(folder, now - 3600 * experiment.hours_ago)
+    def __init__(self, scenario: Scenario, folder: Path, now: float) -> None:
+        self.scenario = scenario
+        self.config = DEFAULTS | scenario.overrides
+        self.writer = RunWriter(folder, now - 3600 * scenario.hours_ago)
         self.random = np.random.default_rng(self.config["seed"])
         self.model = Model(self.config["model.radius"], self.config["model.hidden"], self.random)
         self.ranks: int = self.config["trainer.devices"]
@@ -31,19 +31,19 @@ class Trainer:
         self.truth: Truth = {}
 
     def run(self) -> Truth:
-        experiment, writer = self.experiment, self.writer
+        scenario, writer = self.scenario, self.writer
         last_step = self.config["trainer.max_steps"]
-        writer.start(self.config, experiment.overrides, [experiment.tag], checkpoint=None)
+        writer.start(self.config, scenario.overrides, [scenario.tag], checkpoint=None)
         for name in SPLITS["valid"]:
             self._evaluate("valid", name, 0, batches=[2] * self.ranks)
-        self._fit(0, experiment.killed_at)
-        if experiment.killed_at and experiment.resumed:
-            step = experiment.killed_at - self.config["trainer.val_check_interval"]
+        self._fit(0, scenario.killed_at)
+        if scenario.killed_at and scenario.resumed:
+            step = scenario.killed_at - self.config["trainer.val_check_interval"]
             writer.clock += 1200
-            writer.start(self.config, experiment.overrides, [experiment.tag], checkpoint=step)
+            writer.start(self.config, scenario.overrides, [scenario.tag], checkpoint=step)
             self.model.state = writer.load_checkpoint(step)
             self._fit(step, None)
-        if experiment.resumed or not experiment.killed_at:
+        if scenario.resumed or not scenario.killed_at:
             writer.log("Starting testing!")
             writer.scalars(last_step, self._evaluate("test", SPLITS["test"][0], last_step))
             writer.log(f"Output dir: {writer.folder}")

@@ -74,7 +74,7 @@ class Channels:
         return np.where(absent, np.nan, counts[found]), np.where(absent, np.nan, means[found])
 
     def worst_samples(self, series: Series, step: int) -> pl.DataFrame:
-        """The finite ones, worst first."""
+        """The stored finite samples of a channel at `step`, worst first."""
         frame, rows_of = self._worst
         rows = frame[rows_of.get(series.place, slice(0, 0))]
         at_step = rows[np.flatnonzero(rows["step"].to_numpy() == step)]

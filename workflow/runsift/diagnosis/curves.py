@@ -126,7 +126,7 @@ class Curves:
         return found
 
     def _family(self, key: str) -> Family | None:
-        """Channels of one stream are peers if their keys differ in the channel alone."""
+        """The key's peer group: the channels of a stream whose keys differ in the channel alone."""
         row = self.rows[key]
         if not row["stream"] or not row["channel"] or not key.endswith(row["channel"]):
             return None

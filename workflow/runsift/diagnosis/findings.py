@@ -118,7 +118,7 @@ def _spreads(episode: list[Flag], flag: Flag) -> bool:
 def _fold_symptoms(findings: list[Finding]) -> list[Finding]:
     """Move each flag to the finding that explains it."""
     kept = [finding for finding in findings if finding.first.rule not in _SYMPTOMS]
-    causes: list[tuple[Finding, _Reach]] = []
+    causes: list[tuple[Finding, _Explanation]] = []
     symptoms = [finding for finding in findings if finding.first.rule in _SYMPTOMS]
     inner = {
         f.place
@@ -145,11 +145,11 @@ def _fold_symptoms(findings: list[Finding]) -> list[Finding]:
             )
             kept.append(finding)
             if finding.severity != "info":
-                causes.append((finding, _Reach(finding)))
+                causes.append((finding, _Explanation(finding)))
     return kept
 
 
-class _Reach:
+class _Explanation:
     """Which other flags a finding explains."""
 
     def __init__(self, finding: Finding) -> None:

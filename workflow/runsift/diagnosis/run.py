@@ -12,7 +12,7 @@ import polars as pl
 from runsift.diagnosis.channels import Channels
 from runsift.diagnosis.curves import Curves
 from runsift.diagnosis.endings import TextLog, read_logs
-from runsift.diagnosis.series import Family, Outline, Series
+from runsift.diagnosis.series import Family, Series, SeriesTrend
 from runsift.diagnosis.status import Outcome, status_at
 from runsift.diagnosis.timing import Clock
 from runsift.roles import is_total, metric_role, words
@@ -23,7 +23,7 @@ Answer = TypeVar("Answer")
 
 
 class Run:
-    """Everything is read from `store` when it is first asked for."""
+    """The curves, channels, config and logs of one run, each read from `store` on first use."""
 
     def __init__(self, store: RunStore, settings: Settings) -> None:
         self.store, self.settings = store, settings
@@ -31,7 +31,7 @@ class Run:
         self._answers: dict[Hashable, Any] = {}
 
     def once(self, work: Callable[..., Answer], *arguments: Hashable) -> Answer:
-        """`work(run, *arguments)`, remembered, for what many series would each work out anew."""
+        """The cached result of `work(run, *arguments)`."""
         if (work, arguments) not in self._answers:
             self._answers[work, arguments] = work(self, *arguments)
         answer: Answer = self._answers[work, arguments]
@@ -77,27 +77,27 @@ class Run:
         yield from self._channel_series
         yield from self.curves.series(self._judged) if self._small_curves is None else self._small_curves
 
-    def survey(self) -> None:
+    def preload(self) -> None:
         """Read ahead what detectors ask about other curves, so that two long ones never share memory."""
         if self._small_curves is None:
-            _ = self.outlines, self._learning_rates
+            _ = self.series_trends, self._learning_rates
 
     @cached_property
-    def outlines(self) -> list[Outline]:
+    def series_trends(self) -> list[SeriesTrend]:
         return [
-            Outline(series.place, series.role, series.unit, series.family, series.trend)
+            SeriesTrend(series.place, series.role, series.unit, series.family, series.trend)
             for series in self.series()
             if len(series.values) and series.role.kind != "neutral"
         ]
 
     @cached_property
-    def training_losses(self) -> list[Outline]:
+    def training_losses(self) -> list[SeriesTrend]:
         """The totals if there are any, and not the terms or channels that make them up."""
-        losses = [o for o in self.outlines if o.role.kind == "loss" and o.role.split in ("train", None)]
+        losses = [o for o in self.series_trends if o.role.kind == "loss" and o.role.split in ("train", None)]
         losses = [o for o in losses if o.trend.n_points >= 3 and not o.role.moving_target]
         return [o for o in losses if is_total(o.place.name)] or losses
 
-    def peers(self, series: Series) -> list[Outline]:
+    def peers(self, series: Series) -> list[SeriesTrend]:
         """The series' whole family, itself included, in the order of the channels."""
         return self.families.get(series.family, []) if series.family else []
 
@@ -117,10 +117,10 @@ class Run:
         return bool(before.max() > 2 * low and 2 * low < after.max() <= 1.01 * before.max())
 
     @cached_property
-    def families(self) -> dict[Family | None, list[Outline]]:
+    def families(self) -> dict[Family | None, list[SeriesTrend]]:
         families = defaultdict(list)
-        for outline in self.outlines:
-            families[outline.family].append(outline)
+        for summary in self.series_trends:
+            families[summary.family].append(summary)
         return families
 
     @cached_property
@@ -143,7 +143,7 @@ class Run:
 
 
 def _thinned(series: Series) -> Series:
-    """A schedule is smooth, so some thousand points tell its course."""
+    """At most 10,000 evenly spaced points, which are enough for a smooth schedule."""
     every = 1 + len(series.values) // 10_000
     steps, values = series.steps[::every].copy(), series.values[::every].copy()
     return Series(series.place, series.role, steps, values, steps, np.zeros(len(steps)), series.unit)

@@ -89,8 +89,8 @@ class Series:
         return int(self.all_steps[index - 1]) if index else -1
 
 
-class Outline(NamedTuple):
-    """What is kept of every series, so that one can be judged against the others."""
+class SeriesTrend(NamedTuple):
+    """A series without its points, which is enough to compare it with the others."""
 
     place: Place
     role: Role

@@ -1,4 +1,4 @@
-"""The stage itself: outcome, then detectors, then findings."""
+"""Runs the detectors on one run, and stores its outcome, flags and findings."""
 
 from typing import Any
 
@@ -49,7 +49,7 @@ def _detect(run: Run) -> tuple[list[Flag], list[Problem]]:
             failures.setdefault(detector.rule, message)
 
     per_series = [detector for detector in detectors.values() if issubclass(detector, SeriesDetector)]
-    run.survey()
+    run.preload()
     for series in run.series():
         name = series.place.name
         for detector in per_series:

@@ -1,4 +1,4 @@
-"""A series seen from afar: the medians of at most a few dozen blocks, and how much they scatter."""
+"""Block medians and noise level of a series."""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _MAD_TO_SIGMA = 1.4826
 
 
 def median(values: Floats) -> float:
-    """Ten times faster than numpy's on the short arrays that detectors mostly see."""
+    """The median, ten times faster than numpy's on short arrays."""
     ordered = np.sort(values)
     return float(ordered[(len(ordered) - 1) // 2]) / 2 + float(ordered[len(ordered) // 2]) / 2
 
@@ -55,7 +55,7 @@ def longest_stretch(condition: NDArray[np.bool_]) -> int:
 
 @dataclass(frozen=True)
 class Scale:
-    """Turns values into badness, which is higher when they are worse, and by log(2) when twice as bad."""
+    """Maps values to badness: higher is worse, and twice as bad is log(2) more."""
 
     sign: float
     # For a series that is never negative, what zero counts as; else the change that counts as a factor of e.

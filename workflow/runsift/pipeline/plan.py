@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from runsift import bundle, logbook
+from runsift import bundle, diagnosis, logbook
 from runsift.digest import digest
 from runsift.discovery.survey import Survey, survey
 from runsift.logbook import log
@@ -42,6 +42,7 @@ class Plan:
 
     @cached_property
     def survey(self) -> Survey:
+        diagnosis.check_settings(self.settings)
         version.check(self.layout)
         logbook.start(None, self.settings.log_file)
         self.layout.refuse_logs_inside(self.settings.logs)

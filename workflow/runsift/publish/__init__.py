@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from runsift.logfiles.secrets import mask_text
 from runsift.problems import UsageError
-from runsift.publish.content import Content
+from runsift.publish.content import Publication
 from runsift.settings import Settings
 from runsift.store.frames import RunStore, scan_table
 from runsift.store.layout import Layout
@@ -41,7 +41,7 @@ def publish(layout: Layout, destination: str, settings: Settings) -> None:
         with module.connect(layout, settings.publish) as target:
             for row in chosen:
                 try:
-                    points = target.publish(Content(RunStore(layout, row["run"]), row, settings.publish))
+                    points = target.publish(Publication(RunStore(layout, row["run"]), row, settings.publish))
                 except Exception as error:
                     failures[row["run"]] = _cause(error)
                     log.warning("Could not publish %s to %s: %s", row["run"], service, _cause(error))

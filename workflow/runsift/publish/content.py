@@ -20,7 +20,7 @@ FACTS = ("run", "path", "status", "cause", "early_terminated", "last_step", "wor
 
 
 @dataclass(frozen=True)
-class Content:
+class Publication:
     store: RunStore
     row: dict[str, Any]
     settings: PublishSettings
@@ -36,7 +36,7 @@ class Content:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with anything that is published, and reads no curve."""
+        """PointUpdate with anything that is published, and reads no curve."""
         parts = [self.store.folder / f"{name}.parquet" for name in ("stats", "histograms")]
         files = [*sorted(self.store.layout.curves(self.run).glob("*.parquet")), *parts]
         stamps = [

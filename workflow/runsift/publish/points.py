@@ -13,7 +13,7 @@ POINTS = pl.Schema({**SENT, "wall_time": pl.Float64()})
 
 
 @dataclass(frozen=True)
-class Changes:
+class PointUpdate:
     # Points to send; `correction` is true where the service has another value for the step.
     points: pl.DataFrame
     # All that the service holds once they are sent.
@@ -24,14 +24,14 @@ class Changes:
     revised_from: int | None
 
 
-def changes(wanted: pl.DataFrame, sent: pl.DataFrame) -> Changes:
+def changes(wanted: pl.DataFrame, sent: pl.DataFrame) -> PointUpdate:
     both = wanted.join(sent.rename({"value": "old"}), on=POINT, how="left", maintain_order="left")
     value, old = pl.col("value"), pl.col("old")
     same = (value == old) | value.is_close(old, rel_tol=1e-12)
     points = both.filter(~same.fill_null(False)).with_columns(correction=old.is_not_null()).drop("old")
     withdrawn = sent.join(wanted, on=POINT, how="anti")
     revised = pl.concat([points.filter("correction")["step"], withdrawn["step"]])
-    return Changes(
+    return PointUpdate(
         points,
         newest(sent, points),
         dict(wanted.group_by("name").agg(value.sort_by("step").last()).sort("name").iter_rows()),

@@ -1,10 +1,10 @@
-"""A local note of what a service holds, which spares asking it."""
+"""A local record of what was sent to a service, so that the service need not be asked."""
 
 import io
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import polars as pl
 
@@ -12,15 +12,25 @@ from runsift.publish.points import newest
 from runsift.store.layout import Layout
 
 
+class Notes(TypedDict, total=False):
+    # Digests of all that was published, and of its flags alone.
+    fingerprint: str
+    flags: str
+    # For W&B: the rows of its history, the publications so far, and the first step that was corrected.
+    rows: int
+    part: int
+    revised: int | None
+
+
 @dataclass(frozen=True)
-class Record:
+class SentRecord:
     """One Parquet file, with the notes in its metadata so that the two are replaced together."""
 
     sent: pl.DataFrame = field(default_factory=newest)
-    notes: dict[str, Any] = field(default_factory=dict)
+    notes: Notes = field(default_factory=lambda: Notes())
 
     @classmethod
-    def load(cls, path: Path) -> "Record":
+    def load(cls, path: Path) -> "SentRecord":
         try:
             content = path.read_bytes()
             notes = json.loads(pl.read_parquet_metadata(io.BytesIO(content))["runsift"])

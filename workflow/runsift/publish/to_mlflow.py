@@ -13,10 +13,10 @@ from mlflow.entities import Metric, Param, Run, RunTag
 
 from runsift.digest import digest
 from runsift.problems import UsageError
-from runsift.publish.content import HISTOGRAMS, Content
+from runsift.publish.content import HISTOGRAMS, Publication
 from runsift.publish.names import safe_name
 from runsift.publish.points import SENT, changes, newest
-from runsift.publish.record import Record, earliest
+from runsift.publish.record import SentRecord, earliest
 from runsift.settings.publish import PublishSettings
 from runsift.store.layout import Layout
 
@@ -29,7 +29,7 @@ METRICS_A_REQUEST, TEXTS_A_REQUEST, VALUE_CHARACTERS = 1000, 12, 5000
 
 
 @contextmanager
-def connect(layout: Layout, settings: PublishSettings) -> Iterator["Experiment"]:
+def connect(layout: Layout, settings: PublishSettings) -> Iterator["MlflowExperiment"]:
     uri = settings.mlflow.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
     if not uri:
         raise UsageError("set publish.mlflow.tracking_uri, or MLFLOW_TRACKING_URI in the environment")
@@ -40,21 +40,21 @@ def connect(layout: Layout, settings: PublishSettings) -> Iterator["Experiment"]
     experiment = client.get_experiment_by_name(name)
     if experiment and experiment.lifecycle_stage != "active":
         raise UsageError(f"the experiment {name!r} was deleted; restore it or choose another")
-    yield Experiment(client, experiment.experiment_id if experiment else client.create_experiment(name))
+    yield MlflowExperiment(client, experiment.experiment_id if experiment else client.create_experiment(name))
 
 
-class Experiment:
+class MlflowExperiment:
     def __init__(self, client: MlflowClient, experiment_id: str) -> None:
         self.client, self.experiment_id = client, experiment_id
 
-    def publish(self, content: Content) -> int | None:
+    def publish(self, content: Publication) -> int | None:
         run = self._find_or_create(content)
         run_id, tags = run.info.run_id, run.data.tags
         if tags.get(FINGERPRINT) == content.fingerprint:
             return None
         layout = content.store.layout
         path = layout.state / "publish" / "mlflow" / f"{digest(run_id)}.parquet"
-        record = Record.load(path)
+        record = SentRecord.load(path)
         trusted = record.notes and record.notes["fingerprint"] == tags.get(FINGERPRINT)
         sent = record.sent if trusted else self._read_back(run)
         update = changes(content.points(sent), sent)
@@ -70,11 +70,11 @@ class Experiment:
         stale = dict.fromkeys(name for name in tags if name.startswith("runsift.changed."))
         self._tag(run, {**stale, **changed, **{f"runsift.{k}": v for k, v in content.facts.items()}})
         self._set_status(run_id, content.row)
-        Record(update.sent, {"fingerprint": content.fingerprint}).save(layout, path)
+        SentRecord(update.sent, {"fingerprint": content.fingerprint}).save(layout, path)
         self.client.set_tag(run_id, FINGERPRINT, content.fingerprint)
         return len(update.points)
 
-    def _find_or_create(self, content: Content) -> Run:
+    def _find_or_create(self, content: Publication) -> Run:
         query = f"tags.`runsift.id` = '{content.identity}'"
         order = ["attributes.start_time ASC"]
         found = self.client.search_runs([self.experiment_id], query, max_results=1, order_by=order)
@@ -104,7 +104,7 @@ class Experiment:
             metrics = [Metric(*row) for row in batch.iter_rows()]
             self.client.log_batch(run_id, metrics=metrics, synchronous=True)
 
-    def _send_histograms(self, run_id: str, content: Content, points: pl.DataFrame) -> None:
+    def _send_histograms(self, run_id: str, content: Publication, points: pl.DataFrame) -> None:
         columns = ("split", "dataset", "step", "metric", "channel", "low", "high", "counts")
         due = content.histograms.filter(pl.col("step").is_in(points["step"].implode()))
         for (step,), rows in due.sort("step", "split", "dataset", "metric", "channel_index").group_by(

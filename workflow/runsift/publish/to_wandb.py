@@ -13,9 +13,9 @@ import wandb
 
 from runsift.digest import digest
 from runsift.problems import UsageError
-from runsift.publish.content import HISTOGRAMS, Content
+from runsift.publish.content import HISTOGRAMS, Publication
 from runsift.publish.points import changes, newest
-from runsift.publish.record import Record, earliest
+from runsift.publish.record import Notes, SentRecord, earliest
 from runsift.publish.wandb_rows import points_of, rows_of
 from runsift.settings.publish import PublishSettings
 from runsift.store.layout import Layout
@@ -29,7 +29,7 @@ REVISED = "runsift/revised_from_step"
 
 
 @contextmanager
-def connect(layout: Layout, settings: PublishSettings) -> Iterator["Online | Offline"]:
+def connect(layout: Layout, settings: PublishSettings) -> Iterator["OnlineProject | OfflineProject"]:
     hidden = {
         name: os.environ.pop(name) for key in TRAINER_VARIABLES if (name := f"WANDB_{key}") in os.environ
     }
@@ -39,9 +39,9 @@ def connect(layout: Layout, settings: PublishSettings) -> Iterator["Online | Off
         if client.mode == "disabled":
             raise UsageError("W&B is disabled by WANDB_MODE; set it to online or offline")
         if client.mode in ("offline", "dryrun"):
-            yield Offline(layout, entity, name, "offline")
+            yield OfflineProject(layout, entity, name, "offline")
         elif wandb.login(prompt=False, verify=True):
-            yield Online(layout, entity, name, client.base_url)
+            yield OnlineProject(layout, entity, name, client.base_url)
         else:
             raise UsageError("not logged in; run `wandb login`, or set WANDB_API_KEY or WANDB_MODE=offline")
     finally:
@@ -61,7 +61,7 @@ class Project:
         return self.layout.state / "publish" / "wandb" / digest(self.server, self.entity, self.name)
 
     @contextmanager
-    def _session(self, content: Content) -> Iterator[wandb.Run]:
+    def _session(self, content: Publication) -> Iterator[wandb.Run]:
         """An open run. Its local files go when the next one opens, unless they were moved away."""
         scratch = self.state / "session"
         shutil.rmtree(scratch, ignore_errors=True)
@@ -99,7 +99,9 @@ class Project:
         finally:
             run.finish(exit_code)
 
-    def _write(self, run: wandb.Run, content: Content, held: Record) -> tuple[Record, pl.DataFrame]:
+    def _write(
+        self, run: wandb.Run, content: Publication, held: SentRecord
+    ) -> tuple[SentRecord, pl.DataFrame]:
         """Add to what the run holds. Returns the record of it all, and the points that were added."""
         update = changes(content.points(held.sent), held.sent)
         run.config.update(content.params, allow_val_change=True)  # type: ignore[no-untyped-call]
@@ -121,49 +123,49 @@ class Project:
         latest = {name: value for name, value in update.latest.items() if not name.startswith(HISTOGRAMS)}
         facts = {f"runsift/{name}": value for name, value in content.facts.items()}
         run.summary.update({**latest, **facts, REVISED: revised})
-        notes = {"fingerprint": content.fingerprint, "rows": rows, "flags": flags, "revised": revised}
-        notes["part"] = held.notes.get("part", 0) + 1
-        return Record(update.sent, notes), update.points
+        part = held.notes.get("part", 0) + 1
+        notes = Notes(fingerprint=content.fingerprint, rows=rows, flags=flags, revised=revised, part=part)
+        return SentRecord(update.sent, notes), update.points
 
 
-class Online(Project):
-    def publish(self, content: Content) -> int | None:
+class OnlineProject(Project):
+    def publish(self, content: Publication) -> int | None:
         path = self.state / f"{content.identity}.parquet"
-        held = Record.load(path)
+        held = SentRecord.load(path)
         if held.notes.get("fingerprint") == content.fingerprint:
             return None
         with self._session(content) as run:
             # Another number of rows means a publication that was cut short, or a lost record.
             if run.step != held.notes.get("rows", 0):
                 history = wandb.Api().run(run.path).scan_history(use_cache=False) if run.step else []
-                notes = {"rows": run.step, "revised": dict(run.summary).get(REVISED)}
-                held = Record(points_of(history, content), notes)
+                notes = Notes(rows=run.step, revised=dict(run.summary).get(REVISED))
+                held = SentRecord(points_of(history, content), notes)
             record, added = self._write(run, content, held)
         record.save(self.layout, path)
         return len(added)
 
 
-class Offline(Project):
+class OfflineProject(Project):
     """An offline run cannot be resumed, so each publication is a new folder with the same run id."""
 
-    def publish(self, content: Content) -> int | None:
+    def publish(self, content: Publication) -> int | None:
         path = self.state / f"{content.identity}.parquet"
         outbox = self.layout.root / "wandb" / quote(f"{self.entity or ''}/{self.name}".lstrip("/"), safe="")
-        held = Record.load(path)
+        held = SentRecord.load(path)
         # Each folder notes what it adds, which makes up for a record that is lost or one step behind.
         parts = [
-            Record.load(file) for file in outbox.glob(f"offline-run-*-{content.identity}/runsift.parquet")
+            SentRecord.load(file) for file in outbox.glob(f"offline-run-*-{content.identity}/runsift.parquet")
         ]
         for part in sorted(parts, key=lambda part: part.notes.get("part", 0)):
             if part.notes.get("part", 0) > held.notes.get("part", 0):
-                held = Record(newest(held.sent, part.sent), part.notes)
+                held = SentRecord(newest(held.sent, part.sent), part.notes)
                 held.save(self.layout, path)
         if held.notes.get("fingerprint") == content.fingerprint:
             return None
         with self._session(content) as run:
             folder = Path(run.dir).parent
             record, added = self._write(run, content, held)
-        Record(newest(added), record.notes).save(self.layout, folder / "runsift.parquet")
+        SentRecord(newest(added), record.notes).save(self.layout, folder / "runsift.parquet")
         # Only a whole folder comes into reach of `wandb sync`.
         outbox.mkdir(parents=True, exist_ok=True)
         folder.rename(outbox / f"offline-run-{record.notes['part']:06}-{content.identity}")

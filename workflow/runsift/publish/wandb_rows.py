@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import wandb
 
-from runsift.publish.content import HISTOGRAMS, Content, bins_value
+from runsift.publish.content import HISTOGRAMS, Publication, bins_value
 from runsift.publish.points import POINT, SENT, newest
 from runsift.store.schemas.columns import FLOAT, INT, TEXT
 
@@ -22,7 +22,7 @@ PREFIXES = ("stats/", "curves/", HISTOGRAMS)
 BINS = {"name": TEXT, "step": INT, "low": FLOAT, "high": FLOAT, "n": pl.List(INT)}
 
 
-def rows_of(points: pl.DataFrame, content: Content) -> Iterator[dict[str, Any]]:
+def rows_of(points: pl.DataFrame, content: Publication) -> Iterator[dict[str, Any]]:
     bins = content.histograms.select(*POINT, "low", "high", "counts")
     rows = points.join(bins, on=POINT, how="left").select(
         pl.col("name").replace_strict(content.units, default="step", return_dtype=pl.String).alias("axis"),
@@ -35,7 +35,7 @@ def rows_of(points: pl.DataFrame, content: Content) -> Iterator[dict[str, Any]]:
             yield {axis: step, **{name: _value(*rest) for _, _, name, *rest in batch}}
 
 
-def points_of(rows: Iterable[Mapping[str, Any]], content: Content) -> pl.DataFrame:
+def points_of(rows: Iterable[Mapping[str, Any]], content: Publication) -> pl.DataFrame:
     """What a history holds. Non-finite numbers may come as text, and absent ones as null."""
     scalars, histograms = [], []
     for row in rows:

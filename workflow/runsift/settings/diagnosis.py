@@ -57,15 +57,6 @@ class DiagnosisSettings(Section):
                 raise ValueError(f"there is no {'file' if plugin.endswith('.py') else 'module'} {plugin}.")
         return list(dict.fromkeys(found))
 
-    @model_validator(mode="after")
-    def _rules_exist(self) -> Self:
-        if any(setting.rule for setting in self.rules):
-            # The detectors need numpy, which most starts can do without.
-            from runsift.diagnosis.rules import check
-
-            check(self.rules, self.plugins)
-        return self
-
 
 def _file_of(plugin: str) -> Path | None:
     if plugin.endswith(".py"):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from runsift.diagnosis.detector import Factor, Flag, SeriesDetector, number
-from runsift.diagnosis.series import Family, Outline, Place, Series
+from runsift.diagnosis.series import Family, Place, Series, SeriesTrend
 from runsift.diagnosis.trend import Floats, median, start_of_last_stretch
 from runsift.problems import Severity
 
@@ -56,7 +56,7 @@ class ChannelScale(SeriesDetector):
         yield self.flag(series, severity, step, message, value=level / reference, threshold=self.factor)
 
 
-def _positive(run: Run, family: Family) -> list[Outline]:
+def _positive(run: Run, family: Family) -> list[SeriesTrend]:
     """A channel that is always zero, like lead time 0, or has collapsed is no measure."""
     return [peer for peer in run.families[family] if peer.trend.scale.logarithmic and peer.trend.last > 0]
 
@@ -72,7 +72,7 @@ def _is_ramp(growth: Floats) -> bool:
     return bool(len(growth) >= 3 and (growth > 0).mean() >= 0.65)
 
 
-def _references(run: Run, family: Family) -> dict[Place, Outline]:
+def _references(run: Run, family: Family) -> dict[Place, SeriesTrend]:
     """For each channel that stands apart from the others, the peer to measure it by."""
     peers = _positive(run, family)
     if len(peers) < 3:

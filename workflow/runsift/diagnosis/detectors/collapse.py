@@ -11,12 +11,11 @@ import numpy as np
 from runsift.diagnosis.detector import Count, Flag, SeriesDetector, Share, number
 from runsift.diagnosis.series import Series
 from runsift.diagnosis.trend import Floats, longest_stretch, median, start_of_last_stretch
+from runsift.roles import is_total
 from runsift.text import plural
 
 if TYPE_CHECKING:
     from runsift.diagnosis.run import Run
-
-from runsift.roles import is_total
 
 _RECENT = 10
 

@@ -14,11 +14,10 @@ from runsift.diagnosis.detector import Factor, Flag, Positive, SeriesDetector, n
 from runsift.diagnosis.series import Series
 from runsift.diagnosis.trend import longest_stretch, median
 from runsift.problems import Severity
+from runsift.roles import is_total
 
 if TYPE_CHECKING:
     from runsift.diagnosis.run import Run
-
-from runsift.roles import is_total
 
 _LASTING = 3
 # With no ceiling set, a norm is too large at this many times the best loss, or this much if that is below 1.

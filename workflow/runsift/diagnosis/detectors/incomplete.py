@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from statistics import median_low
+from typing import TYPE_CHECKING, Any
 
 from runsift.diagnosis.detector import Flag, RunDetector
 from runsift.diagnosis.series import Place
 
 if TYPE_CHECKING:
     from runsift.diagnosis.run import Run
-
-from itertools import pairwise
-from statistics import median_low
-from typing import Any
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from runsift.diagnosis.detector import Flag, RunDetector
+from runsift.digest import digest
 from runsift.problems import Severity
 
 if TYPE_CHECKING:
     from runsift.diagnosis.endings import Error
     from runsift.diagnosis.run import Run
-
-import re
-
-from runsift.digest import digest
 
 # Per run, beside those that ended it.
 _REPORTED = 20

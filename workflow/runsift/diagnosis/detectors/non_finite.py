@@ -12,11 +12,10 @@ from runsift.diagnosis.detector import Flag, SeriesDetector
 from runsift.diagnosis.series import Series
 from runsift.diagnosis.trend import longest_stretch, start_of_last_stretch
 from runsift.problems import Severity
+from runsift.roles import is_total
 
 if TYPE_CHECKING:
     from runsift.diagnosis.run import Run
-
-from runsift.roles import is_total
 
 # A stream that has had no data for fewer points than this may well get some again.
 _SHORT_GAP = 3
@@ -79,7 +78,7 @@ class NonFinite(SeriesDetector):
 
     def _never_finite(self, series: Series, run: Run) -> Flag:
         step = int(series.all_steps[0])
-        others_finite = any(o.role.kind == "loss" for o in run.outlines)
+        others_finite = any(o.role.kind == "loss" for o in run.series_trends)
         if series.is_curve:
             no_data = others_finite and (
                 series.role.kind == "neutral" or run.curves.is_part_of_stream(series)

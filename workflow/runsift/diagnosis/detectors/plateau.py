@@ -112,13 +112,13 @@ def _converged_before(run: Run, step: int, unit: str) -> bool:
 
 def _best_gain(run: Run, split: str) -> float:
     """The most that any loss of the split gained over the whole run."""
-    losses = [o for o in run.outlines if o.role.kind == "loss" and (o.role.split or "train") == split]
+    losses = [o for o in run.series_trends if o.role.kind == "loss" and (o.role.split or "train") == split]
     return max((loss.trend.overall_gain[0] for loss in losses), default=0.0)
 
 
 def _best_late_gain(run: Run) -> float:
     """The most that any loss gained over the later half of the run."""
-    trends = [outline.trend for outline in run.outlines if outline.role.kind == "loss"]
+    trends = [summary.trend for summary in run.series_trends if summary.role.kind == "loss"]
     return max(
         (trend.gain_since(int(trend.steps[(len(trend.steps) - 1) // 2])) for trend in trends), default=0.0
     )
