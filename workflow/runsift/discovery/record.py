@@ -4,23 +4,27 @@ import hashlib
 import os
 import time
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from runsift.digest import digest
 from runsift.discovery.marks import Mark, is_text_log, take_marks
 from runsift.logfiles.listing import Listing
 from runsift.store.layout import Layout, read_json
+from runsift.trainers import Recognition, load_trainers, recognise
 
 _DAY = 86_400
 
 
-class Record(TypedDict):
+class RunRecord(TypedDict):
     path: str
     archived: bool
     marks: dict[str, Mark]
+    # The run's trainer, then its loggers.
+    trainers: NotRequired[list[Recognition]]
     last_modified: float | None
     # The second longest pause between file times, which is the rhythm of a run whose logs hold no times.
     file_pause: float | None
@@ -57,21 +61,24 @@ def _is_read(name: str) -> bool:
     )
 
 
-def read_records(layout: Layout) -> dict[str, Record]:
+def read_records(layout: Layout) -> dict[str, RunRecord]:
     return {path.parent.name: read_json(path) for path in sorted(layout.runs.glob("*/record.json"))}
 
 
-def make_record(listing: Listing, previous: Record | None, stamp: str, archived: bool) -> Record:
+def make_record(
+    listing: Listing, previous: RunRecord | None, stamp: str, archived: bool, plugins: Sequence[str] = ()
+) -> RunRecord:
     contents = contents_of(listing)
     times = sorted({state.mtime_ns / 1e9 for state in listing.files.values()})
     pauses = sorted(later - earlier for earlier, later in pairwise(times))
     remembered = previous if archived or not times else None
-    return Record(
+    return RunRecord(
         path=str(listing.folder),
         archived=archived,
         marks=remembered["marks"]
         if remembered
         else take_marks(listing, previous["marks"] if previous else {}),
+        trainers=_trainers(listing, previous, plugins),
         last_modified=remembered["last_modified"] if remembered else max(times, default=None),
         file_pause=remembered["file_pause"] if remembered else pauses[-2] if len(pauses) > 2 else None,
         stamp=stamp,
@@ -83,7 +90,14 @@ def make_record(listing: Listing, previous: Record | None, stamp: str, archived:
     )
 
 
-def is_settled(record: Record, days: float) -> bool:
+def _trainers(listing: Listing, previous: RunRecord | None, plugins: Sequence[str]) -> list[Recognition]:
+    before = previous.get("trainers", []) if previous else []
+    # A record of format 1 names no trainer, but its marks name files that may be purged by now.
+    marked = previous["marks"] if previous and not before else {}
+    return recognise(listing.folder, {*listing.files, *marked}, load_trainers(plugins), before)
+
+
+def is_settled(record: RunRecord, days: float) -> bool:
     """Whether the run ended long ago and neither its folders nor its text logs have changed since."""
     if not record["ended"] or time.time() - (record["last_modified"] or 0) < days * _DAY:
         return False

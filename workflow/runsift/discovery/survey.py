@@ -6,32 +6,24 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from runsift.discovery.found import FoundRun
 from runsift.discovery.marks import is_another_run, likeness
 from runsift.discovery.naming import new_ids
 from runsift.discovery.patterns import matches
-from runsift.discovery.record import Contents, Record, contents_of, is_settled, read_records
+from runsift.discovery.record import Contents, RunRecord, contents_of, is_settled, read_records
 from runsift.discovery.walk import find_runs
 from runsift.logfiles.listing import Listing, list_run, printable
 from runsift.problems import Problem, UsageError
 from runsift.settings import Settings
 from runsift.store.layout import Layout
+from runsift.trainers import load_trainers
 
 _HOW_TO_SET = "`runsift run DIR`, `snakemake --config logs=DIR`, or `logs:` in the config file"
 
 
 @dataclass(frozen=True)
-class Run:
-    id: str
-    path: Path
-    contents: Contents
-    archived: bool = False
-    # False where the folder now holds another run.
-    owns_folder: bool = True
-
-
-@dataclass(frozen=True)
 class Survey:
-    runs: list[Run]
+    runs: list[FoundRun]
     # Real paths that no run's listing may enter, but for its own.
     boundaries: list[str]
     problems: list[Problem]
@@ -40,7 +32,8 @@ class Survey:
 def survey(layout: Layout, settings: Settings) -> Survey:
     records = read_records(layout)
     roots = [Path(root) for root in settings.logs]
-    found = find_runs([root for root in roots if root.is_dir()], skip=[layout.root])
+    trainers = load_trainers(settings.trainers.plugins)
+    found = find_runs([root for root in roots if root.is_dir()], [layout.root], trainers)
     known = {record["path"]: record for record in records.values()}
     no_longer_found = {path: known[path] for path in known.keys() - map(str, found.runs)}
     found.runs = [folder for folder in found.runs if not _is_left_by_a_purge(folder, no_longer_found)]
@@ -68,28 +61,28 @@ def survey(layout: Layout, settings: Settings) -> Survey:
 
     ids = _recognise(contents, records, listing)
     ids |= new_ids(contents.keys() - ids.keys(), records)
-    runs = [Run(run, folder, contents[folder]) for folder, run in ids.items() if wanted(run, folder)]
+    runs = [FoundRun(run, folder, contents[folder]) for folder, run in ids.items() if wanted(run, folder)]
     for run in records.keys() - ids.values():
         record, folder = records[run], Path(records[run]["path"])
         if not wanted(run, folder):
             continue
         if folder in ids:
-            runs.append(Run(run, folder, contents_of(Listing(folder)), archived=True, owns_folder=False))
+            runs.append(FoundRun(run, folder, contents_of(Listing(folder)), archived=True, owns_folder=False))
         elif not record["archived"] and listing(folder).files and not ids.keys().isdisjoint(folder.parents):
             # A logger's folder that stood alone has turned out to be part of a run, which now reads it.
             continue
         else:
             # A run outside today's roots is not purged as long as its folder is still a run.
-            archived = folder not in find_runs([folder]).runs or not listing(folder).files
+            archived = folder not in find_runs([folder], (), trainers).runs or not listing(folder).files
             owns = not is_another_run(record["marks"], listing(folder))
             files = listing(folder) if owns else Listing(folder)
-            runs.append(Run(run, folder, contents_of(files), archived or not owns, owns))
+            runs.append(FoundRun(run, folder, contents_of(files), archived or not owns, owns))
     if not runs:
         raise UsageError(f"`include` and `exclude` leave none of the {len(found.runs)} runs found.")
     return Survey(sorted(runs, key=lambda run: run.id), boundaries, problems)
 
 
-def _is_left_by_a_purge(folder: Path, no_longer_found: dict[str, Record]) -> bool:
+def _is_left_by_a_purge(folder: Path, no_longer_found: dict[str, RunRecord]) -> bool:
     """Purges take the oldest files first, and a logger's folder that outlasts `.hydra` looks like a run."""
     for parent in folder.parents if no_longer_found else ():
         record = no_longer_found.get(str(parent))
@@ -124,27 +117,27 @@ def _has_entries(folder: Path) -> bool:
 
 
 def _recognise(
-    contents: dict[Path, Contents], records: dict[str, Record], listing: Callable[[Path], Listing]
+    contents: dict[Path, Contents], records: dict[str, RunRecord], listing: Callable[[Path], Listing]
 ) -> dict[Path, str]:
     """Match folders with stored runs, the surest evidence first."""
 
-    def stayed(folder: Path, record: Record) -> bool:
+    def stayed(folder: Path, record: RunRecord) -> bool:
         return record["path"] == str(folder) and (
             record["files_digest"] == contents[folder].files_digest
             or likeness(record["marks"], listing(folder)).whole
         )
 
-    def moved(folder: Path, record: Record) -> bool:
+    def moved(folder: Path, record: RunRecord) -> bool:
         if Path(record["path"]).name != folder.name:
             return False
         like = likeness(record["marks"], listing(folder))
         return like.whole or (like.unique_agrees and like.agreeing > like.differing)
 
-    def renamed(folder: Path, record: Record) -> bool:
+    def renamed(folder: Path, record: RunRecord) -> bool:
         like = likeness(record["marks"], listing(folder))
         return like.whole and (like.unique_agrees or like.time_agrees)
 
-    def rewritten(folder: Path, record: Record) -> bool:
+    def rewritten(folder: Path, record: RunRecord) -> bool:
         return record["path"] == str(folder) and not is_another_run(record["marks"], listing(folder))
 
     ids: dict[Path, str] = {}

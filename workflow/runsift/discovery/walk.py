@@ -2,23 +2,22 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from runsift import formats, limits
+from runsift.discovery.boundaries import applies, boundaries_of
 from runsift.logfiles.listing import NEVER_LOGS, printable
 from runsift.problems import Problem
+from runsift.trainers import Boundary, Trainer
+from runsift.trainers.registry import BUILT_IN
 
-_RUN_PARTS = re.compile(r"metric|batch_info|viz.*|checkpoints|\.hydra|wandb|csv|tensorboard")
-_STEP = re.compile(r"step_\d+", re.I)
 _VERSION = re.compile(r"version_\d+")
 _CHECKPOINT = re.compile(r"(tmp-)?checkpoint-\d+")
 _SAVED_MODEL = re.compile(r"(checkpoint[-_])?(best|final|last|latest)([-_](model|checkpoint))?", re.I)
 _PROJECT = re.compile(r"\.git|pyproject\.toml|.*\.(py|ipynb)")
 _RUN_OUTPUT = re.compile(r"batch_info|checkpoints?|ckpts?|.*\.log|(config|args|hparams)\.(ya?ml|json)")
-_ULTRALYTICS = frozenset({"results.csv", "args.yaml"})
 _STAGE = re.compile(r"train(ing)?|val(id(ation)?)?|eval(uation)?|test|(rank|worker|node)[-_]?\d+", re.I)
 _ONE_LOGGER = re.compile(r"csv(_logs?)?|tensorboard(_logs?)?|tb(_logs?)?|vis_data", re.I)
 _CURVES = re.compile(r"metrics|streams|curves|stats|history", re.I)
@@ -49,6 +48,8 @@ class _Folder:
     has_curves: bool = False
     # One start of one logger: version_N, or a W&B or MLflow run.
     session: bool = False
+    # A trainer's boundary says that it is one training.
+    tool_run: bool = False
 
     def holders(self) -> list["_Folder"]:
         own = [self] if self.whole or self.has_curves or self.session else []
@@ -63,9 +64,11 @@ class _Folder:
         return [(int(name[1]), name[2], name[3]) for name in found]
 
 
-def find_runs(roots: Iterable[Path], skip: Collection[Path] = ()) -> Found:
+def find_runs(
+    roots: Iterable[Path], skip: Collection[Path] = (), trainers: Sequence[Trainer] = BUILT_IN
+) -> Found:
     """Real paths of the runs, each once. `roots` and `skip` are real paths."""
-    walker = _Walker(set(skip))
+    walker = _Walker(set(skip), boundaries_of(trainers))
     pending = sorted(roots)
     while pending:
         for top in pending:
@@ -89,6 +92,7 @@ def find_runs(roots: Iterable[Path], skip: Collection[Path] = ()) -> Found:
 @dataclass
 class _Walker:
     seen: set[Path]
+    boundaries: list[tuple[Trainer, Boundary]]
     links: list[Path] = field(default_factory=list)
     found: Found = field(default_factory=Found)
 
@@ -109,19 +113,22 @@ class _Walker:
         folders = {e.name: e for e in entries if e.name not in NEVER_LOGS and _is_folder(e)}
         files = [entry.name for entry in entries if entry.name not in folders]
         is_environment = "pyvenv.cfg" in files or "conda-meta" in folders
-        # MLflow keeps a logged model much like a run.
-        is_model = path.parent.name == "models" and path.name.startswith("m-") and "meta.yaml" in files
-        if is_environment or is_model or (depth and "runsift-format.json" in files):
+        if is_environment or (depth and "runsift-format.json" in files):
             return None
-        folder = _Folder(path, files, list(folders))
-        folder.whole = ".hydra" in folders or ("metric" in folders and _holds_shards(path / "metric"))
+        names = [*files, *folders]
+        boundary = next((boundary for _, boundary in self.boundaries if applies(boundary, path, names)), None)
+        kind = boundary and boundary.kind
+        if kind == "ignored":
+            return None
+        folder = _Folder(path, files, list(folders), whole=kind == "job")
         if not (folder.whole or within_run):
-            folder.session = _is_session(path.name, files, folders)
-            folder.has_curves = not folder.session and _holds_curves(path, files)
+            folder.session, folder.tool_run = kind == "session", kind == "run"
+            folder.has_curves = folder.tool_run or (not folder.session and _holds_curves(path, files))
+        parts = boundary.parts if boundary else "(?!)"
         for name, entry in folders.items():
             if entry.is_symlink():
                 self.links.append(path / name)
-            elif not (folder.session or (folder.whole and _RUN_PARTS.fullmatch(name))):
+            elif not re.fullmatch(parts, name):
                 child = self.visit(path / name, within_run or folder.whole, depth + 1)
                 folder.children += [child] if child else []
         return folder if folder.whole or folder.session or folder.has_curves or folder.children else None
@@ -132,24 +139,6 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return entry.is_dir()
     except OSError:
         return False
-
-
-def _holds_shards(metric: Path) -> bool:
-    try:
-        with os.scandir(metric) as splits:
-            return any(
-                _STEP.fullmatch(name) for split in splits if split.is_dir() for name in os.listdir(split)
-            )
-    except OSError:
-        # Taken for a run, so that its listing reports the cause.
-        return True
-
-
-def _is_session(name: str, files: list[str], folders: Collection[str]) -> bool:
-    if _VERSION.fullmatch(name):
-        return bool(files or folders)
-    mlflow = "meta.yaml" in files and ("metrics" in folders or "params" in folders)
-    return mlflow or any(file.endswith(".wandb") for file in files)
 
 
 def _holds_curves(path: Path, files: list[str]) -> bool:
@@ -194,9 +183,9 @@ def _is_project(folder: _Folder) -> bool:
 def _is_run_around(folder: _Folder) -> bool:
     """Whether a folder with no logs of its own is the run that its sub-folders' loggers wrote for."""
     names = [child.path.name for child in folder.children]
-    if _is_hugging_face(folder):
+    if any(map(_CHECKPOINT.fullmatch, names)):
         return True
-    if any(holder.whole for holder in folder.holders()) or not all(map(_is_part_name, names)):
+    if any(held.whole or held.tool_run for held in folder.holders()) or not all(map(_is_part_name, names)):
         return False
     loggers = [child for child in folder.children if _ONE_LOGGER.fullmatch(child.path.name)]
     stages = [child for child in folder.children if _STAGE.fullmatch(child.path.name) and child.has_curves]
@@ -205,8 +194,8 @@ def _is_run_around(folder: _Folder) -> bool:
         or any(logger.has_curves or _is_run_around(logger) for logger in loggers)
         or (len(loggers) > 1 and all(held.session for logger in loggers for held in logger.holders()))
         or len(stages) > 1
-        # Ultralytics calls a whole run `train`, so a lone stage counts only for event files.
-        or any(stage.writers() and _ULTRALYTICS.isdisjoint(stage.files) for stage in stages)
+        # Some call a whole run `train`, so a lone stage counts only for event files.
+        or any(stage.writers() for stage in stages)
     )
 
 
@@ -220,23 +209,6 @@ def _is_of_one_run(logger: _Folder, around: _Folder) -> bool:
     )
 
 
-def _is_hugging_face(folder: _Folder) -> bool:
-    """Whether it is a Trainer's output folder. Before the first checkpoint, only the event file tells."""
-    if "trainer_state.json" in folder.files or any(
-        _CHECKPOINT.fullmatch(c.path.name) for c in folder.children
-    ):
-        return True
-    starts = [start for child in folder.children if child.path.name == "runs" for start in child.children]
-    if len(starts) != 1 or len(folder.children) > 1 or folder.has(_PROJECT):
-        return False
-    for name in filter(_EVENT_FILE.search, starts[0].files):
-        with suppress(OSError):
-            if (starts[0].path / name).is_file():
-                with open(starts[0].path / name, "rb") as file:
-                    return b"args/text_summary" in file.read(512)
-    return False
-
-
 def _is_part_name(name: str) -> bool:
     return any(kind.fullmatch(name) for kind in (_STAGE, _ONE_LOGGER, _ANY_LOGGER, _CHECKPOINT, _VERSION))
 
@@ -247,7 +219,7 @@ def _belongs_to(child: _Folder, run: _Folder) -> bool:
     if not named_runs and (child.session or _is_part_name(child.path.name)):
         return True
     named_runs = named_runs or holders
-    if _is_hugging_face(run):
+    if run.tool_run or run.has(_CHECKPOINT):
         return all(held.writers() or _SAVED_MODEL.fullmatch(held.path.name) for held in named_runs)
     if _ONE_LOGGER.fullmatch(child.path.name) and len(named_runs) == 1:
         return True

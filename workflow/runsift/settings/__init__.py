@@ -1,11 +1,9 @@
 """Typed settings: the one source of defaults, validation and the reference page."""
 
-from typing import Annotated
-
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from runsift.settings.alerts import AlertSettings
-from runsift.settings.base import Section
+from runsift.settings.base import OneOrMore, Section
 from runsift.settings.compare import CompareSettings
 from runsift.settings.curves import CurveSettings
 from runsift.settings.diagnosis import DiagnosisSettings
@@ -14,8 +12,7 @@ from runsift.settings.metrics import MetricSettings
 from runsift.settings.publish import PublishSettings
 from runsift.settings.reports import ReportSettings
 from runsift.settings.shards import ShardSettings
-
-OneOrMore = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+from runsift.settings.trainers import TrainerSettings
 
 
 class LogFileSettings(Section):
@@ -47,6 +44,7 @@ class Settings(Section):
         "and text logs alone.",
     )
     full_check: bool = Field(default=False, description="Check settled runs file by file too.")
+    trainers: TrainerSettings = Field(default_factory=TrainerSettings)
     shards: ShardSettings = Field(default_factory=ShardSettings)
     curves: CurveSettings = Field(default_factory=CurveSettings)
     metadata: MetadataSettings = Field(default_factory=MetadataSettings)

@@ -1,0 +1,80 @@
+"""The built-in trainers and the user's own."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from runsift.plugins import import_plugin
+from runsift.problems import UsageError
+from runsift.store.layout import Layout, read_json
+from runsift.trainers import (
+    catboost,
+    deit,
+    detectron2,
+    dvclive,
+    generic,
+    huggingface,
+    hydra,
+    keras,
+    lightning,
+    llama_factory,
+    mlflow,
+    mmengine,
+    ms_swift,
+    ray,
+    sacred,
+    sb3,
+    tensorboard,
+    timm,
+    ultralytics,
+    wandb,
+)
+from runsift.trainers.trainer import Trainer
+
+# The first that is recognised names the run, so a tool comes before those that it is built on or logs to.
+BUILT_IN = (
+    llama_factory.TRAINER,
+    ms_swift.TRAINER,
+    ray.TRAINER,
+    sacred.TRAINER,
+    huggingface.TRAINER,
+    ultralytics.TRAINER,
+    mmengine.TRAINER,
+    detectron2.TRAINER,
+    timm.TRAINER,
+    deit.TRAINER,
+    sb3.TRAINER,
+    catboost.TRAINER,
+    lightning.TRAINER,
+    keras.TRAINER,
+    dvclive.TRAINER,
+    hydra.TRAINER,
+    wandb.TRAINER,
+    mlflow.TRAINER,
+    tensorboard.TRAINER,
+    generic.TRAINER,
+)
+
+
+def load_trainers(plugins: Sequence[str] = ()) -> list[Trainer]:
+    """The user's trainers, then the built-in ones. One with a built-in's name replaces it."""
+    own = {trainer.name: trainer for plugin in plugins for trainer in _load_plugin(plugin)}
+    return [*own.values(), *(trainer for trainer in BUILT_IN if trainer.name not in own)]
+
+
+def trainers_of(layout: Layout, run: str, plugins: Sequence[str] = ()) -> list[Trainer]:
+    """The tools that wrote a stored run: its trainer first, then its loggers. `generic` if none is known."""
+    known = {trainer.name: trainer for trainer in load_trainers(plugins)}
+    recorded = read_json(layout.run_folder(run) / "record.json", {}).get("trainers", [])
+    return [known[found["trainer"]] for found in recorded if found["trainer"] in known] or [generic.TRAINER]
+
+
+@cache
+def _load_plugin(plugin: str) -> list[Trainer]:
+    # Going on without it would draw other run boundaries, and so change what is stored.
+    try:
+        members = vars(import_plugin(plugin)).values()
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"trainers.plugins: {plugin} fails with {type(error).__name__}: {error}") from None
+    if found := [member for member in members if isinstance(member, Trainer) and member not in BUILT_IN]:
+        return found
+    raise UsageError(f"trainers.plugins: {plugin} defines no Trainer.")
