@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from runsift.compare.checkpoints import CheckpointChoice, choose
+from runsift.compare.best_step import CheckpointChoice, choose
 from runsift.compare.configs import Recipe, recipe_of
 from runsift.compare.memo import Memo
 from runsift.compare.runs import Row, StoredRun
