@@ -14,7 +14,7 @@ Kind = Literal["values", "descriptions", "batches"]
 
 
 class Key(NamedTuple):
-    """One evaluation: all that was written about one data set at one step."""
+    """The split, data set and step of one evaluation."""
 
     split: str
     dataset: str

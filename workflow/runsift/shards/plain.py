@@ -21,7 +21,7 @@ _PROBLEMS_A_FILE = 5
 
 
 @dataclass
-class Table:
+class ParsedLines:
     """A metric file whose width is not yet settled, as the other ranks have a say in it."""
 
     lines: list[str]
@@ -104,11 +104,11 @@ class Table:
         return problems
 
 
-def parse(lines: list[str], most_titles: int = _LINES_TO_SNIFF) -> Table:
+def parse(lines: list[str], most_titles: int = _LINES_TO_SNIFF) -> ParsedLines:
     """Read whole lines of numbers, with any usual separator, and a header among any titles and units."""
     separator, decimal_comma = _dialect(lines)
     trailing = _ends_in_separators(lines, separator)
-    table = Table(lines, [], ends_in_separators=trailing)
+    table = ParsedLines(lines, [], ends_in_separators=trailing)
     heads: dict[int, list[str]] = {}
     head_lines: tuple[str, ...] = ()
     has_data = False

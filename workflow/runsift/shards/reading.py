@@ -14,7 +14,7 @@ from runsift.shards.model import Key, Shard, ShardFile
 
 
 @dataclass
-class Reading:
+class EvaluationFiles:
     """The files of one evaluation as they are now."""
 
     contents: dict[ShardFile, bytes] = field(default_factory=dict)
@@ -26,7 +26,7 @@ class Reading:
         self.failures.append(Problem(file.name, f"Not read: {cause}.", "error"))
 
 
-def read(listing: Listing, groups: dict[Key, list[ShardFile]]) -> Iterator[tuple[Key, Reading]]:
+def read(listing: Listing, groups: dict[Key, list[ShardFile]]) -> Iterator[tuple[Key, EvaluationFiles]]:
     """Read several evaluations at once, which is much cheaper than one by one."""
     readings = {key: _load(listing, files) for key, files in groups.items()}
     numeric = {
@@ -37,11 +37,11 @@ def read(listing: Listing, groups: dict[Key, list[ShardFile]]) -> Iterator[tuple
     }
     blocks = dict(zip(numeric, bulk.parse(list(numeric.values())), strict=True))
     for key, reading in readings.items():
-        _Assembly(reading, blocks).finish()
+        _ShardParser(reading, blocks).finish()
         yield key, reading
 
 
-def with_stored(reading: Reading, stored: list[Shard]) -> list[Shard]:
+def with_stored(reading: EvaluationFiles, stored: list[Shard]) -> list[Shard]:
     """What was read, and the stored copy of each file that has since vanished or been emptied."""
     shards = {shard.file: shard for shard in reading.shards}
     gone = [old for old in stored if old.file not in shards or not shards[old.file].size]
@@ -50,7 +50,7 @@ def with_stored(reading: Reading, stored: list[Shard]) -> list[Shard]:
     return [shards[file] for file in sorted(shards)]
 
 
-def _was_rewritten(reading: Reading, stored: list[Shard]) -> bool:
+def _was_rewritten(reading: EvaluationFiles, stored: list[Shard]) -> bool:
     """Whether the folder was cleared and filled anew, so that vanished files belong to another pass."""
     now = {shard.file: shard for shard in reading.shards if shard.size}
     pairs = [(old, now[old.file]) for old in stored if old.file in now]
@@ -62,8 +62,8 @@ def _was_rewritten(reading: Reading, stored: list[Shard]) -> bool:
     )
 
 
-def _load(listing: Listing, files: list[ShardFile]) -> Reading:
-    reading, folder = Reading(), str(listing.folder)
+def _load(listing: Listing, files: list[ShardFile]) -> EvaluationFiles:
+    reading, folder = EvaluationFiles(), str(listing.folder)
     for file in files:
         try:
             reading.contents[file] = _content(f"{folder}/{file.name}", listing.files[file.name].size)
@@ -94,13 +94,13 @@ def _content(path: str, listed_size: int) -> bytes:
     return content
 
 
-class _Assembly:
+class _ShardParser:
     """Turns one evaluation's bytes into shards. What a file leaves open, its neighbours settle."""
 
-    def __init__(self, reading: Reading, blocks: dict[ShardFile, bulk.Block | None]) -> None:
+    def __init__(self, reading: EvaluationFiles, blocks: dict[ShardFile, bulk.Block | None]) -> None:
         self.reading = reading
         self.shards: dict[ShardFile, Shard] = {}
-        self.tables: dict[ShardFile, plain.Table] = {}
+        self.tables: dict[ShardFile, plain.ParsedLines] = {}
         self.unfinished: dict[ShardFile, tuple[list[str], str]] = {}
         for file, content in reading.contents.items():
             shard = self.shards[file] = Shard(file, len(content), zlib.crc32(content))

@@ -30,7 +30,7 @@ class _Worst(NamedTuple):
     descriptions: list[str | None]
 
 
-class _Block(NamedTuple):
+class _MetricGroup(NamedTuple):
     """The metrics of one evaluation whose lines lie alike, and so are worked out together."""
 
     metrics: list[tuple[Any, ...]]
@@ -44,7 +44,7 @@ class Collector:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.blocks: dict[Key, list[_Block]] = {}
+        self.blocks: dict[Key, list[_MetricGroup]] = {}
 
     def add(self, key: Key, resolved: Resolved) -> None:
         """Replaces what was added for this evaluation before."""
@@ -78,7 +78,7 @@ class Collector:
         means = _lists(summary.group_means for summary in summaries)
         yield "rank_stats", keys.with_columns(n=_lists(s.group_counts for s in summaries), mean=means)
 
-    def _block(self, key: Key, metrics: list[Metric], resolved: Resolved) -> _Block:
+    def _block(self, key: Key, metrics: list[Metric], resolved: Resolved) -> _MetricGroup:
         labels, settings = metrics[0].labels, self.settings.shards
         values = np.concatenate([metric.values.T for metric in metrics]).take(labels.used, axis=1)
         ranks = labels.rank[labels.used]
@@ -91,7 +91,7 @@ class Collector:
             None if i == NONE else resolved.descriptions[i]
             for i in labels.description[lines].ravel().tolist()
         ]
-        return _Block(
+        return _MetricGroup(
             [(*key, m.name, len(labels.used), m.complete, m.per_batch) for m in metrics],
             [channel_names(rules_for(settings.channels, key, m.name), m.header, m.width) for m in metrics],
             channels.summarise(values, ranks, world, settings.bins),
@@ -99,7 +99,7 @@ class Collector:
         )
 
 
-def _channel_rows(blocks: list[_Block]) -> pl.DataFrame:
+def _channel_rows(blocks: list[_MetricGroup]) -> pl.DataFrame:
     names = [names for block in blocks for names in block.names]
     metrics = pl.DataFrame(
         [metric for block in blocks for metric in block.metrics],
