@@ -2,6 +2,7 @@ import errno
 import json
 import shutil
 from itertools import count
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -202,3 +203,15 @@ def test_any_order_of_increments_ends_like_a_fresh_build(tmp_path_factory, momen
 def test_a_table_that_first_passed_for_text(run):
     run.write("log.txt", '{"epoch": 0, "lo').update()
     assert run.write("log.txt", rows(range(3))).update().content == run.fresh().content
+
+
+@pytest.mark.skipif(not Path("/proc/self/mem").exists(), reason="needs a file that even root cannot read")
+@pytest.mark.parametrize("name", ["slurm-1.out", "val.csv"])
+def test_an_unreadable_file_is_one_problem_and_what_it_held_stays(run, name):
+    run.write("slurm-1.out", "starting\n").write("val.csv", rows(range(3), key="val_loss")).update()
+    (run.folder / name).unlink()
+    (run.folder / name).symlink_to("/proc/self/mem")
+    run.write("metrics.csv", rows(range(5))).update()
+    assert run.problems == ["Cannot read it: Input/output error."]
+    assert (run.steps(), run.steps("val_loss")) == ([0, 1, 2, 3, 4], [0, 1, 2])
+    assert run.store.read("events")["message"].to_list() == ["starting"]

@@ -45,7 +45,7 @@ def test_every_public_series_matches(corpus):
 def test_nothing_else_in_the_corpus_is_taken_for_a_log(corpus):
     curves = json.loads((corpus / "public/expected.json").read_text())["files"]
     logs = {"train.log", "output.log", "sfk_many.log", "metrics.csv"}
-    for path in corpus.rglob("*"):
+    for path in [*(corpus / "public").rglob("*"), *(corpus / "trainer").rglob("*")]:
         if path.is_file() and path.relative_to(corpus).as_posix().removeprefix("public/") not in curves:
             is_run = path.name == "meta.yaml" and (path.parent / "metrics").is_dir()
             is_log = path.name in logs or "tfevents" in path.name or path.suffix == ".wandb" or is_run

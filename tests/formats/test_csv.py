@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from runsift import formats, limits
 from runsift.formats import source
 from runsift.formats.tabular.delimited import split_all
-from runsift.formats.tabular.dialect import split
+from runsift.logfiles.delimited import split
 from tests.formats.helpers import curves, faults, save
 
 CLEAN = "epoch,step,loss,val_loss\n0,999,1234.5,\n0,1999,nan,0.75\n1,2999,-inf,\n"

@@ -130,7 +130,7 @@ def test_what_cannot_be_resolved_stays_text(text):
 
 
 def test_small_modules_load_without_heavy_libraries():
-    modules = ", ".join(f"runsift.logfiles.{name}" for name in ("yaml", "secrets", "flatten"))
+    modules = ", ".join(f"runsift.logfiles.{name}" for name in ("yaml", "secrets", "flatten", "text"))
     code = (
         f"import sys, {modules}; print(sorted({{'polars', 'numpy', 'PIL', 'pydantic'}} & set(sys.modules)))"
     )

@@ -46,11 +46,11 @@ def _resolve(store: RunStore, pieces: Sequence[Piece], settings: Settings) -> li
     from runsift.curves.keys import assign_keys
     from runsift.curves.numbering import number_on
     from runsift.curves.output import write_curves
-    from runsift.curves.points import Log
+    from runsift.curves.points import FilePoints
     from runsift.curves.streams import split_keys
     from runsift.curves.timeline import Timeline
 
-    logs = [Log(store, piece) for piece in pieces]
+    logs = [FilePoints(store, piece) for piece in pieces]
     number_on(logs)
     assign_keys(logs, settings.curves.aliases)
     timeline = Timeline(settings.curves.ambiguous)

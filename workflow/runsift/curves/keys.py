@@ -9,7 +9,7 @@ import numpy as np
 
 from runsift.curves.likeness import agreement, mirrored
 from runsift.curves.places import names_evaluation, stage_in, without_generic
-from runsift.curves.points import DUPLICATE, Curve, Log, curves_of
+from runsift.curves.points import DUPLICATE, Curve, FilePoints, curves_of
 from runsift.curves.scopes import Scope, join_scopes
 
 # Among equally full loggers, the earlier is used. TensorBoard rounds to float32.
@@ -19,7 +19,7 @@ _DRESSING = re.compile(r"^(?:(?:train(?:ing)?|val(?:id(?:ation)?)?|eval|epoch)[/
 Group = TypeVar("Group", bound=Hashable)
 
 
-def assign_keys(logs: Sequence[Log], aliases: Mapping[str, str]) -> None:
+def assign_keys(logs: Sequence[FilePoints], aliases: Mapping[str, str]) -> None:
     """Set every curve's key. A logger's copy of a curve on another axis is marked as duplicate."""
     curves = list(curves_of(logs))
     for curve in curves:

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from runsift.curves.points import Log
+from runsift.curves.points import FilePoints
 
 
-def number_on(logs: Sequence[Log]) -> None:
+def number_on(logs: Sequence[FilePoints]) -> None:
     """Change the logs' steps in place, before anything else looks at them."""
     offsets: dict[object, int] = defaultdict(int)
     for log in logs:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import polars as pl
 
 from runsift.curves.keys import stage_of
-from runsift.curves.points import STATUSES, Log
+from runsift.curves.points import STATUSES, FilePoints
 from runsift.curves.streams import Split
 from runsift.digest import digest
 from runsift.store.frames import RunStore, conform, empty, write_frame
@@ -13,7 +13,7 @@ from runsift.store.frames import RunStore, conform, empty, write_frame
 _LABELS = ("key", "stream", "channel", "step_unit", "stage")
 
 
-def write_curves(store: RunStore, logs: Sequence[Log], splits: Mapping[str, Split]) -> pl.DataFrame:
+def write_curves(store: RunStore, logs: Sequence[FilePoints], splits: Mapping[str, Split]) -> pl.DataFrame:
     """Write one file for each chunk of each source, and return the rows of `series`."""
     folder = store.layout.curves(store.run)
     written, summaries = set(), []
@@ -29,7 +29,7 @@ def write_curves(store: RunStore, logs: Sequence[Log], splits: Mapping[str, Spli
     return _series(pl.concat(summaries)) if summaries else empty("series")
 
 
-def _resolved(log: Log, splits: Mapping[str, Split]) -> Iterator[pl.DataFrame]:
+def _resolved(log: FilePoints, splits: Mapping[str, Split]) -> Iterator[pl.DataFrame]:
     """Within a chunk the points of a key lie together, so that a reader of one key skips the others."""
     labels = pl.DataFrame(
         [(curve.key, *splits[curve.key], curve.track.unit, stage_of(curve)) for curve in log.curves],

@@ -31,14 +31,14 @@ _STAGE = re.compile(
 TABLES = ("csv", "jsonl")
 
 
-class Place(NamedTuple):
+class Origin(NamedTuple):
     # The folders, and a table's name, that can tell two series of one name apart.
     scope: tuple[str, ...]
     # The rank or worker that wrote the file, if its path names one.
     process: str
 
 
-def place_of(source: str, format: str) -> Place:
+def place_of(source: str, format: str) -> Origin:
     *names, file = unrotated(source).split("/")
     if format == "mlflow" and "metrics" in names:
         # The two folders above are the ids of the experiment and the run; those below are part of the key.
@@ -51,7 +51,7 @@ def place_of(source: str, format: str) -> Place:
     without = re.compile(_PROCESS.pattern, re.IGNORECASE)
     scope = [_tidy(without.sub("", _OCCASION.sub("", name))) for name in names]
     kept = [name for name in scope[:-1] if name] + [n for n in scope[-1:] if n or format in TABLES]
-    return Place(tuple(kept), "/".join(processes))
+    return Origin(tuple(kept), "/".join(processes))
 
 
 def oldest_first(source: str) -> tuple[object, ...]:

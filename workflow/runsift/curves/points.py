@@ -18,7 +18,7 @@ Steps = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 
-class Log:
+class FilePoints:
     """The points of one file in the order in which they were written."""
 
     def __init__(self, store: RunStore, piece: Piece) -> None:
@@ -61,7 +61,7 @@ class Log:
 class Curve:
     """Points of one log that share a key."""
 
-    log: Log
+    log: FilePoints
     track: Track
     # Their positions in the log, ascending; never empty.
     rows: NDArray[np.uint32]
@@ -148,7 +148,7 @@ def among(wanted: Steps, steps: Steps) -> Mask:
     return found
 
 
-def curves_of(logs: Sequence[Log]) -> Iterator[Curve]:
+def curves_of(logs: Sequence[FilePoints]) -> Iterator[Curve]:
     return (curve for log in logs for curve in log.curves)
 
 

@@ -7,20 +7,20 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 
 from runsift.curves.places import TABLES, stage_in, subject
-from runsift.curves.points import Curve, Log, Steps, distinct
+from runsift.curves.points import Curve, FilePoints, Steps, distinct
 
 Scope = tuple[str, ...]
 
 
-def join_scopes(logs: Sequence[Log]) -> None:
+def join_scopes(logs: Sequence[FilePoints]) -> None:
     _join_copies(logs)
     _join(logs, _numbered, _begin_apart)
     _join(logs, lambda scope: (stage_in("/".join(scope)),), _take_turns)
 
 
-def _join_copies(logs: Sequence[Log]) -> None:
+def _join_copies(logs: Sequence[FilePoints]) -> None:
     """mmengine writes one table under two names, and people keep backups."""
-    fullest: dict[str, Log] = {}
+    fullest: dict[str, FilePoints] = {}
     for log in sorted(logs, key=lambda log: -log.piece.rows):
         if log.piece.format in TABLES and len(log.curves) > 1:
             whole = fullest.setdefault(log.piece.head, log)
@@ -28,7 +28,7 @@ def _join_copies(logs: Sequence[Log]) -> None:
                 log.scope = whole.scope
 
 
-def _begins_with(whole: Log, part: Log) -> bool:
+def _begins_with(whole: FilePoints, part: FilePoints) -> bool:
     return (
         whole.piece.tracks[: len(part.curves)] == part.piece.tracks
         and len(np.unique(part.value[:1000])) > len(part.curves)
@@ -37,13 +37,13 @@ def _begins_with(whole: Log, part: Log) -> bool:
 
 
 def _join(
-    logs: Sequence[Log], family: Callable[[Scope], Hashable], belong: Callable[[list[Steps]], bool]
+    logs: Sequence[FilePoints], family: Callable[[Scope], Hashable], belong: Callable[[list[Steps]], bool]
 ) -> None:
     """Give one scope to those of a family that have the same main key, if its steps say they belong."""
     scopes = defaultdict(list)
     for log in logs:
         scopes[log.piece.format, log.scope].append(log)
-    families: dict[Hashable, list[tuple[list[Log], list[Curve]]]] = defaultdict(list)
+    families: dict[Hashable, list[tuple[list[FilePoints], list[Curve]]]] = defaultdict(list)
     for (format, scope), files in scopes.items():
         curves = [curve for log in files for curve in log.curves]
         main = min(curves, key=lambda curve: (-len(curve), curve.key))

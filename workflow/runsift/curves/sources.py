@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -13,7 +13,9 @@ from runsift.curves.pieces import Extent, Piece, PointWriter, chunk_folder, read
 from runsift.curves.places import oldest_first
 from runsift.curves.succession import Succession, holds, succession
 from runsift.digest import digest
-from runsift.logfiles.listing import Listing, ends_digest
+from runsift.formats.logger import LoggerRecord, Loggers
+from runsift.logfiles.files import ends_digest
+from runsift.logfiles.listing import Listing
 from runsift.logfiles.secrets import mask_params, mask_text
 from runsift.problems import Problem
 from runsift.settings.metadata import MetadataSettings
@@ -30,7 +32,7 @@ class Sources:
     # A digest of the state in which each file was looked at, log or not.
     seen: dict[str, str] = field(default_factory=dict)
     problems: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    loggers: dict[str, dict[str, Any]] = field(default_factory=dict)
+    loggers: Loggers = field(default_factory=dict)
     # Of the code and the masking under which the files in `seen` were read.
     fingerprint: str = ""
 
@@ -129,7 +131,12 @@ def _states(listing: Listing) -> Iterator[tuple[str, str]]:
 def _read(
     name: str, listing: Listing, store: RunStore, sources: Sources, secrets: MetadataSettings
 ) -> Piece | None:
-    format = formats.sniff(listing.folder / name)
+    """What a file holds now. None if it is no log or cannot be opened, which leaves the store as it is."""
+    try:
+        format = formats.sniff(listing.folder / name)
+    except OSError as error:
+        sources.problems[name] = [asdict(Problem(name, f"Cannot read it: {error.strerror}.", "error"))]
+        return None
     if format is None:
         sources.problems.pop(name, None)
         return None
@@ -148,12 +155,15 @@ def _read(
     sources.problems[name] = [
         {**asdict(problem), "message": mask_text(problem.message, secrets)} for problem in reading.problems
     ]
-    said = {"config": reading.config, "environment": reading.environment, "ending": reading.ending}
-    if any(said.values()):
+    if reading.config or reading.environment or reading.ending:
+        record = LoggerRecord(
+            format=format, config=reading.config, environment=reading.environment, ending=reading.ending
+        )
         # Settings that the file no longer gives were purged from beside it, or are yet to be rewritten.
-        before = sources.loggers.get(name, {})
-        said = {part: {**before.get(part, {}), **said[part]} for part in ("config", "environment")}
-        sources.loggers[name] = _masked_logger({"format": format, **said, "ending": reading.ending}, secrets)
+        if before := sources.loggers.get(name):
+            record["config"] = before["config"] | reading.config
+            record["environment"] = before["environment"] | reading.environment
+        sources.loggers[name] = _masked_logger(record, secrets)
     return piece
 
 
@@ -220,5 +230,6 @@ def _masked(events: pl.DataFrame, secrets: MetadataSettings) -> pl.DataFrame:
     return events.with_columns(message=pl.Series(messages, dtype=pl.String))
 
 
-def _masked_logger(said: dict[str, Any], secrets: MetadataSettings) -> dict[str, Any]:
-    return {part: value if part == "format" else mask_params(value, secrets) for part, value in said.items()}
+def _masked_logger(record: LoggerRecord, secrets: MetadataSettings) -> LoggerRecord:
+    parts = {part: mask_params(value, secrets) for part, value in record.items() if isinstance(value, dict)}
+    return cast(LoggerRecord, {**record, **parts})

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from runsift.curves.places import TABLES, is_stage, subject, without_generic
-from runsift.curves.points import Curve, Log, curves_of
+from runsift.curves.points import Curve, FilePoints, curves_of
 from runsift.curves.scopes import Scope
 from runsift.settings.curves import CurveSettings
 
@@ -35,7 +35,7 @@ _HEADING = re.compile(
 )
 
 
-def split_keys(logs: Sequence[Log], settings: CurveSettings) -> dict[str, Split]:
+def split_keys(logs: Sequence[FilePoints], settings: CurveSettings) -> dict[str, Split]:
     """The stream and channel of every key."""
     own = [re.compile(pattern) for pattern in settings.patterns]
     files = _stream_files(logs)
@@ -72,9 +72,9 @@ def _match(patterns: list[re.Pattern[str]], name: str) -> Split | None:
     return None
 
 
-def _stream_files(logs: Sequence[Log]) -> dict[Log, str]:
+def _stream_files(logs: Sequence[FilePoints]) -> dict[FilePoints, str]:
     """Tables that lie side by side, each named after what it is about, hold one stream each."""
-    folders: dict[Scope, dict[str, list[Log]]] = defaultdict(lambda: defaultdict(list))
+    folders: dict[Scope, dict[str, list[FilePoints]]] = defaultdict(lambda: defaultdict(list))
     for log in logs:
         if log.piece.format in TABLES and not log.joined:
             name = subject(log.scope[-1])

@@ -9,7 +9,7 @@ import numpy as np
 
 from runsift.curves.keys import grouped, stage_of
 from runsift.curves.places import names_evaluation
-from runsift.curves.points import USED, Curve, Log
+from runsift.curves.points import USED, Curve, FilePoints
 
 # A log that goes back more often than this, or every few points, is unordered rather than restarted.
 MOST_RESTARTS = 1000
@@ -21,7 +21,7 @@ _AXIS = re.compile(r"(?:^|[/.])(?:(?:global_|current_|total_|_)?steps?|epoch|ite
 class Stretch:
     """What one process wrote to one file without going back."""
 
-    log: Log
+    log: FilePoints
     process: str
     curves: dict[str, Curve]
     lead: Curve
@@ -55,7 +55,7 @@ def evaluates(curve: Curve) -> bool:
     return names_evaluation(f"{stage_of(curve)}/{curve.key}")
 
 
-def stretches_of(log: Log) -> Iterator[Stretch]:
+def stretches_of(log: FilePoints) -> Iterator[Stretch]:
     judged = (curve for curve in log.curves if log.status[curve.rows[0]] == USED)
     for rank, of_rank in grouped(judged, lambda curve: curve.track.rank).items():
         process = log.process if rank is None else f"rank{rank}"

@@ -9,7 +9,7 @@ import numpy as np
 
 from runsift.curves.duplicates import mark_duplicates, mark_evaluated_again
 from runsift.curves.overlap import Overlap, judge
-from runsift.curves.points import SUPERSEDED, Curve, Log, Mask, Steps, among, ascending, distinct
+from runsift.curves.points import SUPERSEDED, Curve, FilePoints, Mask, Steps, among, ascending, distinct
 from runsift.curves.starts import Start, find_starts
 from runsift.curves.stretches import Stretch, evaluates, is_axis, stretches_of, weight
 from runsift.problems import Problem
@@ -38,7 +38,7 @@ class Timeline:
     _earlier: list[Stretch] = field(default_factory=list)
     _holders: dict[str, list[Stretch]] = field(default_factory=lambda: defaultdict(list))
 
-    def resolve(self, logs: Sequence[Log]) -> None:
+    def resolve(self, logs: Sequence[FilePoints]) -> None:
         stretches = [stretch for log in logs for stretch in stretches_of(log)]
         starts = find_starts(stretches)
         for start in starts:

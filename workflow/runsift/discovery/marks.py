@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from runsift import formats
+from runsift.logfiles.files import read_start
 from runsift.logfiles.listing import Listing
 
 _HEAD_BYTES = 2048
@@ -98,8 +99,7 @@ def _is_untouched(name: str, mark: Mark, listing: Listing) -> bool:
 
 def _read_head(listing: Listing, name: str, length: int) -> bytes:
     try:
-        with open(listing.folder / name, "rb") as file:
-            return file.read(length)
+        return read_start(listing.folder / name, length)
     except OSError:
         return b""
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from runsift.formats import readers
 from runsift.formats.head import read_head
+from runsift.logfiles.files import NotAFileError
 from runsift.problems import InputError
 
 if TYPE_CHECKING:
@@ -55,9 +56,7 @@ def sniff(path: Path) -> str | None:
         return None
     try:
         head = read_head(path)
-    except (FileNotFoundError, IsADirectoryError):
-        return None
-    if head is None:
+    except (FileNotFoundError, IsADirectoryError, NotAFileError):
         return None
     return next((name for name, reader in _readers().items() if reader.recognise(head)), None)
 

@@ -1,15 +1,15 @@
 """The start of a file, by which its format is told."""
 
-import os
 import re
-import stat
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from runsift import limits
-from runsift.formats.source import GZIP, decoder_for
+from runsift.formats.source import GZIP
+from runsift.logfiles.files import open_log
+from runsift.logfiles.text import decode
 
 _HEAD_BYTES = 32 * 2**10
 _HEAD_LINES = 200
@@ -28,9 +28,7 @@ class Head:
     @cached_property
     def text(self) -> str:
         """Empty for a binary file."""
-        if _BINARY.search(decoder_for(self.data).decode(self.data[:1024])):
-            return ""
-        return decoder_for(self.data).decode(self.data)
+        return "" if _BINARY.search(decode(self.data[:1024])) else decode(self.data)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -39,11 +37,8 @@ class Head:
         return lines if self.is_whole_file and len(lines) <= _HEAD_LINES else lines[:-1]
 
 
-def read_head(path: Path) -> Head | None:
-    """None for a pipe or a device, which could block for ever."""
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            return None
+def read_head(path: Path) -> Head:
+    with open_log(path) as file:
         stored, size = b"", _HEAD_BYTES
         while True:
             stored += file.read(size - len(stored))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from runsift.formats.logger import Environment, LoggedEnding
 from runsift.problems import Problem, Severity
 
 NAME = pl.Categorical()
@@ -43,7 +44,7 @@ EVENTS = pl.Schema(
 _LISTED_PROBLEMS = 20
 
 
-class Restart(NamedTuple):
+class RestartMark(NamedTuple):
     """The writer's own mark that training starts again at `step`, after `position` points of the file."""
 
     position: int
@@ -53,36 +54,21 @@ class Restart(NamedTuple):
 
 @dataclass
 class Reading:
-    """The content of one file. Text in it is as logged: secrets are not masked yet.
-
-    `config` holds hyperparameters, possibly nested. `environment` and `ending` hold JSON values, and a key
-    is there only when the file states it.
-
-    environment
-        run_id, name, project, group, tags (a list), started (a time), git_commit, git_remote, host, program
-        metadata   W&B's environment, with the keys of `wandb-metadata.json` (gpu, gpu_count, python, ...)
-        labels     all of MLflow's tags, by name
-    ending
-        ended      whether the writer left an end mark. Absent if the format has none
-        time       when it ended
-        exit_code  W&B. It can be 0 after a crash
-        status     MLflow: running, scheduled, finished, failed or killed
-        step, epoch, max_steps, max_epochs, best_checkpoint, best_metric, best_step, early_stopped,
-        patience, patience_used: Hugging Face
-    """
+    """The content of one file. Text in it is as logged: secrets are not masked yet."""
 
     # The name that problems carry.
     file: str
     # Receives the points piece by piece, in file order; `points` then stays empty.
     sink: Callable[[pl.DataFrame], None] | None = None
     point_count: int = 0
-    restarts: list[Restart] = field(default_factory=list)
+    restarts: list[RestartMark] = field(default_factory=list)
     # The file repeats the run's whole history up to its last step, as each `trainer_state.json` does.
     full_copy: bool = False
     events: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=EVENTS))
+    # Hyperparameters, possibly nested.
     config: dict[str, Any] = field(default_factory=dict)
-    environment: dict[str, Any] = field(default_factory=dict)
-    ending: dict[str, Any] = field(default_factory=dict)
+    environment: Environment = field(default_factory=Environment)
+    ending: LoggedEnding = field(default_factory=LoggedEnding)
     problems: list[Problem] = field(default_factory=list)
     _pieces: list[pl.DataFrame] = field(default_factory=list, repr=False)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
 import io
 import zlib
@@ -13,6 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runsift import limits
+from runsift.logfiles.files import open_log
+from runsift.logfiles.text import decode_blocks
 from runsift.problems import InputError
 
 if TYPE_CHECKING:
@@ -24,7 +25,9 @@ CUT_SHORT = "The file ends in the middle of a record, which is left out."
 
 
 @dataclass(frozen=True)
-class Piece:
+class Lines:
+    """Consecutive lines of a file."""
+
     first_line: int
     line_count: int
     # Without the last line end.
@@ -37,32 +40,11 @@ class Piece:
         return self.text.split("\n")
 
 
-def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("runsift.cp1252", _as_windows_text)
-
-
-def decoder_for(start: bytes) -> codecs.IncrementalDecoder:
-    """UTF-16 where the first bytes show it, else UTF-8 in which stray bytes are read as Windows text."""
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return codecs.getincrementaldecoder("utf-16")("replace")
-    for encoding, letters, zeros in (
-        ("utf-16-le", start[:16:2], start[1:16:2]),
-        ("utf-16-be", start[1:16:2], start[:16:2]),
-    ):
-        if zeros == bytes(8) and all(letters):
-            return codecs.getincrementaldecoder(encoding)("replace")
-    return codecs.getincrementaldecoder("utf-8-sig")("runsift.cp1252")
-
-
 def read_bytes(path: Path, reading: Reading) -> Iterator[bytes]:
     """All pieces but the last hold at least `PIECE_BYTES`."""
     piece = bytearray()
     try:
-        with path.open("rb") as file:
+        with open_log(path) as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(3).startswith(GZIP) else file
             # Unlike `read`, `read1` does not lose what it has unpacked when an archive breaks off.
             while more := stream.read1(PIECE_BYTES - len(piece)):
@@ -78,7 +60,7 @@ def read_bytes(path: Path, reading: Reading) -> Iterator[bytes]:
         yield bytes(piece)
 
 
-def read_lines(path: Path, reading: Reading) -> Iterator[Piece]:
+def read_lines(path: Path, reading: Reading) -> Iterator[Lines]:
     """Lines end at LF, CRLF or CR. One that is too long is reported, and comes as a blank line."""
     number, rest, skipped = 1, "", 0
     for text in read_decoded(path, reading):
@@ -92,20 +74,19 @@ def read_lines(path: Path, reading: Reading) -> Iterator[Piece]:
             rest, text, skipped = ("", "", skipped + length) if first_end < 0 else ("", text[first_end:], 0)
         whole, line_end, rest = (rest + text).rpartition("\n")
         if line_end:
-            piece = Piece(number, whole.count("\n") + 1, whole)
+            piece = Lines(number, whole.count("\n") + 1, whole)
             yield piece
             number += piece.line_count
     if rest.strip():
-        yield Piece(number, 1, rest, ended=False)
+        yield Lines(number, 1, rest, ended=False)
 
 
 def read_decoded(path: Path, reading: Reading, translate: bool = True) -> Iterator[str]:
-    decoder = None
-    for data in read_bytes(path, reading):
-        decoder = decoder or io.IncrementalNewlineDecoder(decoder_for(data), translate)
-        yield decoder.decode(data)
-    if decoder:
-        yield decoder.decode(b"", final=True)
+    """The text, piece by piece. With `translate`, CRLF and CR become LF."""
+    newlines = io.IncrementalNewlineDecoder(None, translate)
+    for text in decode_blocks(read_bytes(path, reading)):
+        yield newlines.decode(text)
+    yield newlines.decode("", final=True)
 
 
 def read_text(path: Path, reading: Reading, limit: int) -> str:

@@ -1,6 +1,5 @@
 """A run's files as they were before any of them was read."""
 
-import hashlib
 import os
 import stat
 from collections.abc import Collection
@@ -24,7 +23,6 @@ NEVER_LOGS = frozenset(
 )
 # A run often links to its inputs, which can be millions of files.
 _LINKED_INPUTS = frozenset({"data", "dataset", "datasets", "code", "src", "venv"})
-_END_BYTES = 2**16
 
 
 class FileState(NamedTuple):
@@ -48,71 +46,14 @@ class Listing:
 
 def list_run(folder: Path, skip: Collection[str] = ()) -> Listing:
     """Stat every file once. `skip` holds real paths of folders that belong to something else."""
-    listing = Listing(folder)
-    seen = dict.fromkeys(skip, "")
-    links: list[tuple[str, str]] = []
-
-    def add_tree(path: str, name: str) -> None:
-        pending = [(path, name)]
-        while pending:
-            path, name = pending.pop()
-            if path in seen:
-                continue
-            seen[path] = name
-            prefix = f"{name}/" if name else ""
-            try:
-                listing.folder_times[name] = os.stat(path).st_mtime_ns
-                with os.scandir(path) as entries:
-                    for entry in entries:
-                        if entry.is_file(follow_symlinks=False):
-                            add_file(entry, prefix + entry.name)
-                        elif entry.is_symlink():
-                            links.append((prefix + entry.name, entry.path))
-                        elif entry.is_dir() and entry.name not in NEVER_LOGS:
-                            pending.append((entry.path, prefix + entry.name))
-            except FileNotFoundError:
-                pass
-            except OSError as error:
-                listing.problems.append(Problem(name or ".", f"Cannot list it: {error.strerror}.", "error"))
-
-    def add_file(entry: os.DirEntry[str] | Path, name: str) -> None:
-        try:
-            state = entry.stat()
-        except FileNotFoundError:
-            return
-        listing.files[name] = FileState(state.st_size, state.st_mtime_ns, state.st_ctime_ns)
-
-    def add_link(name: str, path: str) -> None:
-        target = os.path.realpath(path)
-        try:
-            mode = os.stat(target).st_mode
-        except OSError:
-            return
-        parent, base = os.path.split(target)
-        owner = next((str(p) for p in (Path(target), *Path(target).parents) if str(p) in owners), root)
-        if owner != root:
-            return
-        if target in seen:
-            listing.links[name] = seen[target]
-        elif stat.S_ISDIR(mode):
-            if not Path(root).is_relative_to(target) and name.lower() not in _LINKED_INPUTS:
-                add_tree(target, name)
-        elif parent in seen and (twin := f"{seen[parent]}/{base}".lstrip("/")) in listing.files:
-            listing.links[name] = twin
-        elif stat.S_ISREG(mode):
-            seen[target] = name
-            add_file(Path(target), name)
-
-    root = os.path.realpath(folder)
-    owners = {root, *skip}
-    seen.pop(root, None)
-    add_tree(root, "")
+    walk = _Walk(folder, skip)
+    walk.add_tree(walk.root, "")
     # Links come last, so that whatever has a real place in the run is listed under that name.
-    while links:
-        batch = sorted(links)
-        links.clear()
+    while walk.links:
+        batch, walk.links = sorted(walk.links), []
         for name, path in batch:
-            add_link(name, path)
+            walk.add_link(name, path)
+    listing = walk.listing
     for name in [name for name in listing.files if not name.isascii() and printable(name) != name]:
         del listing.files[name]
         listing.problems.append(
@@ -121,13 +62,71 @@ def list_run(folder: Path, skip: Collection[str] = ()) -> Listing:
     return listing
 
 
-def ends_digest(path: Path, size: int) -> str:
-    """A digest of both ends of a file's first `size` bytes, which appending leaves as it is."""
-    length = min(size, _END_BYTES)
-    with open(path, "rb") as file:
-        head = file.read(length)
-        file.seek(size - length)
-        return hashlib.sha256(head + file.read(length)).hexdigest()[:16]
+class _Walk:
+    """Fills a listing, and visits each real path once."""
+
+    def __init__(self, folder: Path, skip: Collection[str]) -> None:
+        self.listing = Listing(folder)
+        self.root = os.path.realpath(folder)
+        self.owners = {self.root, *skip}
+        # Real path -> its name in the listing.
+        self.seen = {path: "" for path in skip if path != self.root}
+        self.links: list[tuple[str, str]] = []
+
+    def add_tree(self, path: str, name: str) -> None:
+        pending = [(path, name)]
+        while pending:
+            path, name = pending.pop()
+            if path in self.seen:
+                continue
+            self.seen[path] = name
+            try:
+                self._add_folder(path, name, pending)
+            except FileNotFoundError:
+                pass
+            except OSError as error:
+                problem = Problem(name or ".", f"Cannot list it: {error.strerror}.", "error")
+                self.listing.problems.append(problem)
+
+    def _add_folder(self, path: str, name: str, pending: list[tuple[str, str]]) -> None:
+        prefix = f"{name}/" if name else ""
+        self.listing.folder_times[name] = os.stat(path).st_mtime_ns
+        with os.scandir(path) as entries:
+            for entry in entries:
+                if entry.is_file(follow_symlinks=False):
+                    self._add_file(entry, prefix + entry.name)
+                elif entry.is_symlink():
+                    self.links.append((prefix + entry.name, entry.path))
+                elif entry.is_dir() and entry.name not in NEVER_LOGS:
+                    pending.append((entry.path, prefix + entry.name))
+
+    def _add_file(self, entry: os.DirEntry[str] | Path, name: str) -> None:
+        try:
+            state = entry.stat()
+        except FileNotFoundError:
+            return
+        self.listing.files[name] = FileState(state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+
+    def add_link(self, name: str, path: str) -> None:
+        target, seen = os.path.realpath(path), self.seen
+        try:
+            mode = os.stat(target).st_mode
+        except OSError:
+            return
+        parent, base = os.path.split(target)
+        above = map(str, (Path(target), *Path(target).parents))
+        if next((folder for folder in above if folder in self.owners), self.root) != self.root:
+            return
+        if target in seen:
+            self.listing.links[name] = seen[target]
+        elif stat.S_ISDIR(mode):
+            if not Path(self.root).is_relative_to(target) and name.lower() not in _LINKED_INPUTS:
+                self.add_tree(target, name)
+        elif parent in seen and (twin := f"{seen[parent]}/{base}".lstrip("/")) in self.listing.files:
+            self.listing.links[name] = twin
+        elif stat.S_ISREG(mode):
+            seen[target] = name
+            self._add_file(Path(target), name)
 
 
 def printable(path: str) -> str:

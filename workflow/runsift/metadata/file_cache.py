@@ -1,14 +1,15 @@
 """A cache of parsed config files, so that each is read once and outlives a purge of the logs."""
 
-import codecs
 import re
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 from runsift import limits
+from runsift.logfiles.files import read_start
 from runsift.logfiles.listing import Listing
 from runsift.logfiles.secrets import mask_params
+from runsift.logfiles.text import decode
 from runsift.problems import InputError, Problem
 from runsift.settings.metadata import MetadataSettings
 from runsift.text import natural
@@ -78,15 +79,12 @@ class FileCache:
         }
 
     def _text(self, name: str, head: int | None) -> str:
-        with open(self.listing.folder / name, "rb") as file:
-            content = file.read(head or limits.CONFIG_BYTES + 1)
+        content = read_start(self.listing.folder / name, head or limits.CONFIG_BYTES + 1)
         if len(content) > limits.CONFIG_BYTES:
             raise InputError(
                 f"It is larger than the limit of {limits.CONFIG_BYTES // 2**20} MB for a config."
             )
-        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-        return _COLOUR_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+        return _COLOUR_CODE.sub("", decode(content)).replace("\r\n", "\n").replace("\r", "\n")
 
     def _masked_anew(self, entry: dict[str, Any]) -> dict[str, Any]:
         """A pattern that was added must also reach what is stored of purged files."""

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
+from runsift.logfiles.files import open_log
 from runsift.logfiles.listing import Listing
 from runsift.problems import InputError, Problem
 from runsift.store.frames import RunStore
@@ -90,7 +91,7 @@ def _make_thumbnail(
     from runsift.metadata.thumbnail import shrink
 
     try:
-        with open(listing.folder / name, "rb") as file:
+        with open_log(listing.folder / name) as file:
             content = shrink(file, listing.files[name].size)
     except InputError as error:
         return {"state": state, "fault": str(error)}

@@ -1,22 +1,17 @@
 """The line-by-line parser of metric files. It takes whatever `bulk` does not."""
 
-import csv
 import re
 from array import array
-from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from runsift import limits
+from runsift.logfiles.delimited import SNIFFED_LINES, sniff_dialects, split
 from runsift.problems import InputError, Problem
 from runsift.shards.model import Floats, Shard
 
-_SEPARATORS = (",", ";", "\t", "|", " ")
-_DECIMAL_COMMA = re.compile(r"\s*\"?[-+]?[0-9]+([,.][0-9]+)?([eE][-+]?[0-9]+)?\"?\s*|\s*-?(nan|inf)\s*", re.I)
-_LEADING_ZERO = re.compile(r",0[0-9]")
 _REMARK = re.compile(r"sep=.$|```|#.*: ")
-_LINES_TO_SNIFF = 50
 _PROBLEMS_A_FILE = 5
 
 
@@ -104,9 +99,9 @@ class ParsedLines:
         return problems
 
 
-def parse(lines: list[str], most_titles: int = _LINES_TO_SNIFF) -> ParsedLines:
+def parse(lines: list[str], most_titles: int = SNIFFED_LINES) -> ParsedLines:
     """Read whole lines of numbers, with any usual separator, and a header among any titles and units."""
-    separator, decimal_comma = _dialect(lines)
+    separator, decimal_comma = sniff_dialects(lines)[0]
     trailing = _ends_in_separators(lines, separator)
     table = ParsedLines(lines, [], ends_in_separators=trailing)
     heads: dict[int, list[str]] = {}
@@ -194,18 +189,12 @@ def quoted(line: str) -> str:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    if line.count(separator) >= limits.CHANNELS and (separator != " " or len(line.split()) > limits.CHANNELS):
+    # numpy.savetxt puts "# " before a header.
+    if separator == " " and line.startswith("# ") and not _numbers(line[2:].split()):
+        line = line[2:]
+    if len(cells := split(line, separator)) > limits.CHANNELS:
         raise InputError(f"a line has more than {limits.CHANNELS:,} columns")
-    if separator == " ":
-        # numpy.savetxt puts "# " before a header.
-        is_header = line.startswith("# ") and not _numbers(line[2:].split())
-        return line[2 * is_header :].split()
-    if '"' in line:
-        try:
-            return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        except csv.Error:
-            pass
-    return line.split(separator)
+    return cells
 
 
 def _numbers(cells: list[str]) -> "array[float] | None":
@@ -228,27 +217,3 @@ def _numbers_columns(cells: list[str], following: list[str]) -> bool:
     """pandas heads unnamed columns 0, 1, 2."""
     counts_up = len(cells) > 1 and cells == [str(index) for index in range(len(cells))]
     return counts_up and bool(following) and following[0].count(".") == len(cells)
-
-
-def _dialect(lines: list[str]) -> tuple[str, bool]:
-    """The separator under which most lines are numbers, and whether commas are decimal marks."""
-    sample = [line for line in lines[:_LINES_TO_SNIFF] if any(map(str.isdigit, line[:200]))]
-    numeric = [line for line in sample if not re.search(r"[b-dg-hj-mo-z]", line, re.I)]
-    if any("," in line for line in numeric):
-        for separator in _SEPARATORS[1:-1]:
-            if all(_DECIMAL_COMMA.fullmatch(c) for line in numeric for c in line.split(separator) if c):
-                is_split = any(separator in line for line in numeric)
-                # Alone on its line, 0,25 may be two counts, but 0,025 and "0,25" are not.
-                if is_split or any(_LEADING_ZERO.search(line) or '"' in line for line in numeric):
-                    return separator, True
-    sample = sample or lines[:_LINES_TO_SNIFF]
-    votes = Counter(
-        {
-            separator: sum(
-                _numbers(_cells(line.rstrip().removesuffix(separator), separator)) is not None
-                for line in sample
-            )
-            for separator in _SEPARATORS
-        }
-    )
-    return votes.most_common(1)[0][0], False

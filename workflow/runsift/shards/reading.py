@@ -1,12 +1,12 @@
 """Reading the files of evaluations, and joining them with what the store holds of purged ones."""
 
-import os
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from runsift import limits
+from runsift.logfiles.files import read_listed
 from runsift.logfiles.listing import Listing
 from runsift.problems import InputError, Problem
 from runsift.shards import bulk, plain, text
@@ -79,15 +79,7 @@ def _load(listing: Listing, files: list[ShardFile]) -> EvaluationFiles:
 def _content(path: str, listed_size: int) -> bytes:
     if listed_size > limits.RECORD_BYTES:
         raise InputError(f"a shard may have at most {limits.RECORD_BYTES // 2**20} MB")
-    # Three system calls for a file that is still as listed, against seven through `open`.
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-    try:
-        content = os.read(descriptor, listed_size + 1)
-        if len(content) != listed_size:
-            with open(descriptor, "rb", closefd=False) as rest:
-                content += rest.read(limits.RECORD_BYTES)
-    finally:
-        os.close(descriptor)
+    content = read_listed(path, listed_size, limits.RECORD_BYTES)
     most = limits.SHARD_LINES
     if len(content) > most and max(content.count(b"\n"), content.count(b"\r")) > most:
         raise InputError(f"a shard may have at most {most:,} lines")

@@ -1,34 +1,14 @@
-"""Shards as text: encodings, whole lines, and the headings in `batch_info`."""
+"""Shards as text: whole lines, and the headings in `batch_info`."""
 
-import codecs
 import re
 
 from runsift import limits
+from runsift.logfiles.text import decode
 from runsift.problems import InputError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _HEADING = re.compile(r"Batch\s+([0-9]{1,9})\b")
 # Descriptions are printed beneath a heading as a tree, and may say "Batch 0" themselves.
 _TREE = ("│", "├", "└", "|", "+", "`", " ")
-
-
-def decode(content: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return content.decode(encoding, errors="replace")
-    try:
-        # The incremental decoder tolerates a last character that was cut in two.
-        return codecs.getincrementaldecoder("utf-8")().decode(content).removeprefix("\ufeff")
-    except UnicodeDecodeError:
-        lenient = content.decode(errors="replace").removeprefix("\ufeff")
-        damaged = lenient.count("\ufffd")
-        is_utf8 = len(lenient.encode("ascii", errors="ignore")) + damaged < len(lenient)
-        return lenient if is_utf8 else content.decode("cp1252", errors="replace")
 
 
 def split_lines(content: bytes) -> tuple[list[str], str]:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runsift.formats.head import Head
-from runsift.formats.tabular.dialect import BLANKS, find_dialect, is_heading, make_header, number, split
+from runsift.formats.tabular.header import BLANKS, find_opening, is_heading, make_header
 from runsift.formats.tabular.likeness import Row, holds_curves
+from runsift.logfiles.delimited import number, split
 
 if TYPE_CHECKING:
     from runsift.formats.reading import Reading
@@ -16,10 +17,10 @@ _SAMPLED_CELLS = 20_000
 
 
 def recognise(head: Head) -> bool:
-    if head.text.lstrip().startswith(("{", "[")) or not (dialect := find_dialect(head.lines)):
+    if head.text.lstrip().startswith(("{", "[")) or not (opening := find_opening(head.lines)):
         return False
-    table = [cells for line in head.lines[dialect.start :] if any(cells := split(line, dialect.separator))]
-    header = make_header(table[1], table[0]) if dialect.two_lines else make_header(table[0])
+    table = [cells for line in head.lines[opening.start :] if any(cells := split(line, opening.separator))]
+    header = make_header(table[1], table[0]) if opening.two_lines else make_header(table[0])
     body = [cells for cells in table[1 : 4 + _SAMPLED_CELLS // len(table[0])] if not is_heading(cells)]
     rows: list[Row] = [
         {

@@ -6,10 +6,11 @@ import json
 import math
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from runsift import limits
 from runsift.formats.head import Head
+from runsift.formats.logger import LoggedEnding
 from runsift.formats.source import CUT_SHORT, read_text
 from runsift.problems import InputError
 
@@ -67,7 +68,7 @@ def _whole_rows(text: str, parse: Any) -> dict[str, Any]:
     return {"log_history": rows}
 
 
-def _ending(state: dict[str, Any], rows: list[dict[str, Any]]) -> dict[str, Any]:
+def _ending(state: dict[str, Any], rows: list[dict[str, Any]]) -> LoggedEnding:
     stopping = ("stateful_callbacks", "EarlyStoppingCallback")
     numbers = {
         "step": state.get("global_step"),
@@ -79,7 +80,7 @@ def _ending(state: dict[str, Any], rows: list[dict[str, Any]]) -> dict[str, Any]
         "patience": _inside(state, *stopping, "args", "early_stopping_patience"),
         "patience_used": _inside(state, *stopping, "attributes", "early_stopping_patience_counter"),
     }
-    ending: dict[str, Any] = {key: value for key, value in numbers.items() if _is_number(value)}
+    ending = cast(LoggedEnding, {key: value for key, value in numbers.items() if _is_number(value)})
     if isinstance(best := state.get("best_model_checkpoint"), str):
         ending["best_checkpoint"] = best
     step = ending.get("step", 0)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from runsift.formats.head import Head
-from runsift.formats.source import CUT_SHORT, Piece, read_lines
+from runsift.formats.source import CUT_SHORT, Lines, read_lines
 from runsift.formats.tabular.likeness import holds_curves
 from runsift.formats.tabular.names import LONGEST_KEY
 
@@ -62,7 +62,7 @@ def read(path: Path, reading: Reading) -> None:
         table.add(from_records(records))
 
 
-def _parse_each(piece: Piece, parse: Parser, reading: Reading) -> Iterator[Record]:
+def _parse_each(piece: Lines, parse: Parser, reading: Reading) -> Iterator[Record]:
     for number, line in enumerate(piece.lines, piece.first_line):
         if (record := _parse(line, parse)) is not None:
             yield record

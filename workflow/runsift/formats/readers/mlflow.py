@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from runsift.formats.head import Head
 from runsift.formats.source import CUT_SHORT, read_lines
-from runsift.formats.tabular.dialect import may_be_torn
+from runsift.formats.tabular.header import may_be_torn
 
 if TYPE_CHECKING:
     from runsift.formats.reading import Reading

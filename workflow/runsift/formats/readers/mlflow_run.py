@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING
 
 from runsift import limits
 from runsift.formats.head import Head
+from runsift.formats.logger import Environment, TextField
 from runsift.formats.source import read_text
+from runsift.logfiles.files import read_start
+from runsift.logfiles.text import decode
 from runsift.problems import InputError
 
 if TYPE_CHECKING:
     from runsift.formats.reading import Reading
 
 _STATUSES = {"1": "running", "2": "scheduled", "3": "finished", "4": "failed", "5": "killed"}
-_TAGS = {
+_TAGS: dict[str, TextField] = {
     "mlflow.runName": "name",
     "mlflow.source.name": "program",
     "mlflow.source.git.commit": "git_commit",
@@ -38,21 +41,25 @@ def read(path: Path, reading: Reading) -> None:
         raise InputError("It does not describe an MLflow run.")
     reading.config = _values(path.parent / "params", reading)
     labels = _values(path.parent / "tags", reading)
-    stated = {
+    environment = reading.environment = Environment(labels=labels)
+    stated: dict[TextField, object] = {
         "run_id": meta.get("run_id") or meta.get("run_uuid"),
         "name": meta.get("run_name") or meta.get("name"),
         **{name: labels[tag] for tag, name in _TAGS.items() if tag in labels},
     }
-    reading.environment = {name: str(value) for name, value in stated.items() if value}
-    reading.environment["labels"] = labels
+    for name, value in stated.items():
+        if value:
+            environment[name] = str(value)
     status = _STATUSES.get(str(meta.get("status")), str(meta.get("status")).lower())
     reading.ending = {"ended": status in ("finished", "failed", "killed"), "status": status}
-    for target, name, key in (
-        (reading.environment, "started", "start_time"),
-        (reading.ending, "time", "end_time"),
-    ):
-        if type(milliseconds := meta.get(key)) is int and 0 < milliseconds < 2**53:
-            target[name] = milliseconds / 1000
+    if started := _seconds(meta.get("start_time")):
+        environment["started"] = started
+    if ended := _seconds(meta.get("end_time")):
+        reading.ending["time"] = ended
+
+
+def _seconds(milliseconds: object) -> float | None:
+    return milliseconds / 1000 if type(milliseconds) is int and 0 < milliseconds < 2**53 else None
 
 
 def _values(folder: Path, reading: Reading) -> dict[str, str]:
@@ -63,8 +70,7 @@ def _values(folder: Path, reading: Reading) -> dict[str, str]:
         name = os.fsencode(file.relative_to(folder).as_posix()).decode(errors="replace")
         try:
             if file.is_file() and not file.is_symlink() and not file.name.startswith("."):
-                with file.open("rb") as stream:
-                    values[name] = stream.read(_VALUE_BYTES).decode(errors="replace")
+                values[name] = decode(read_start(file, _VALUE_BYTES))
         except OSError as error:
             reading.report(f"Cannot read {folder.name}/{name}: {error.strerror}.", severity="error")
     return values

@@ -12,23 +12,23 @@ from numpy.typing import NDArray
 
 from runsift import limits
 from runsift.formats.reading import Reading
-from runsift.formats.source import CUT_SHORT, Piece, read_lines
+from runsift.formats.source import CUT_SHORT, Lines, read_lines
 from runsift.formats.tabular import names
 from runsift.formats.tabular.cells import Cells, Floats, Indices
-from runsift.formats.tabular.dialect import (
+from runsift.formats.tabular.header import (
     BLANKS,
     OPENING_LINES,
     Header,
-    find_dialect,
+    find_opening,
     is_heading,
     make_header,
     may_be_torn,
     names_streams,
     opens_header,
-    split,
 )
 from runsift.formats.tabular.numbers import Spelling
 from runsift.formats.tabular.table import Table
+from runsift.logfiles.delimited import split
 from runsift.problems import InputError
 
 _COMPARED_ROWS = 50
@@ -37,20 +37,20 @@ _HEADER_CHANGES = 5000
 
 def read_delimited(path: Path, reading: Reading) -> None:
     pieces = read_lines(path, reading)
-    opening: list[Piece] = []
+    first: list[Lines] = []
     lines: list[str] = []
     for piece in pieces:
-        opening.append(piece)
+        first.append(piece)
         lines += piece.lines[:OPENING_LINES]
         if len(lines) >= OPENING_LINES or sum(map(len, lines)) > limits.LINE_BYTES:
             break
-    if not (dialect := find_dialect(lines)):
+    if not (opening := find_opening(lines)):
         if sum(bool(line.strip()) for line in lines) > 1:
             raise InputError("No header line with rows of numbers under it was found.")
         return
-    sheet = _Sheet(reading, dialect.separator)
-    for piece in itertools.chain(opening, pieces):
-        title = max(0, dialect.start + 1 - piece.first_line)
+    sheet = _CsvRows(reading, opening.separator)
+    for piece in itertools.chain(first, pieces):
+        title = max(0, opening.start + 1 - piece.first_line)
         if piece.lines[title:] and (piece.ended or sheet.is_whole(piece)):
             sheet.add(piece.first_line + title, piece.lines[title:])
 
@@ -62,7 +62,7 @@ def split_all(lines: list[str], separator: str) -> pl.Series:
     return column.str.split(separator)
 
 
-class _Sheet:
+class _CsvRows:
     def __init__(self, reading: Reading, separator: str) -> None:
         self.reading = reading
         self.separator = separator
@@ -75,7 +75,7 @@ class _Sheet:
         self.changes = 0
         self.spelling = Spelling(separator)
 
-    def is_whole(self, piece: Piece) -> bool:
+    def is_whole(self, piece: Lines) -> bool:
         """An editor may leave out the last line end, and a killed writer may stop within a number."""
         cells, width = split(piece.lines[0], self.separator), len(self.header.names)
         rows = [row for line in self.latest if len(row := split(line, self.separator)) == width]
@@ -108,7 +108,7 @@ class _Sheet:
                 self._take_heading(split(lines[end], self.separator))
             begin = end + 1
 
-    def _read_cells(self, first_line: int, lines: list[str]) -> "_Block":
+    def _read_cells(self, first_line: int, lines: list[str]) -> "_CellBlock":
         rows = split_all(lines, self.separator)
         widths = rows.list.len().to_numpy().astype(np.intp)
         if widths.max() > limits.CHANNELS:
@@ -123,11 +123,11 @@ class _Sheet:
         is_text[words] = ~text.gather(words).str.strip_chars().str.to_lowercase().is_in(BLANKS).to_numpy()
         starts = np.cumsum(widths) - widths
         has_number = np.logical_or.reduceat(is_number, starts)
-        return _Block(
+        return _CellBlock(
             first_line, widths, starts, has_number, row, text, values.to_numpy(), is_number, is_text
         )
 
-    def _without_repeats(self, headings: list[int], block: "_Block", lines: list[str]) -> Iterator[int]:
+    def _without_repeats(self, headings: list[int], block: "_CellBlock", lines: list[str]) -> Iterator[int]:
         """Some writers put the same header above every row, and each change of header costs time."""
         block.has_number[headings] = False
         for _, group in itertools.groupby(enumerate(headings), lambda pair: pair[1] - pair[0]):
@@ -139,7 +139,7 @@ class _Sheet:
                     raise InputError(f"Its header changes more than {_HEADER_CHANGES:,} times.")
                 yield from adjacent
 
-    def _headings(self, block: "_Block", lines: Sequence[str]) -> list[int]:
+    def _headings(self, block: "_CellBlock", lines: Sequence[str]) -> list[int]:
         """A row of names has text where the first cells of a row of values have a number."""
         has_number, has_text = block.has_number, np.logical_or.reduceat(block.is_text, block.starts)
         suspects = np.flatnonzero(has_text & (~has_number | block.is_text[block.starts]))
@@ -176,7 +176,7 @@ class _Sheet:
                 header.names[position] = f"{name} ({seen[name]})"
         self.header, self.latest = header, []
 
-    def _add_rows(self, block: "_Block", begin: int, end: int) -> None:
+    def _add_rows(self, block: "_CellBlock", begin: int, end: int) -> None:
         columns = self.header.names
         cells = slice(block.starts[begin], block.starts[end - 1] + block.widths[end - 1])
         row = block.row[cells] - begin
@@ -218,7 +218,7 @@ class _Sheet:
         self.table.add(found, self.header.streams)
 
 
-class _Block(NamedTuple):
+class _CellBlock(NamedTuple):
     """The cells of consecutive lines, one after another."""
 
     first_line: int

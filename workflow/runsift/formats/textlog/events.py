@@ -39,7 +39,7 @@ class State(Enum):
 
 
 @dataclass(slots=True)
-class Event:
+class LogEvent:
     line: int
     message: str
     level: str = "INFO"
@@ -65,9 +65,9 @@ def shorten(message: str) -> str:
 
 
 class Assembler:
-    def __init__(self, emit: Callable[[Event], None]) -> None:
+    def __init__(self, emit: Callable[[LogEvent], None]) -> None:
         self.emit = emit
-        self.open: dict[int | None, Event] = {}
+        self.open: dict[int | None, LogEvent] = {}
         self.has_srun_labels = False
 
     def add(self, number: int, text: str) -> None:
@@ -89,7 +89,7 @@ class Assembler:
         if current and same_writer and current.state is State.FRAMES and self._continues(current, message):
             current.free_lines = 0
             return
-        event = Event(number, message, stated or "INFO", rank, record.get("time"), record.get("logger"))
+        event = LogEvent(number, message, stated or "INFO", rank, record.get("time"), record.get("logger"))
         if found := kinds.RANK.match(message):
             event.rank, event.message = int(found[1]), message[found.end() :]
         elif named := record.get("rank"):
@@ -122,7 +122,7 @@ class Assembler:
             rank, text = int(found[1] or found[2]), text[found.end() :]
         return rank, text.rstrip()
 
-    def _start(self, rank: int | None, event: Event, current: Event | None) -> None:
+    def _start(self, rank: int | None, event: LogEvent, current: LogEvent | None) -> None:
         if current and current.state is State.FRAMES and event.state is State.PROGRESS:
             return
         # Of a bar that is drawn again and again, only the last state is kept.
@@ -132,8 +132,8 @@ class Assembler:
             self.emit(current)
         self.open[rank] = event
 
-    def _plain(self, number: int, text: str, rank: int | None) -> Event:
-        event = Event(number, text, rank=rank)
+    def _plain(self, number: int, text: str, rank: int | None) -> LogEvent:
+        event = LogEvent(number, text, rank=rank)
         if TRACEBACK in text:
             event.level, event.state = "ERROR", State.FRAMES
         elif kinds.is_progress(text):
@@ -147,41 +147,45 @@ class Assembler:
             event.level = kinds.level_by_content(event.message)
         return event
 
-    def _continues(self, event: Event, text: str) -> bool:
+    def _continues(self, event: LogEvent, text: str) -> bool:
         """Adds a line with no prefix to the event, if it is part of it."""
-        state = event.state
         if TRACEBACK in text:
-            if state is not State.LEAD_IN and not (state is State.EXCEPTION and text.startswith(_INDENTS)):
-                return False
-            event.state = State.FRAMES
-        elif state is State.MESSAGE:
+            nested = event.state is State.EXCEPTION and text.startswith(_INDENTS)
+            if belongs := event.state is State.LEAD_IN or nested:
+                event.state = State.FRAMES
+        elif event.state is State.MESSAGE:
             # Some trainers start every line with a space, and those lines are no single message.
-            if not text.startswith(("  ", "\t")) or len(event.message) > MESSAGE_CHARACTERS // 2:
-                return False
-            if kinds.is_progress(text):
-                return False
-        elif state is State.PROGRESS or kinds.is_progress(text):
-            return False
-        elif text.startswith(_INDENTS):
-            # A logged warning is followed by the traceback that it caught; one from the top of the
-            # program was caught by nothing.
-            if event.level == "WARNING" and state is State.FRAMES and _OUTERMOST.match(text):
-                event.level = "ERROR" if event.message.endswith(f"{TRACEBACK}:") else event.level
-        elif state is State.FRAMES:
-            if not _EXCEPTION.match(text):
-                return False
-            event.state = State.EXCEPTION
-        elif state is not State.EXCEPTION:
-            return False
-        elif text.startswith(_CHAINS):
-            event.state = State.LEAD_IN
-        elif not _HINTS.match(text):
-            if event.free_lines <= 0 or kinds.FAILURE.match(text):
-                return False
-            event.free_lines -= 1
-        event.extend(text)
-        return True
+            indented = text.startswith(("  ", "\t")) and len(event.message) <= MESSAGE_CHARACTERS // 2
+            belongs = indented and not kinds.is_progress(text)
+        else:
+            belongs = event.state is not State.PROGRESS and _continues_traceback(event, text)
+        if belongs:
+            event.extend(text)
+        return belongs
 
 
-def _label(bar: Event) -> str:
+def _continues_traceback(event: LogEvent, text: str) -> bool:
+    """Whether the line is part of the event's traceback, whose state it then moves on."""
+    state = event.state
+    if kinds.is_progress(text):
+        return False
+    if text.startswith(_INDENTS):
+        # A logged warning is followed by the traceback that it caught; one from the top of the
+        # program was caught by nothing.
+        if event.level == "WARNING" and state is State.FRAMES and _OUTERMOST.match(text):
+            event.level = "ERROR" if event.message.endswith(f"{TRACEBACK}:") else event.level
+    elif state is State.FRAMES and _EXCEPTION.match(text):
+        event.state = State.EXCEPTION
+    elif state is not State.EXCEPTION:
+        return False
+    elif text.startswith(_CHAINS):
+        event.state = State.LEAD_IN
+    elif not _HINTS.match(text):
+        if event.free_lines <= 0 or kinds.FAILURE.match(text):
+            return False
+        event.free_lines -= 1
+    return True
+
+
+def _label(bar: LogEvent) -> str:
     return _BAR_START.split(bar.message[:200], maxsplit=1)[0].strip()

@@ -12,7 +12,7 @@ from runsift import limits
 from runsift.formats.clock import parse_time
 from runsift.formats.reading import EVENTS, Reading
 from runsift.formats.source import read_decoded
-from runsift.formats.textlog.events import MESSAGE_CHARACTERS, Assembler, Event, shorten
+from runsift.formats.textlog.events import MESSAGE_CHARACTERS, Assembler, LogEvent, shorten
 from runsift.formats.textlog.lines import PROGRESS_END, match_record, without_escapes
 
 # What the events at each end of a log may take, for each level.
@@ -23,7 +23,7 @@ _CANCELLED_AT = re.compile(r"CANCELLED AT (\d{4}-\d\d-\d\dT[\d:]{8})")
 
 
 def read_log(path: Path, reading: Reading) -> None:
-    levels = {level: _Ends() for level in ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")}
+    levels = {level: _FirstAndLast() for level in ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")}
     assembler = Assembler(lambda event: levels[event.level].add(event))
     for number, line in _lines(path, reading):
         assembler.add(number, line)
@@ -90,15 +90,15 @@ def _drawn(line: str) -> Iterator[str]:
             yield part
 
 
-class _Ends:
+class _FirstAndLast:
     """The first and the last events of one level."""
 
     def __init__(self) -> None:
-        self.first: list[Event] = []
-        self.last: deque[Event] = deque()
+        self.first: list[LogEvent] = []
+        self.last: deque[LogEvent] = deque()
         self.first_bytes = self.last_bytes = self.dropped = 0
 
-    def add(self, event: Event) -> None:
+    def add(self, event: LogEvent) -> None:
         if len(event.message) > MESSAGE_CHARACTERS:
             event.message = shorten(event.message)
         if self.first_bytes < KEPT_BYTES:
@@ -121,7 +121,7 @@ class _Calendar:
         except OSError:
             self.near = 0.0
 
-    def time(self, event: Event) -> float | None:
+    def time(self, event: LogEvent) -> float | None:
         text = event.time
         if text is None and event.level == "ERROR" and (cancelled := _CANCELLED_AT.search(event.message)):
             text = cancelled[1]

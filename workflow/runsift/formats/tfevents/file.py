@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from runsift import limits
-from runsift.formats.reading import NAME, Reading, Restart
+from runsift.formats.reading import NAME, Reading, RestartMark
 from runsift.formats.source import CUT_SHORT, read_bytes
 from runsift.formats.tfevents.bulk import decode_bulk
 from runsift.formats.tfevents.event import parse_event
@@ -116,7 +116,7 @@ class _EventFile:
             )
         for position, step, wall_time in marks:
             before = int(points["position"].search_sorted(position))
-            self.reading.restarts.append(Restart(self.reading.point_count + before, step, wall_time))
+            self.reading.restarts.append(RestartMark(self.reading.point_count + before, step, wall_time))
         time_column = pl.col("wall_time")
         points = points.drop("position", "is_bare_tensor").with_columns(
             pl.when(time_column.is_finite() & (time_column > 0)).then(time_column),

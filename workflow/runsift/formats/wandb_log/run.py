@@ -20,7 +20,7 @@ _BATCH_POINTS = 200_000
 
 
 def read_run(path: Path, reading: Reading) -> None:
-    run = _Run(reading)
+    run = _WandbRun(reading)
     reading.ending["ended"] = False
     for offset, record in read_records(path, reading):
         try:
@@ -32,7 +32,7 @@ def read_run(path: Path, reading: Reading) -> None:
     reading.config.pop("_wandb", None)
 
 
-class _Run:
+class _WandbRun:
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
         self.history_rows = self.system_rows = 0
@@ -102,10 +102,10 @@ class _Run:
 
     def _exit(self, parts: dict[int, int]) -> None:
         # Field 3 is set by a process that leaves a run which others carry on.
-        ending = self.reading.ending = {"ended": not parts.get(3), "exit_code": parts.get(1, 0)}
+        self.reading.ending = {"ended": not parts.get(3), "exit_code": parts.get(1, 0)}
         runtime = parts.get(4, 0) / 1000 or parts.get(2)
         if runtime and "started" in self.reading.environment:
-            ending["time"] = self.reading.environment["started"] + runtime
+            self.reading.ending["time"] = self.reading.environment["started"] + runtime
 
 
 def _finite(value: float | None) -> float | None:

@@ -1,21 +1,17 @@
-"""How a CSV file is laid out: its separator, its header and the spelling of its numbers."""
+"""Where a CSV file's header is and what it names, and whether its last line is whole."""
 
-import contextlib
-import csv
 import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runsift import limits
 from runsift.formats.tabular import names
+from runsift.logfiles.delimited import number, sniff_dialects, split
 
-SEPARATORS = (",", ";", "\t", "|")
 # Cells that say "not logged". `nan` is not among them: it was logged.
 BLANKS = ("", "-", "--", "na", "n/a", "#n/a", "<na>", "none", "null")
 OPENING_LINES = 40
 _DIGITS = re.compile(r"\d")
-_DECORATION = re.compile(r"^(?:tensor|array|np\.float\d+)\(\[?|\]?(?:, \w+=.*)?\)$|%$|[.,](?=\d{3}[.,])")
 _DATE = re.compile(r"\d+[-/:.]\d+[-/:.]\d")
 
 
@@ -27,30 +23,13 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Dialect:
+class Opening:
+    """How a table begins."""
+
     separator: str
     # The position of the first line of the header, after any title.
     start: int
     two_lines: bool
-
-
-def split(line: str, separator: str) -> list[str]:
-    """Stops just past the limit on columns, which is enough for the reader to refuse the line."""
-    cells = line.split(separator, limits.CHANNELS)
-    if '"' in line and len(cells) <= limits.CHANNELS:
-        with contextlib.suppress(csv.Error):
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
-
-
-def number(cell: str) -> float | None:
-    """A lenient reading, to tell numbers from text."""
-    with contextlib.suppress(ValueError):
-        return float(cell) if "_" not in cell else None
-    try:
-        return float(_DECORATION.sub("", cell).replace(",", ".").replace("−", "-"))
-    except ValueError:
-        return None
 
 
 def opens_header(cell: str) -> bool:
@@ -65,24 +44,33 @@ def is_heading(cells: Sequence[str]) -> bool:
     return any(cells) and all(number(cell) is None and not _DATE.match(cell) for cell in cells)
 
 
-def find_dialect(lines: Sequence[str]) -> Dialect | None:
+def find_opening(lines: Sequence[str]) -> Opening | None:
     """The first header with rows of numbers under it. One with an axis is preferred, then the widest."""
     best, best_score = None, (False, 0)
-    for separator in SEPARATORS:
-        table = (split(line, separator) for line in lines[:OPENING_LINES])
-        rows = [(i, cells, is_heading(cells)) for i, cells in enumerate(table) if any(cells)]
-        for place, (start, cells, heads) in enumerate(rows):
-            below = (row for row in rows[place + 1 :] if not row[1][0].startswith("#"))
-            body = itertools.takewhile(lambda row: not row[2], below)
-            if not heads or not any(_fits(row[1], len(cells)) for row in body):
-                continue
-            score = any(map(names.is_axis, cells)), len(cells)
-            if score > best_score and not (best and best.separator == separator and not score[0]):
-                two_lines = place > 0 and names_streams(rows[place - 1][1], cells)
-                best = Dialect(separator, rows[place - 1][0] if two_lines else start, two_lines)
-                best_score = score
-            if score[0]:
+    for separator, _ in sniff_dialects(lines):
+        # Words and numbers between spaces are what a text log looks like.
+        if separator != " " and (found := _opening(lines, separator)) and found[1] > best_score:
+            best, best_score = found
+            if best_score[0]:
                 break
+    return best
+
+
+def _opening(lines: Sequence[str], separator: str) -> tuple[Opening, tuple[bool, int]] | None:
+    """The header under one separator, with whether it has an axis and its width."""
+    table = (split(line, separator) for line in lines[:OPENING_LINES])
+    rows = [(i, cells, is_heading(cells)) for i, cells in enumerate(table) if any(cells)]
+    best = None
+    for place, (start, cells, heads) in enumerate(rows):
+        below = (row for row in rows[place + 1 :] if not row[1][0].startswith("#"))
+        body = itertools.takewhile(lambda row: not row[2], below)
+        if not heads or not any(_fits(row[1], len(cells)) for row in body):
+            continue
+        two_lines = place > 0 and names_streams(rows[place - 1][1], cells)
+        opening = Opening(separator, rows[place - 1][0] if two_lines else start, two_lines)
+        if any(map(names.is_axis, cells)):
+            return opening, (True, len(cells))
+        best = best or (opening, (False, len(cells)))
     return best
 
 

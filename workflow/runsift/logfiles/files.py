@@ -1,0 +1,52 @@
+"""Opening log files. Every function raises `OSError` for a file that cannot be read."""
+
+import errno
+import hashlib
+import io
+import os
+import stat
+from pathlib import Path
+
+_END_BYTES = 2**16
+
+
+class NotAFileError(OSError):
+    """The path is a pipe or a device, which could block for ever."""
+
+
+def open_log(path: Path | str) -> io.BufferedReader:
+    """A regular file, opened for reading bytes."""
+    file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))  # noqa: SIM115
+    if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+        file.close()
+        raise NotAFileError(errno.EINVAL, "Not a regular file", str(path))
+    return file
+
+
+def read_start(path: Path | str, size: int) -> bytes:
+    """The first `size` bytes of a file, or all of a shorter one."""
+    with open_log(path) as file:
+        return file.read(size)
+
+
+def read_listed(path: Path | str, listed_size: int, limit: int) -> bytes:
+    """A file from a listing, with up to `limit` bytes that it has gained since."""
+    # Three system calls for a file that is still as listed, against eight through `open_log`.
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        content = os.read(descriptor, listed_size + 1)
+        if len(content) != listed_size:
+            with open(descriptor, "rb", closefd=False) as rest:
+                content += rest.read(limit)
+    finally:
+        os.close(descriptor)
+    return content
+
+
+def ends_digest(path: Path, size: int) -> str:
+    """A digest of both ends of a file's first `size` bytes, which appending leaves as it is."""
+    length = min(size, _END_BYTES)
+    with open_log(path) as file:
+        head = file.read(length)
+        file.seek(size - length)
+        return hashlib.sha256(head + file.read(length)).hexdigest()[:16]
