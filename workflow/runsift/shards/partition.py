@@ -62,7 +62,8 @@ def _table(resolved: Resolved) -> pa.Table:
     columns, offsets = _all_but_values(layout, tuple(resolved.descriptions))
     flat = np.concatenate([metric.values.ravel() for metric in resolved.metrics], dtype=np.float64)
     numbers = pa.Array.from_buffers(pa.float64(), len(flat), [None, pa.py_buffer(flat)])
-    return pa.Table.from_pydict(columns | {"values": pa.LargeListArray.from_arrays(offsets, numbers)})
+    values = pa.LargeListArray.from_arrays(offsets, numbers)
+    return pa.Table.from_pydict(columns | {"values": values, "id": pa.nulls(len(values), pa.large_string())})
 
 
 @lru_cache(maxsize=2)

@@ -38,10 +38,12 @@ def write_frame(layout: Layout, path: Path, frame: pl.DataFrame) -> None:
 
 
 def scan_file(name: str, path: Path) -> pl.LazyFrame:
-    """One file of a table, or no rows if it does not exist."""
+    """One file of a table, or no rows if it does not exist. Columns that it predates are null."""
     if not path.exists():
         return empty(name).lazy()
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    return pl.scan_parquet(
+        path, schema=SCHEMAS[name], missing_columns="insert", glob=False, hive_partitioning=False
+    )
 
 
 def scan_table(layout: Layout, name: str) -> pl.LazyFrame:

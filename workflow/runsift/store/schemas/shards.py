@@ -13,6 +13,7 @@ TABLES: dict[str, Columns] = {
         "description": TEXT,
         "status": TEXT,
         "values": pl.List(FLOAT),
+        "id": TEXT,
     },
     "evaluations": {
         **EVALUATION,
@@ -27,6 +28,7 @@ TABLES: dict[str, Columns] = {
         "complete": BOOL,
         "sanity_check": BOOL,
         "purged": BOOL,
+        "doubt": TEXT,
     },
     "stats": {
         **CHANNEL,
@@ -35,6 +37,8 @@ TABLES: dict[str, Columns] = {
         **dict.fromkeys(("mean", "std", "min", "q05", "q25", "median", "q75", "q95", "max"), FLOAT),
         "complete": BOOL,
         "per_batch": BOOL,
+        "direction": TEXT,
+        "aggregate": TEXT,
     },
     # `counts` are equal-width bins from `low` to `high`.
     "histograms": {**CHANNEL, "low": FLOAT, "high": FLOAT, "counts": pl.List(INT)},
