@@ -1,6 +1,6 @@
 import pytest
 
-from runsift.roles import metric_role, role
+from runsift.roles import direction, is_unknown, metric_role, role, with_directions
 from runsift.settings.metrics import MetricSettings
 
 KINDS = {
@@ -48,3 +48,24 @@ def test_settings_win_and_an_unknown_shard_metric_is_a_loss():
 )
 def test_forecast_metrics_are_not_judged_the_wrong_way_round(kind, names):
     assert {metric_role(name, MetricSettings()).kind for name in names.split()} == {kind}
+
+
+@pytest.mark.parametrize(
+    ("expected", "names"),
+    [
+        ("higher", "correct is_correct em EM pass@1 pass_at_10 bertscore BERTScore_F1 win acc_norm cosine"),
+        ("lower", "incorrect not_correct false_negative_rate cosine_distance toxicity_score 1_minus_ssim kl"),
+        (None, "what confidence entropy margin bias forward_pass_time correct_answer"),
+    ],
+)
+def test_a_direction_is_given_only_where_the_name_tells(expected, names):
+    assert {name: direction(name, MetricSettings()) for name in names.split()} == dict.fromkeys(
+        names.split(), expected
+    )
+
+
+def test_a_tools_word_comes_after_the_settings_and_before_the_name():
+    said = {"mine": "higher", "error": "higher", "a[0]": "lower"}
+    settings = with_directions(MetricSettings(lower_is_better=["mi*"]), said)
+    assert [direction(name, settings) for name in (*said, "a0")] == ["lower", "higher", "lower", None]
+    assert [is_unknown(name, settings) for name in ("a0", "bias", "error")] == [True, False, False]

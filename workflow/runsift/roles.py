@@ -1,7 +1,8 @@
 """What a metric or curve measures, told from its name and the settings."""
 
+import glob
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from runsift.settings.metrics import MetricSettings
 
 Kind = Literal["loss", "score", "gradient", "neutral"]
+Direction = Literal["lower", "higher"]
 Split = Literal["train", "valid", "test"]
 
 
@@ -28,8 +30,29 @@ def role(name: str, settings: "MetricSettings") -> Role:
 
 
 def metric_role(name: str, settings: "MetricSettings") -> Role:
-    """The role of a per-sample metric. One with an unknown name is a loss."""
-    return _role(name, settings, "score" if _SCORE_OF_A_SAMPLE.search(" ".join(words(name))) else "loss")
+    """The role of a per-sample metric. One with an unknown name is assumed to be a loss: see `direction`."""
+    return _role(name, settings, _kind_of_a_sample(name) or "loss")
+
+
+def direction(name: str, settings: "MetricSettings") -> Direction | None:
+    """Which way a per-sample metric is better. None if it is neutral, or if nothing says."""
+    return _DIRECTIONS.get(_role(name, settings, _kind_of_a_sample(name) or "neutral").kind)
+
+
+def is_unknown(name: str, settings: "MetricSettings") -> bool:
+    """Whether neither the settings nor the name say what a per-sample metric measures."""
+    return direction(name, settings) is None and metric_role(name, settings).kind == "loss"
+
+
+def with_directions(settings: "MetricSettings", found: Mapping[str, str]) -> "MetricSettings":
+    """The settings, with `lower`, `higher` or `neutral` added for those names on which they are silent."""
+    fields = {"lower": "lower_is_better", "higher": "higher_is_better", "neutral": "neutral"}
+    lists = {field: list(getattr(settings, field)) for field in fields.values()}
+    stated = [pattern for patterns in lists.values() for pattern in patterns]
+    for name, way in sorted(found.items()):
+        if not matches(name, stated):
+            lists[fields[way]].append(glob.escape(name))
+    return settings.model_copy(update=lists)
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
@@ -62,6 +85,16 @@ def _role(name: str, settings: "MetricSettings", default: Kind) -> Role:
 
 
 @lru_cache(maxsize=2**16)
+def _kind_of_a_sample(name: str) -> Kind | None:
+    """By words that tell a direction for one sample's value, though not for a curve."""
+    text = " ".join(words(name))
+    is_loss, is_score = (bool(pattern.search(text)) for pattern in (_LOSS_OF_A_SAMPLE, _SCORE_OF_A_SAMPLE))
+    if is_loss == is_score:
+        return None
+    return "loss" if is_loss != bool(_NEGATED.search(text)) else "score"
+
+
+@lru_cache(maxsize=2**16)
 def _guess(name: str) -> tuple[Kind | None, Split | None, bool]:
     parts = words(name)
     splits = [_SPLITS[word] for word in parts if word in _SPLITS]
@@ -79,7 +112,9 @@ def _kind(text: str) -> Kind | None:
         return "gradient"
     losses, scores = list(_LOSS.finditer(text)), list(_SCORE.finditer(text))
     if not losses and not scores:
-        return "neutral" if _BOOKKEEPING.search(text) else None
+        scores = list(_WEAK_SCORE.finditer(text))
+        if _BOOKKEEPING.search(text) or not scores:
+            return "neutral" if _BOOKKEEPING.search(text) else None
     last = max(losses + scores, key=lambda found: found.end())
     if _ABOUT_A_METRIC.search(text, last.end()) or _SETTING_OF_A_METRIC.search(text):
         return "neutral"
@@ -100,7 +135,8 @@ def _any_of(phrases: str) -> re.Pattern[str]:
     return re.compile(r"\b(?:" + "|".join(phrases.split()).replace("_", " ") + r")\b")
 
 
-_MIXED_CASE_TERMS = re.compile(r"(?<![a-z])(?:mAP|mAR|mAcc|aAcc|m?IoU|mDice|nDCG|nRMSE|sMAPE)")
+_DIRECTIONS: dict[Kind, Direction] = {"loss": "lower", "score": "higher"}
+_MIXED_CASE_TERMS = re.compile(r"(?<![a-z])(?:mAP|mAR|mAcc|aAcc|m?IoU|mDice|nDCG|nRMSE|sMAPE|lDDT)")
 _WORD = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 _JOINED = re.compile(r"(train|val|valid|test|eval|[a-z]+(?=loss$))(loss|acc|accuracy|error)")
 _SPLITS: dict[str, Split] = {
@@ -113,7 +149,7 @@ _WORDS_OF_A_TOTAL = {
     *("train", "training", "total", "mean", "avg", "global", "step", "epoch", "batch"),
 }
 _NEVER_JUDGED = _any_of(
-    r"""^system ^sys hp_metric best runtime per_sec(ond)? lr learning_rate std stddev stdev
+    r"""^system ^sys hp_metric best runtime per_sec(ond)? lr learning_rate std stddev stdev stderr
     num$ count$ ^timing ^progress ^resources spread_(skill|error)
     loss_scaler? grad_scaler? clip(ping)?_(coef|frac|fraction|range|threshold|value)"""
 )
@@ -122,20 +158,39 @@ _LOSS = _any_of(
     r"""loss(es)? err(ors?)? [nw]?r?mse [nw]?mae rmsle msle s?mape mase nll ce bce xent cross_?entropy
     perplexity ppl bp[bcd] [wce]er fid kid fvd fad lpips crps brier ece epe [am]de fde mpjpe chamfer
     hausdorff hd_95 l_[12](?!_norm) huber hinge cost regret residual abs_rel sq_rel pinball fpr fnr
-    abs(olute)?_bias (energy|variogram|interval|ranked_probability)_score"""
+    abs(olute)?_bias (energy|variogram|interval|ranked_probability|anomaly|toxicity|winkler)_score
+    logloss bits_per_(byte|char(acter)?|dim) [mn]r?mse rmsd rmspe wape medae mde ter der eer mcd niqe brisque
+    dists assd emd wasserstein mmd jsd levenshtein edit_distance incorrect wrong mistakes?
+    misclassif\w+ mismatch(es)? toxicity hallucinations?(_rate)? (failure|miss|collision)_rate
+    false_(positive|negative|alarm)s?(_rate)?"""
 )
 _SCORE = _any_of(
     r"""[abm]?acc accuracy top_?[15k] f_1 f_?score f_?beta precision recall sensitivity specificity
     (roc|pr)?auc auroc auprc? m?ap m?ar m?iou m?dice jaccard psnr (ms)?ssim (si)?s[dn]r pesq stoi
     (sacre)?bleu rouge(l|lsum)? meteor cider chrf exact_match r_2 mcc kappa pearsonr? spearmanr? corr
     correlation ndcg mrr hit_rate hits rewards? rew returns? success win_rate score fitness
-    (log_?)?likelihood elbo skill(_score)? crpss csi fss ets hss"""
+    (log_?)?likelihood elbo skill(_score)? crpss csi fss ets hss
+    pass_(at_)?(\d+|k) pass_rate (maj|cons)_\d+ winrate
+    (bert|bart|clip|mover|dice)_?score bleurt spice mauve gleu rougelsum f_2 mc_[12] tpr tnr ppv npv
+    kendall(tau)? matthews pck oks nds mota hota idf_1 vmaf estoi si_?sdri? lddt gdt(_ts)? concordance"""
+)
+# These are scores only in a name with no clearer word: `nll_correct` is a loss.
+_WEAK_SCORE = _any_of(
+    r"correct(ness)?(?!_(answer|label|class|choice|option)) em solved nse kge elo faithfulness"
 )
 # As curves these are mostly diagnostics that may move either way.
-_SCORE_OF_A_SAMPLE = _any_of(r"similarity cos_?sim explained_variance (?<!neg_)(?<!negative_)log_?prob")
-_NEGATED = _any_of(r"neg(ative)?")
+_SCORE_OF_A_SAMPLE = _any_of(
+    r"""similarity cos_?sim cosine(?!_dist) explained_variance log_?probs? wins? won pass(ed|es)? hit
+    exact match(ed|es)? agreement overlap quality rating relevance resolved comet mos pq helpfulness"""
+)
+_LOSS_OF_A_SAMPLE = _any_of(
+    r"dist(ance)? divergence kld? deviation discrepancy penalty fail(ed|ures?)? violations?"
+)
+_NEGATED = _any_of(r"neg(ative)?(?!_(rate|predictive))(?<!false_negative) not (1|one)_minus")
 _ABOUT_A_METRIC = _any_of(r"scale weights? coef(ficient)?$ lambda count num time variance min$ max$")
-_SETTING_OF_A_METRIC = _any_of(r"^(num|n|lambda|weight|count) mixed_precision")
+_SETTING_OF_A_METRIC = _any_of(
+    r"^(num|n|lambda|weight|count) mixed_precision correct_(answer|label|class|choice|option)"
+)
 _BOOKKEEPING = _any_of(
     r"""steps?$ epochs?$ iter(ation)?s?$ samples tokens count num time timestamp seconds duration memory mem
     throughput fps flos flops momentum weight_decay batch_size effective_rank index bias spread coverage"""
