@@ -21,8 +21,15 @@ def applies(boundary: Boundary, path: Path, names: Collection[str]) -> bool:
     return (
         (boundary.named is None or ends_with(str(path), boundary.named))
         and all(_holds(str(path), names, pattern) for pattern in boundary.holds)
-        and (boundary.test is None or boundary.test(path))
+        and _passes(boundary, path)
     )
+
+
+def _passes(boundary: Boundary, path: Path) -> bool:
+    try:
+        return boundary.test is None or boundary.test(path)
+    except OSError:
+        return False
 
 
 def _holds(folder: str, names: Collection[str], pattern: str) -> bool:

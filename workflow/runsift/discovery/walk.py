@@ -219,7 +219,7 @@ def _belongs_to(child: _Folder, run: _Folder) -> bool:
     if not named_runs and (child.session or _is_part_name(child.path.name)):
         return True
     named_runs = named_runs or holders
-    if run.tool_run or run.has(_CHECKPOINT):
+    if "trainer_state.json" in run.files or run.has(_CHECKPOINT):
         return all(held.writers() or _SAVED_MODEL.fullmatch(held.path.name) for held in named_runs)
     if _ONE_LOGGER.fullmatch(child.path.name) and len(named_runs) == 1:
         return True

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypedDict
 
+from runsift.logfiles.files import read_start
 from runsift.trainers.trainer import Sign, Trainer
 
 _HEAD_BYTES = 32 * 2**10
@@ -52,10 +53,7 @@ def ends_with(path: str, pattern: str) -> bool:
 def head_contains(path: Path, pattern: str) -> bool:
     """Whether a regular expression is found in a regular file's first bytes."""
     try:
-        if not path.is_file():
-            return False
-        with open(path, "rb") as file:
-            return re.search(pattern.encode(), file.read(_HEAD_BYTES)) is not None
+        return re.search(pattern.encode(), read_start(path, _HEAD_BYTES)) is not None
     except OSError:
         return False
 

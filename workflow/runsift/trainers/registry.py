@@ -20,11 +20,13 @@ from runsift.trainers import (
     mlflow,
     mmengine,
     ms_swift,
+    nnunet,
     ray,
     sacred,
     sb3,
     tensorboard,
     timm,
+    torchrun,
     ultralytics,
     wandb,
 )
@@ -44,6 +46,7 @@ BUILT_IN = (
     deit.TRAINER,
     sb3.TRAINER,
     catboost.TRAINER,
+    nnunet.TRAINER,
     lightning.TRAINER,
     keras.TRAINER,
     dvclive.TRAINER,
@@ -51,6 +54,7 @@ BUILT_IN = (
     wandb.TRAINER,
     mlflow.TRAINER,
     tensorboard.TRAINER,
+    torchrun.TRAINER,
     generic.TRAINER,
 )
 

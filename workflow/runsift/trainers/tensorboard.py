@@ -1,9 +1,28 @@
 """TensorBoard's writers."""
 
-from runsift.trainers.trainer import Sign, Trainer
+import re
+from pathlib import Path
+
+from runsift.trainers.trainer import Boundary, Sign, Trainer
+
+_TIME = r"\d{10}\.\d+"
+_HEADER_BYTES = 100
+
+
+def _is_one_of_several_trials(folder: Path) -> bool:
+    """Whether one writer logged nothing but the settings and results of several trials."""
+    if any(file.stat().st_size > _HEADER_BYTES for file in folder.parent.glob("*tfevents*")):
+        return False
+    return any(other != folder and re.fullmatch(_TIME, other.name) for other in folder.parent.iterdir())
+
 
 TRAINER = Trainer(
     name="tensorboard",
     title="TensorBoard",
     signs=(Sign(r".*tfevents.*|run-.*-tag-.*\.(csv|json)"),),
+    boundaries=(
+        # `add_hparams` writes a folder named by the time.
+        Boundary("run", named=_TIME, holds=(".*tfevents.*",), test=_is_one_of_several_trials),
+        Boundary("session", named=_TIME, holds=(".*tfevents.*",)),
+    ),
 )

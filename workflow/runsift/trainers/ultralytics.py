@@ -10,10 +10,11 @@ TRAINER = Trainer(
         Sign(r"args\.yaml", contains=r"\nclose_mosaic:"),
         Sign(r"opt\.yaml", along_with=r"results\.(csv|txt)|hyp\.yaml"),
     ),
-    # It calls a whole run `train`, which would otherwise pass for a stage of the folder above.
     boundaries=(
+        # It calls a whole run `train`, which would otherwise pass for a stage of the folder above.
         Boundary(
             "run", named=r"train\d*", holds=(r"results\.csv|args\.yaml", ".*tfevents.*"), parts="weights"
         ),
+        Boundary("run", holds=(r"results\.(csv|txt)", r"(args|opt)\.yaml"), parts="weights"),
     ),
 )
