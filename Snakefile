@@ -12,27 +12,27 @@ HERE = Path(str(workflow.current_basedir))
 if (HERE / "workflow" / "runsift").is_dir():
     sys.path.insert(0, str(HERE / "workflow"))
 
-from runsift.pipeline.bridge import Bridge
+from runsift.pipeline.build import Build
 
 
 configfile: str(HERE / "config" / "config.yaml")
 
 
-build = Bridge(workflow, config)
+build = Build(workflow, config)
 
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/store.smk"
 include: "workflow/rules/reports.smk"
 include: "workflow/rules/outlets.smk"
-include: "workflow/rules/verdict.smk"
+include: "workflow/rules/targets.smk"
 
 
 rule all:
     """Tables, reports and, where they are configured, alerts."""
     default_target: True
     input:
-        lambda wildcards: build.everything(checkpoints.list_pages),
+        build.everything,
 
 
 rule tables:

@@ -24,9 +24,11 @@ dependencies:
       - pillow>=10.1
       - plotly>=6
       - polars>=2.2,<3
+      - psutil>=6
       - pyarrow>=20
       - pydantic>=2.11,<3
       - pydantic-core
       - pyyaml>=6
       - scipy>=1.15
       - seaborn>=0.13.2
+      - tqdm>=4.66

@@ -53,7 +53,8 @@ def test_init_run_status_forget(tmp_path):
     assert not (tmp_path / "results").exists()
 
     output = cli("run", "tables", cwd=tmp_path)
-    assert "read a run" in output
+    assert "/6] sift_run fine\n" in output
+    assert "[6/6] compare_runs\n" in output
     assert "1 of 2 runs needs attention" in output
     assert "jobid" not in output
     assert "DEBUG" in (tmp_path / "results/runsift.log").read_text()

@@ -70,8 +70,8 @@ def test_a_cancelled_job_is_retried_with_more_while_a_run_grows(cluster, tmp_pat
     # Two runs and a retry: the tables are gathered on the submitting host.
     assert len(jobs) == 3
     assert (jobs[cancelled], jobs[max(jobs)]) == (
-        ("CANCELLED", "1000M", "10:00"),
-        ("COMPLETED", "2000M", "20:00"),
+        ("CANCELLED", "1000M", "15:00"),
+        ("COMPLETED", "2000M", "30:00"),
     )
     assert table(tmp_path / "my results", "runs").height == 2
 
@@ -106,7 +106,7 @@ def test_the_generic_profile_outlives_a_killed_job(cluster, tmp_path):
     jobs = {job: facts for job, facts in cluster.jobs().items() if job not in earlier}
     assert len(jobs) == 3
     assert jobs[killed][0] != "COMPLETED"
-    assert jobs[max(jobs)] == ("COMPLETED", "2000M", "20:00")
+    assert jobs[max(jobs)] == ("COMPLETED", "2000M", "30:00")
     assert_equal_to_a_local_build(tmp_path)
 
 

@@ -7,12 +7,10 @@ import polars as pl
 import yaml
 
 from runsift import compare
-from runsift.pipeline.sift_run import sift_run
-from runsift.pipeline.tables import build_tables
-from runsift.pipeline.tickets import Ticket
 from runsift.settings import Settings
 from runsift.store.layout import Layout
 from runsift.store.schemas.compare import TABLES
+from tests.workflow.in_process import build_tables
 
 N = 60
 IDS = [f"id: {i}, site: {'north' if i % 2 else 'south'}, storm: {i // 6}" for i in range(N)]
@@ -65,13 +63,7 @@ class Study:
         self.write(run, name, pl.DataFrame({"step": steps, **columns}, strict=False).write_csv())
 
     def build(self, **options):
-        settings = Settings(**options)
-        for run, folder in self.folders.items():
-            order = {"path": str(folder), "boundaries": [], "owns_folder": True, "archived": False}
-            assert not sift_run(Ticket(self.layout, f"run/{run}", "0"), order, settings).failure
-        build_tables(
-            self.layout, {"problems": [], "runs": dict.fromkeys(sorted(self.folders), "0")}, settings
-        )
+        build_tables(self.layout, self.folders, **options)
         return self
 
     def compare(self, **options):

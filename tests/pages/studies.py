@@ -7,11 +7,8 @@ from PIL import Image
 
 from runsift.pages.plan import plan
 from runsift.pages.render import render
-from runsift.pipeline.sift_run import sift_run
-from runsift.pipeline.tables import build_tables
-from runsift.pipeline.tickets import Ticket
-from runsift.settings import Settings
 from runsift.store.layout import Layout
+from tests.workflow.in_process import build_tables
 
 # Markup, mathtext and plotly's template syntax: all of it must show as it is.
 ODD = "<img src=x onerror=alert(1)> $a_{$ %{y} &amp;"
@@ -85,14 +82,8 @@ def write_sweep(logs):
 
 def sift(logs, results, **settings):
     """Build the tables of the runs in `logs`, each named after its folder."""
-    layout, settings = Layout(results), Settings(**settings)
-    folders = sorted(logs.iterdir())
-    for folder in folders:
-        order = {"path": str(folder), "boundaries": [], "owns_folder": True, "archived": False}
-        receipt = sift_run(Ticket(layout, f"run/{folder.name}", "stamp"), order, settings)
-        assert not receipt.failure
-    build_tables(layout, {"problems": [], "runs": {folder.name: "stamp" for folder in folders}}, settings)
-    return layout, settings
+    layout = Layout(results)
+    return layout, build_tables(layout, {folder.name: folder for folder in logs.iterdir()}, **settings)
 
 
 def render_pages(layout, settings, only=None):

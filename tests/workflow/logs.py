@@ -60,6 +60,12 @@ def command(*words, cwd, status=0, **options):
     return done
 
 
+def customised(folder, **variables):
+    """An environment in which every Python starts with this folder's `sitecustomize.py`."""
+    path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    return {**os.environ, "PYTHONPATH": path, **variables}
+
+
 def snakemake(*words, cwd, **options):
     return command(BIN / "snakemake", "-s", runsift.SNAKEFILE, "-c2", *words, cwd=cwd, **options).stdout
 

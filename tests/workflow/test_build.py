@@ -10,6 +10,7 @@ import pytest
 
 from tests.workflow.logs import (
     assert_same_results,
+    customised,
     evaluate,
     finish,
     snakemake,
@@ -129,7 +130,7 @@ def test_a_run_that_kills_its_job_blocks_no_other_and_is_tried_again(tmp_path, o
         "deadly = lambda event, args: event == 'open' and '/deadly/metric/' in str(args[0])\n"
         "sys.addaudithook(lambda *call: deadly(*call) and os.kill(os.getpid(), 9))\n"
     )
-    build(tmp_path, env={**os.environ, "PYTHONPATH": str(tmp_path)})
+    build(tmp_path, env=customised(tmp_path))
     assert set(table(tmp_path / "results", "stats")["run"]) == set(others)
     assert (
         "died with exit status 137"
@@ -151,7 +152,7 @@ def test_a_silent_run_turns_stalled_though_no_file_changes(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import time\nnow = time.time\ntime.time = lambda: now() + 3e5\n"
     )
-    assert "with news: 0 of 1" in build(tmp_path, env={**os.environ, "PYTHONPATH": str(tmp_path)})
+    assert "with news: 0 of 1" in build(tmp_path, env=customised(tmp_path))
     assert table(tmp_path / "results", "runs")["status"].to_list() == ["stalled"]
 
 

@@ -18,6 +18,7 @@ from tests.workflow.logs import (
     assert_same_results,
     cli,
     command,
+    customised,
     data_files,
     evaluate,
     finish,
@@ -36,7 +37,7 @@ def count(event, args):
             tally.write(b".")
             if tally.tell() == int(os.environ["KILL_AT"]):
                 os.killpg(0, 9)
-if "runsift.pipeline" in sys.orig_argv:
+if any(word.startswith("runsift.jobs.") for word in sys.orig_argv):
     sys.addaudithook(count)
 """
 
@@ -79,7 +80,7 @@ def test_killed_between_writes(tmp_path, run):
     # What is stored is not written again, so each build gets further than the one before.
     for kills in count():
         (tmp_path / "tally").write_text("")
-        env = {**os.environ, "PYTHONPATH": str(tmp_path), "KILL_AT": str(2 + kills * 2 // 3)}
+        env = customised(tmp_path, KILL_AT=str(2 + kills * 2 // 3))
         done = command(BIN / "runsift", *RUN, cwd=tmp_path, env=env, start_new_session=True, status=None)
         assert_whole(tmp_path / "results")
         if done.returncode != -signal.SIGKILL:

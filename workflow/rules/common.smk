@@ -1,19 +1,19 @@
-# Every job has an order and a receipt under the results: see runsift/pipeline/tickets.py.
+# A job's only declared output is a receipt: see runsift/jobs/receipts.py. In its name, {after} is the stamp
+# of the job before it and {stamp} its own fingerprint, so whatever has changed asks for a new file.
 pathvars:
-    jobs=build.jobs,
+    receipts=build.receipts,
 
 
 ENVIRONMENT = "../../envs/runsift.yaml"
 
-JOB = "{params.job} {output:q} {resources.attempt}"
-LOGGED = "2>&1 | tee {log:q} >&2"
-COMMAND = f"{JOB} {LOGGED}"
-# If its process dies on the last attempt, the job records that and the build goes on.
-SURVIVABLE_COMMAND = f"({JOB} || {JOB} $?) {LOGGED}"
-
 
 wildcard_constraints:
+    after="[0-9a-f.]+",
     stamp="[0-9a-f]+",
+
+
+def entry_point(module):
+    return "{params.python} -m %s {params.results:q} {output:q} {resources.attempt}" % module
 
 
 def this_attempt(wildcards, attempt):

@@ -2,36 +2,41 @@
 
 
 rule send_alerts:
+    """Sends one digest of what is new."""
     input:
-        build.needs("alerts"),
+        "<receipts>/compare_runs/{after}.done",
+        build.each_due("render_page", before="send_alerts"),
     output:
-        "<jobs>/alerts/{stamp}.done",
+        "<receipts>/send_alerts/{after}.{stamp}.done",
     log:
-        "<jobs>/alerts/{stamp}.log",
+        "<receipts>/send_alerts/{after}.{stamp}.log",
     localrule: True
     conda:
         ENVIRONMENT
     resources:
         attempt=this_attempt,
     params:
-        job=build.command,
+        python=build.python,
+        results=build.folder,
     shell:
-        SURVIVABLE_COMMAND
+        entry_point("runsift.jobs.send_alerts")
 
 
 rule publish_to:
+    """Copies the tables to W&B or MLflow."""
     input:
-        build.needs("publish/{destination}"),
+        "<receipts>/compare_runs/{after}.done",
     output:
-        "<jobs>/publish/{destination}/{stamp}.done",
+        "<receipts>/publish_to/{destination}/{after}.{stamp}.done",
     log:
-        "<jobs>/publish/{destination}/{stamp}.log",
+        "<receipts>/publish_to/{destination}/{after}.{stamp}.log",
     localrule: True
     conda:
         ENVIRONMENT
     resources:
         attempt=this_attempt,
     params:
-        job=build.command,
+        python=build.python,
+        results=build.folder,
     shell:
-        COMMAND
+        entry_point("runsift.jobs.publish_to")

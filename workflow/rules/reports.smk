@@ -1,35 +1,39 @@
-checkpoint list_pages:
-    """Digests what each page shows, so that only those that changed are rendered."""
+rule list_pages:
+    """Takes the fingerprint of what each page shows."""
     input:
-        build.needs("page_list"),
+        "<receipts>/compare_runs/{after}.done",
     output:
-        "<jobs>/page_list/{stamp}.done",
+        "<receipts>/list_pages/{after}.{stamp}.done",
     log:
-        "<jobs>/page_list/{stamp}.log",
+        "<receipts>/list_pages/{after}.{stamp}.log",
     localrule: True
     conda:
         ENVIRONMENT
     resources:
         attempt=this_attempt,
     params:
-        job=build.command,
+        python=build.python,
+        results=build.folder,
     shell:
-        COMMAND
+        entry_point("runsift.jobs.list_pages")
 
 
 rule render_page:
-    """Executes one notebook and writes its page."""
+    """Executes the notebook of a page, or of each in a batch, if what it shows has changed."""
+    input:
+        "<receipts>/list_pages/{after}.done",
     output:
-        "<jobs>/page/{page}/{stamp}.done",
+        "<receipts>/render_page/{page}/{after}.{stamp}.done",
     log:
-        "<jobs>/page/{page}/{stamp}.log",
+        "<receipts>/render_page/{page}/{after}.{stamp}.log",
     conda:
         ENVIRONMENT
     resources:
         attempt=this_attempt,
         mem_mb=lambda wildcards, attempt: 1000 * 2**attempt,
-        runtime=lambda wildcards, attempt: 15 * attempt,
+        runtime=build.page_minutes,
     params:
-        job=build.command,
+        python=build.python,
+        results=build.folder,
     shell:
-        SURVIVABLE_COMMAND
+        entry_point("runsift.jobs.render_page")

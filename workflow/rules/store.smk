@@ -1,9 +1,14 @@
+# {run} is a run or, locally, one core's batch of them. On a cluster the group is one submission.
+
+
 rule sift_run:
-    """Merges one run's shards, reads its curves and metadata, and diagnoses it."""
+    """Merges a run's shards, takes their statistics, and reads its curves and metadata."""
     output:
-        "<jobs>/run/{run}/{stamp}.done",
+        "<receipts>/sift_run/{run}/{stamp}.done",
     log:
-        "<jobs>/run/{run}/{stamp}.log",
+        "<receipts>/sift_run/{run}/{stamp}.log",
+    group:
+        build.submission
     conda:
         ENVIRONMENT
     resources:
@@ -11,37 +16,43 @@ rule sift_run:
         mem_mb=build.run_memory,
         runtime=build.run_minutes,
     params:
-        job=build.command,
+        python=build.python,
+        results=build.folder,
     shell:
-        SURVIVABLE_COMMAND
+        entry_point("runsift.jobs.sift_run")
 
 
-rule sift_batch:
-    """Does `sift_run` for one local core's share of the runs, starting Python only once."""
+rule flag_anomalies:
+    """Works out how a run ended, and runs the detectors."""
+    input:
+        branch(build.has_news, then="<receipts>/sift_run/{run}/{after}.done"),
     output:
-        "<jobs>/batch/{core}/{stamp}.done",
+        "<receipts>/flag_anomalies/{run}/{after}.{stamp}.done",
     log:
-        "<jobs>/batch/{core}/{stamp}.log",
-    localrule: True
+        "<receipts>/flag_anomalies/{run}/{after}.{stamp}.log",
+    group:
+        build.submission
     conda:
         ENVIRONMENT
     resources:
         attempt=this_attempt,
         mem_mb=build.run_memory,
+        runtime=lambda wildcards, attempt: 5 << (attempt - 1),
     params:
-        job=build.command,
+        python=build.python,
+        results=build.folder,
     shell:
-        COMMAND
+        entry_point("runsift.jobs.flag_anomalies")
 
 
 rule gather_tables:
-    """Puts the runs' parts together, ranks the runs and compares them."""
+    """Puts the runs' parts together."""
     input:
-        build.needs("tables"),
+        build.each_due("flag_anomalies", before="gather_tables"),
     output:
-        "<jobs>/tables/{stamp}.done",
+        "<receipts>/gather_tables/{stamp}.done",
     log:
-        "<jobs>/tables/{stamp}.log",
+        "<receipts>/gather_tables/{stamp}.log",
     localrule: True
     conda:
         ENVIRONMENT
@@ -49,6 +60,28 @@ rule gather_tables:
     resources:
         attempt=this_attempt,
     params:
-        job=build.command,
+        python=build.python,
+        results=build.folder,
     shell:
-        COMMAND
+        entry_point("runsift.jobs.gather_tables")
+
+
+rule compare_runs:
+    """Ranks the runs, chooses their checkpoints and compares them."""
+    input:
+        "<receipts>/gather_tables/{after}.done",
+    output:
+        "<receipts>/compare_runs/{after}.{stamp}.done",
+    log:
+        "<receipts>/compare_runs/{after}.{stamp}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 2
+    resources:
+        attempt=this_attempt,
+    params:
+        python=build.python,
+        results=build.folder,
+    shell:
+        entry_point("runsift.jobs.compare_runs")

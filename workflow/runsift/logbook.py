@@ -5,15 +5,13 @@ import os
 import sys
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
+from pathlib import Path
 
 from runsift.settings import LogFileSettings
 from runsift.store.layout import Layout
 from runsift.store.locks import locked
 
 log = logging.getLogger("runsift")
-# Under `runsift run`, jobs mark their lines so that it can tell them from Snakemake's.
-RELAYED_VARIABLE = "RUNSIFT_RELAYED"
-RELAY_MARK = "runsift| "
 
 
 class _SharedFile(RotatingFileHandler):
@@ -27,27 +25,27 @@ class _SharedFile(RotatingFileHandler):
         self._lock_path = layout.state / "log.lock"
 
     def emit(self, record: logging.LogRecord) -> None:
-        # A full disk must be reported by the write that matters, not by the log of it.
         with suppress(OSError), locked(self._lock_path):
             super().emit(record)
             stream, self.stream = self.stream, None
             if stream:
                 stream.close()
 
-    def handleError(self, record: logging.LogRecord) -> None:
-        pass
 
-
-class _Terminal(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
+class _Terminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
         level = f"{record.levelname.capitalize()}: " if record.levelno > logging.INFO else ""
-        return relayed(level + for_terminal(record.getMessage()))
+        say(level + record.getMessage())
 
 
-def relayed(text: str) -> str:
-    if RELAYED_VARIABLE not in os.environ:
-        return text
-    return "\n".join(RELAY_MARK + line for line in text.splitlines())
+def say(text: str) -> None:
+    """Write a line to the terminal, over the progress bar, which draws itself again below."""
+    try:
+        sys.stderr.write(("\r\x1b[K" if sys.stderr.isatty() else "") + for_terminal(text) + "\n")
+        sys.stderr.flush()
+    except OSError:
+        # Nobody is reading, as after `| head`. The build goes on.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def for_terminal(text: str) -> str:
@@ -55,15 +53,15 @@ def for_terminal(text: str) -> str:
     return "".join(char if char.isprintable() or char == "\n" else " " for char in text)
 
 
-def start(layout: Layout | None, settings: LogFileSettings) -> None:
+def start(layout: Layout | None, settings: LogFileSettings, job_log: Path | None = None) -> None:
     """Without a layout, as in a dry run, only the terminal is written to."""
-    terminal = logging.StreamHandler(sys.stderr)
-    terminal.setLevel(logging.INFO)
-    terminal.setFormatter(_Terminal())
-    log.handlers = [terminal]
+    files: list[logging.Handler] = [_SharedFile(layout, settings)] if layout else []
+    if job_log:
+        files.append(logging.FileHandler(job_log, encoding="utf-8", errors="backslashreplace", delay=True))
+    for file in files:
+        file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s [%(process)d] %(message)s"))
+    log.handlers = [_Terminal(logging.INFO), *files]
     log.setLevel(logging.DEBUG)
     log.propagate = False
-    if layout:
-        file = _SharedFile(layout, settings)
-        file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s [%(process)d] %(message)s"))
-        log.addHandler(file)
+    # A full disk must be reported by the write that matters, not by the log of it.
+    logging.raiseExceptions = False

@@ -1,5 +1,6 @@
 """How bad input and bad usage are reported."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,6 +16,10 @@ class Problem:
     message: str
     severity: Severity = "warning"
     line: int | None = None
+
+
+# Each with the run that it is about, if it is about one.
+RunProblems = Sequence[tuple[str | None, Problem]]
 
 
 class InputError(Exception):

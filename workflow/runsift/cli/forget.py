@@ -6,10 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
+from runsift import logbook
 from runsift.cli.invocation import existing_results
 from runsift.discovery.record import read_records
+from runsift.settings import Settings
 from runsift.store.layout import Layout
-from runsift.store.locks import locked
+from runsift.store.locks import take_turn
 from runsift.store.names import find_run
 
 
@@ -23,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     layout = existing_results(args.results)
-    with locked(layout.state / "build.lock", lambda: print("Waiting for a build to end")):
+    settings = Settings()
+    logbook.start(None, settings.log_file)
+    with take_turn(layout, layout.build_lock, settings.wait_minutes):
         paths = {run: record["path"] for run, record in read_records(layout).items()}
         for run in dict.fromkeys([find_run(name, paths) for name in args.runs]):
             _forget(layout, run)
@@ -34,13 +38,14 @@ def run(args: argparse.Namespace) -> None:
 
 def _forget(layout: Layout, run: str) -> None:
     # Receipts, then the records of what is stored, then the data: a kill leaves nothing taken for complete.
-    jobs = layout.state / "jobs"
+    receipts = [
+        layout.receipts / key for key in ("gather_tables", f"sift_run/{run}", f"flag_anomalies/{run}")
+    ]
     record = layout.run_folder(run) / "record.json"
     stage_records = [path for path in layout.run_folder(run).glob("*.json") if path != record]
     pages = [layout.reports / "runs" / f"{run}{suffix}" for suffix in (".html", ".ipynb")]
     for path in (
-        jobs / "tables",
-        jobs / "run" / run,
+        *receipts,
         *stage_records,
         layout.samples(run),
         layout.curves(run),

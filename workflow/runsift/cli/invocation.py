@@ -15,6 +15,7 @@ from runsift.store.layout import Layout
 
 CONFIG_FILE = Path("runsift.yaml")
 TARGETS = ("all", "tables", "alerts", "publish")
+_PRODUCT = re.compile(r"(?![\w.-]+=)(.*/)?(tables/\w+\.parquet|reports/.+\.html)")
 # Snakemake works in a folder under the results, so these must be absolute before it sees them.
 _PATH_OPTIONS = ("--profile", "--workflow-profile", "--conda-prefix", "--apptainer-prefix", "--report")
 # A value, an option with its value attached, or a common switch.
@@ -40,7 +41,7 @@ def parse(words: list[str], results: str | None) -> Invocation:
     leading = list(takewhile(lambda word: not word.startswith("-"), words))
     options = [part for word in words[len(leading) :] for part in _split_option(word)]
     # A folder of logs may be called `all`; then it comes first.
-    logs = [w for i, w in enumerate(leading) if w not in TARGETS or (i == 0 and os.path.isdir(w))]
+    logs = [w for i, w in enumerate(leading) if not _is_target(w) or (i == 0 and os.path.isdir(w))]
     targets = [word for word in leading if word not in logs]
     logs = logs or _take_folders(options)
 
@@ -55,6 +56,8 @@ def parse(words: list[str], results: str | None) -> Invocation:
             options[index + 1] = str(bundle.PROFILES / value)
         elif word in _PATH_OPTIONS and value[0] != "-" and ("profile" not in word or os.path.exists(value)):
             options[index + 1] = os.path.abspath(value)
+    targets = [word if word in TARGETS else os.path.realpath(word) for word in targets]
+    options = [os.path.realpath(word) if _PRODUCT.fullmatch(word) else word for word in options]
     return Invocation(load.anchored(load.load(config), Path.cwd()), targets, options)
 
 
@@ -65,6 +68,10 @@ def existing_results(given: str | None) -> Layout:
         raise UsageError(f"{layout.root} holds no runsift results. Name the folder that `runsift run` wrote.")
     version.check(layout)
     return layout
+
+
+def _is_target(word: str) -> bool:
+    return word in TARGETS or bool(_PRODUCT.fullmatch(word))
 
 
 def _read(files: list[Path]) -> dict[str, Any]:
@@ -99,6 +106,6 @@ def _take(options: list[str], targets: list[str], *names: str) -> list[str]:
     while (start := next((i for i, word in enumerate(options) if word in names), None)) is not None:
         following = list(takewhile(lambda word: not word.startswith("-"), options[start + 1 :]))
         del options[start : start + 1 + len(following)]
-        targets += [word for word in following if word in TARGETS]
-        values += [word for word in following if word not in TARGETS]
+        targets += [word for word in following if _is_target(word)]
+        values += [word for word in following if not _is_target(word)]
     return values

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import logging
 import os
 import re
 import shutil
@@ -16,14 +15,14 @@ from pathlib import Path
 
 from runsift import bundle, logbook
 from runsift.cli.invocation import TARGETS, Invocation, parse
-from runsift.cli.progress import Progress
 from runsift.digest import digest
 from runsift.logbook import log
-from runsift.pipeline.bridge import BASE_VARIABLE
+from runsift.pipeline import BASE_VARIABLE, PARENT_VARIABLE
 from runsift.problems import UsageError
+from runsift.processes import stop_snakemake
 from runsift.store import version
 from runsift.store.layout import Layout
-from runsift.store.locks import locked
+from runsift.store.locks import check_holder, locked, take_turn
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 # With these Snakemake only tells something, and its output is what was asked for.
@@ -46,7 +45,8 @@ _INSPECTING = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "runsift run [LOGS ...] [TARGET] [-o RESULTS] [--every TIME] [Snakemake's options]"
     parser.epilog = (
-        f"LOGS are folders of training logs and come first. TARGET is one of {', '.join(TARGETS)}. "
+        f"LOGS are folders of training logs and come first. "
+        f"TARGET is one of {', '.join(TARGETS)}, or the path of a table or page. "
         "Settings come from runsift.yaml or --configfile FILE, then from --config KEY=VALUE. "
         "--profile slurm and --profile generic are the bundled cluster profiles. "
         "Any other option goes to Snakemake, such as -n or --cores 4."
@@ -84,34 +84,25 @@ def _duration(text: str) -> float:
     return float(match[1]) * _SECONDS[match[2]]
 
 
-class _AlreadyQueued(Exception):
-    pass
-
-
 def _build(invocation: Invocation) -> int:
     layout = Layout(Path(invocation.settings.results))
     version.check(layout)
     layout.refuse_logs_inside(invocation.settings.logs)
     logbook.start(layout, invocation.settings.log_file)
     work = layout.state / "work"
-
-    def give_up() -> None:
-        raise _AlreadyQueued
-
+    minutes = invocation.settings.wait_minutes
     with ExitStack() as turn:
         # One waiting build sees all that later ones would, so a slow build makes no pile of them.
         same = digest(invocation.settings.model_dump(mode="json"), invocation.targets, invocation.options)
-        try:
-            with locked(work / "queue" / same, give_up):
-                turn.enter_context(
-                    locked(work / "lock", lambda: log.info("Waiting for another build to end"))
+        with locked(work / "queue" / same, wait=False) as is_first:
+            if not is_first:
+                log.info(
+                    "The same build is already waiting for %s.",
+                    check_holder(layout, layout.build_lock, minutes),
                 )
-        except _AlreadyQueued:
-            log.info("The same build is already waiting for its turn, so this one is not needed.")
-            return 0
-        status = _snakemake(
-            _command(invocation, work), verbose=invocation.has("--verbose", "-p", "--printshellcmds")
-        )
+                return 0
+            lock = turn.enter_context(take_turn(layout, layout.build_lock, minutes))
+        status = _snakemake([*_command(invocation, work), "--logger", "runsift"], lock)
         _prune(work, invocation.settings.log_file.keep)
         if status == 0:
             from runsift.cli.status import summary
@@ -142,7 +133,7 @@ def _command(invocation: Invocation, work: Path) -> list[str]:
 
 def _builds_pages(invocation: Invocation) -> bool:
     named = {*invocation.targets, *invocation.options}.intersection(TARGETS)
-    return not named or "all" in named
+    return not (named or invocation.targets) or "all" in named
 
 
 def _usable_cores() -> int:
@@ -152,26 +143,21 @@ def _usable_cores() -> int:
 def _environment() -> dict[str, str]:
     # Cluster jobs call `python` by name, and the environment may not be activated.
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)])
-    return {**os.environ, "PATH": path, BASE_VARIABLE: os.getcwd(), logbook.RELAYED_VARIABLE: "1"}
+    return {**os.environ, "PATH": path, BASE_VARIABLE: os.getcwd()}
 
 
-def _snakemake(command: list[str], verbose: bool) -> int:
+def _snakemake(command: list[str], lock: int) -> int:
+    """Snakemake shares the lock, so that it stays taken until both processes have ended."""
     log.debug("Running %s", command)
-    progress = Progress(logging.INFO if verbose else logging.DEBUG)
-    with subprocess.Popen(
-        command, env=_environment(), stderr=subprocess.PIPE, text=True, errors="replace"
-    ) as process:
-        assert process.stderr is not None
+    environment = {**_environment(), PARENT_VARIABLE: str(os.getpid())}
+    with subprocess.Popen(command, env=environment, pass_fds=[lock]) as process:
         try:
-            for line in process.stderr:
-                progress.read(line.rstrip())
+            process.wait()
         except KeyboardInterrupt:
-            # Snakemake cancels its jobs on this signal, but lets them finish on SIGTERM.
-            process.send_signal(signal.SIGINT)
-            process.communicate()
+            stop_snakemake(process.pid)
             raise
-    if process.returncode:
-        progress.explain_failure()
+    if process.returncode < 0:
+        log.error("Snakemake was ended by signal %d.", -process.returncode)
     return process.returncode if process.returncode >= 0 else 128 - process.returncode
 
 

@@ -1,6 +1,7 @@
 """What all pages of a report share: their ids and titles, the runs' colours, and the news."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,14 @@ def page_id(folder: str, name: str) -> str:
     """Safe as a file name and in a link, and distinct for distinct names even where case is ignored."""
     safe = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:60]
     return f"{folder}/{name}" if name and safe == name else f"{folder}/{safe or 'page'}-{digest(name)[:6]}"
+
+
+def page_ids(runs: Iterable[str], settings: Settings) -> list[str]:
+    """Every page that these runs can have. A comparison with nothing to compare gets none."""
+    comparisons = [
+        page_id("comparisons", name) for name in dict.fromkeys(["default", *settings.compare.named])
+    ]
+    return ["index", *comparisons, *custom_pages(settings), *(f"runs/{run}" for run in runs)]
 
 
 def custom_pages(settings: Settings) -> dict[str, Path]:

@@ -1,210 +1,204 @@
-"""Which jobs a build consists of. Only the main process plans; a cluster job just reads its order."""
+"""Which jobs of a build are due. Only the main process plans; the jobs read its orders."""
 
 import os
-import time
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, chdir, suppress
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import chdir
 from dataclasses import asdict
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from runsift import bundle, diagnosis, logbook
+from runsift import bundle
 from runsift.digest import digest
-from runsift.discovery.survey import Survey, survey
+from runsift.discovery.survey import Survey
+from runsift.jobs.orders import Order, Orders
+from runsift.jobs.receipts import Job
 from runsift.logbook import log
-from runsift.pipeline.tickets import Ticket
+from runsift.pages.site import page_ids
 from runsift.problems import UsageError
-from runsift.settings import Settings
-from runsift.store import version
-from runsift.store.layout import Layout
-from runsift.store.locks import locked
-from runsift.store.names import find_run
+from runsift.store.freshness import Stage, fingerprint
 
-_RUN_SETTINGS = ("shards", "curves", "metadata", "metrics", "diagnosis")
-_ABANDONED_DRAFT_SECONDS = 3600
+# The code that each rule runs, beside its entry point.
+STAGES: dict[str, tuple[Stage, ...]] = {
+    "sift_run": ("discovery", "shards", "curves", "metadata"),
+    "flag_anomalies": ("diagnosis",),
+    "gather_tables": ("gather",),
+    "compare_runs": ("compare",),
+    "list_pages": ("pages",),
+    "render_page": ("pages",),
+    "send_alerts": (),
+    "publish_to": (),
+    "judge_build": (),
+}
+# The stamp that stands for a batch of `sift_run` where none of its runs is due.
+NOTHING_DUE = "0"
+# Any other setting can change what is read from the logs.
+_LATER_SETTINGS = {
+    *("logs", "results", "include", "exclude", "settled_after_days", "full_check", "wait_minutes"),
+    *("diagnosis", "baseline", "compare", "reports", "alerts", "publish", "strict", "log_file"),
+}
+_PAGES_A_CLUSTER_JOB = 50
 
 
 class Plan:
-    """Issues each ticket once, when a target first asks for it."""
+    """Issues each job once, when a target first asks for it."""
 
-    def __init__(self, settings: Settings, base: Path, *, dry: bool) -> None:
-        self.settings = settings
-        self.layout = Layout(Path(settings.results))
-        self.orders: dict[str, dict[str, Any]] = {}
-        self.needs: dict[str, list[Ticket]] = {}
-        self.attempts = 1
-        # Zero where runs go to a cluster.
-        self.local_cores = 0
-        self._surveyed_at = 0.0
-        self._base, self._dry = base, dry
-        self._tickets: dict[str, Ticket] = {}
+    def __init__(self, orders: Orders, survey: Survey, local_cores: int, forced: Collection[str]) -> None:
+        """`local_cores` is zero where jobs go to a cluster. `forced` names the rules to run in any case."""
+        self.orders, self.survey = orders, survey
+        self._layout, self._settings = orders.layout, orders.settings
+        self._cores, self._forced = local_cores, forced
+        self._build_id = os.urandom(3).hex()
+        self._code = {rule: self._code_of(rule) for rule in STAGES}
 
     @cached_property
-    def survey(self) -> Survey:
-        diagnosis.check_settings(self.settings)
-        version.check(self.layout)
-        logbook.start(None, self.settings.log_file)
-        self.layout.refuse_logs_inside(self.settings.logs)
-        if not self._dry and self.layout.root.exists():
-            _hold(self.layout)
-        self._surveyed_at = time.time()
-        found = survey(self.layout, self.settings)
-        if self.settings.baseline is not None:
-            try:
-                find_run(self.settings.baseline, {run.id: run.path for run in found.runs})
-            except UsageError as error:
-                raise UsageError(f"baseline: {error}") from None
-        if not self._dry:
-            _hold(self.layout)
-            version.record(self.layout)
-            logbook.start(self.layout, self.settings.log_file)
-        for problem in found.problems:
-            log.warning("%s: %s", problem.file, problem.message)
-        return found
-
-    @cached_property
-    def runs(self) -> list[Ticket]:
-        shared = (
-            _code(),
-            self._slice(*_RUN_SETTINGS),
-            self._user_files(self.settings.diagnosis.plugin_files),
-        )
-        tickets = []
+    def runs(self) -> dict[str, tuple[Job, Job]]:
+        """Each run's `sift_run` and `flag_anomalies`."""
+        settings = self._settings
+        own_trainers = self._user_files(settings.trainers.plugin_files)
+        reading = digest(settings.model_dump(mode="json", exclude=_LATER_SETTINGS), own_trainers)
+        judging = digest(self._slice("diagnosis"), self._user_files(settings.diagnosis.plugin_files))
+        jobs = {}
         for run in self.survey.runs:
-            order = {"path": str(run.path), "archived": run.archived, "owns_folder": run.owns_folder}
-            extras = {"size": run.contents.size, "boundaries": self.survey.boundaries}
-            depends_on = (shared, order, run.contents.files_digest)
-            tickets.append(self._issue(f"run/{run.id}", [], depends_on, **order, **extras))
-        news = [ticket.subject for ticket in tickets if not ticket.receipt()]
-        listed = f" ({', '.join(news)})" if news and (self._dry or len(news) <= 5) else ""
-        log.info("Runs with news: %d of %d%s", len(news), len(tickets), listed)
-        return tickets
+            sift = self._issue(f"sift_run/{run.id}", None, (reading, asdict(run)), size=run.contents.size)
+            jobs[run.id] = sift, self._issue(f"flag_anomalies/{run.id}", sift, judging)
+        news = [run for run, (_, flag) in jobs.items() if self._is_due(flag)]
+        listed = f" ({', '.join(news)})" if 0 < len(news) <= 5 else ""
+        log.info("Runs with news: %d of %d%s", len(news), len(jobs), listed)
+        return jobs
 
     @cached_property
-    def tables(self) -> Ticket:
-        problems = [asdict(problem) for problem in self.survey.problems]
-        stamps = {ticket.subject: ticket.stamp for ticket in self.runs}
-        ticket = self._issue(
-            "tables",
-            self.runs,
-            (self._slice("baseline", "compare"), problems),
-            surveyed_at=self._surveyed_at,
-            runs=stamps,
-            problems=problems,
-        )
-        self.needs[ticket.name] = self._batched(self.runs)
-        return ticket
-
-    def _batched(self, runs: list[Ticket]) -> list[Ticket]:
-        """With more runs to do than local cores, each core takes its share of them as one job."""
-        due = [ticket for ticket in runs if not ticket.receipt()]
-        if self._dry or not 0 < self.local_cores < len(due):
-            return runs
-        due.sort(key=lambda ticket: -self.orders[ticket.name]["size"])
-        shares = (
-            [ticket.name for ticket in due[core :: self.local_cores]] for core in range(self.local_cores)
-        )
-        batches = [
-            self._issue(
-                f"batch/{n}", [], self._surveyed_at, tickets=share, size=self.orders[share[0]]["size"]
-            )
-            for n, share in enumerate(shares)
-        ]
-        return [*batches, *(ticket for ticket in runs if ticket not in due)]
+    def gathered(self) -> Job:
+        flags = [flag.name for _, flag in self.runs.values()]
+        return self._issue("gather_tables", None, (flags, self.survey.problems), inputs=self._due_runs)
 
     @cached_property
-    def page_list(self) -> Ticket:
-        notebooks = self._user_files(self.settings.reports.notebook_files)
-        return self._issue(
-            "page_list", [self.tables], (self._slice("reports"), notebooks, _tree(bundle.REPORTS))
-        )
+    def tables(self) -> Job:
+        return self._issue("compare_runs", self.gathered, self._slice("baseline", "compare"))
 
     @cached_property
-    def pages(self) -> list[Ticket]:
-        """Known only once the `page_list` job has run."""
-        receipt = self.page_list.receipt()
-        assert receipt is not None
-        return [self._issue(f"page/{page}", [], (_code(), shows)) for page, shows in receipt.details.items()]
+    def page_list(self) -> Job:
+        return self._issue("list_pages", self.tables, self._page_sources)
 
-    def alerts(self, after: list[Ticket]) -> list[Ticket]:
-        if not self.settings.alerts.enabled:
+    def pages(self, only: str | None = None) -> Job:
+        """The job that waits for the pages. A page's own job finds out whether what it shows has changed."""
+        ids = page_ids(self.runs, self._settings)
+        if only and only not in ids:
+            raise UsageError(f"There is no page {only}.html in {self._layout.reports}.")
+        likely = {page for page in ids if self._is_likely_to_change(page)}
+        jobs = [self._issue(f"render_page/{page}", self.page_list, ()) for page in ([only] if only else ids)]
+
+        def due_pages() -> list[Job]:
+            due = sorted(filter(self._is_due, jobs), key=lambda job: job.subject not in likely)
+            if self._cores:
+                shares = _shares(due, self._cores)
+            else:
+                others = [job for job in due if job.subject not in likely]
+                shares = [[job] for job in due if job.subject in likely]
+                shares += _shares(others, -(-len(others) // _PAGES_A_CLUSTER_JOB))
+            return [self._batch(n, share, self.page_list.stamp) for n, share in enumerate(shares)]
+
+        return self._verdict(f"pages/{only or 'all'}", jobs, due_pages)
+
+    def checked_tables(self) -> Job:
+        if not self._settings.strict:
+            return self.tables
+        return self._verdict("tables", [self.tables], list)
+
+    def alerts(self, pages: Job | None = None) -> list[Job]:
+        """They link to the pages, so they wait for any that are due."""
+        if not self._settings.alerts.enabled:
             return []
-        ticket = self._issue("alerts", [self.tables], self._slice("alerts"))
-        self.needs[ticket.name] = [self.tables, *after]
-        return [ticket]
+        names = self.orders.jobs[pages.key].inputs if pages and self._is_due(pages) else []
+        waits = [Job.named(self._layout, name) for name in names]
+        return [self._issue("send_alerts", self.tables, self._slice("alerts"), inputs=waits.copy)]
 
-    def publications(self) -> list[Ticket]:
-        if not self.settings.publish.destinations:
+    def publications(self) -> list[Job]:
+        if not (destinations := self._settings.publish.destinations):
             log.warning("Nothing is published until `publish` in the settings names W&B or MLflow.")
         # The service, not the store, knows what it holds, so these jobs run whenever they are asked for.
-        return [
-            self._issue(f"publish/{name}", [self.tables], time.time())
-            for name in self.settings.publish.destinations
-        ]
+        return [self._issue(f"publish_to/{name}", self.tables, self._build_id) for name in destinations]
 
-    def verdict(self, target: str, work: list[Ticket]) -> list[Ticket]:
-        """`work` and, where the build can still fail after it, the job that decides."""
-        pages = [ticket.name for ticket in work if ticket.job.startswith("page/")]
-        if not (pages or self.settings.strict):
-            return work
-        return [*work, self._issue(f"verdict/{target}", work, self.settings.strict, pages=pages)]
+    def _verdict(self, subject: str, work: list[Job], inputs: Callable[[], list[Job]]) -> Job:
+        depends_on = [job.name for job in work], self._settings.strict
+        return self._issue(f"judge_build/{subject}", self.tables, depends_on, inputs=inputs)
 
-    def _issue(self, job: str, needs: list[Ticket], depends_on: object, **order: object) -> Ticket:
-        if job not in self._tickets:
-            ticket = Ticket.issue(self.layout, job, depends_on, needs)
-            self._tickets[job] = ticket
-            self.needs[ticket.name] = needs
-            self.orders[ticket.name] = {**self._common_order, **order}
-            if not self._dry:
-                ticket.place(self.orders[ticket.name])
-        return self._tickets[job]
+    def _due_runs(self) -> list[Job]:
+        """With more runs to do than local cores, each core takes its share of them as one job a rule."""
+        due = [flag for _, flag in self.runs.values() if self._is_due(flag)]
+        due.sort(key=lambda flag: -self.orders.jobs[f"sift_run/{flag.subject}"].size)
+        batches = []
+        for number, flags in enumerate(_shares(due, self._cores or len(due))):
+            sifts = [sift for flag in flags if self._is_due(sift := self.runs[flag.subject][0])]
+            if len(flags) == 1:
+                batches += flags
+            else:
+                after = self._batch(number, sifts, None, alone=False).stamp if sifts else NOTHING_DUE
+                batches.append(self._batch(number, flags, after))
+        return batches
 
-    @cached_property
-    def _common_order(self) -> dict[str, object]:
-        settings = self.settings.model_dump(mode="json", exclude_unset=True, by_alias=True)
-        return {"settings": settings, "base": str(self._base), "attempts": self.attempts}
+    def _batch(self, number: int, members: list[Job], after: str | None, alone: bool = True) -> Job:
+        """One job that does its members in turn, which saves starting Python for each."""
+        if alone and len(members) == 1:
+            return members[0]
+        stamp = f"{after}.{self._build_id}" if after else self._build_id
+        job = Job(self._layout, f"{members[0].rule}/batch+{number}", stamp)
+        size = max(self.orders.jobs[member.key].size for member in members)
+        self.orders.jobs[job.key] = Order(stamp, True, [member.name for member in members], size=size)
+        return job
 
-    def _slice(self, *sections: str) -> dict[str, Any]:
-        return self.settings.model_dump(mode="json", include=set(sections))
+    def _issue(
+        self,
+        key: str,
+        after: Job | None,
+        depends_on: object,
+        inputs: Callable[[], list[Job]] = list,
+        size: int = 0,
+    ) -> Job:
+        """The job that was last done with this fingerprint if its receipt still holds, else a new one."""
+        if key not in self.orders.jobs:
+            rule = key.partition("/")[0]
+            stamp = (f"{after.stamp}." if after else "") + digest(self._code[rule], depends_on)[:12]
+            last = Job.last(self._layout, key)
+            receipt = last.receipt() if last and last.stamp.startswith(stamp) else None
+            if last and receipt and receipt.holds(self._layout) and rule not in self._forced:
+                order = Order(last.stamp, False, inputs=receipt.inputs, size=size)
+            else:
+                order = Order(stamp + self._build_id, True, inputs=[job.name for job in inputs()], size=size)
+            self.orders.jobs[key] = order
+        return Job(self._layout, key, self.orders.jobs[key].stamp)
+
+    def _is_due(self, job: Job) -> bool:
+        return self.orders.jobs[job.key].due
+
+    def _is_likely_to_change(self, page: str) -> bool:
+        kind, _, run = page.partition("/")
+        is_new = not (self._layout.reports / f"{page}.html").exists()
+        return kind != "runs" or is_new or self._is_due(self.runs[run][1])
+
+    @property
+    def _page_sources(self) -> object:
+        bundled = sorted(path for path in bundle.REPORTS.rglob("*.*") if path.suffix != ".pyc")
+        notebooks = self._user_files(self._settings.reports.notebook_files)
+        return self._slice("reports"), notebooks, _contents(bundled)
+
+    def _code_of(self, rule: str) -> str:
+        entry_point = _contents([bundle.PACKAGE / "jobs" / f"{rule}.py"])
+        return digest(entry_point, [fingerprint(self._layout, stage) for stage in STAGES[rule]])
+
+    def _slice(self, *sections: str) -> object:
+        return self._settings.model_dump(mode="json", include=set(sections))
 
     def _user_files(self, find: Callable[[], list[Path]]) -> list[str]:
-        with chdir(self._base):
+        with chdir(self.orders.base):
             try:
-                return [digest(path.read_bytes()) for path in find()]
+                return _contents(find())
             except OSError as error:
                 raise UsageError(f"The settings name {error.filename}: {error.strerror}.") from None
 
 
-_held = ExitStack()
+def _shares(jobs: Sequence[Job], count: int) -> list[list[Job]]:
+    return [list(jobs[first::count]) for first in range(min(count, len(jobs)))]
 
 
-@cache
-def _hold(layout: Layout) -> None:
-    """Keep other builds out of these results until this process ends."""
-    try:
-        waiting = f"Waiting for another build of {layout.root} to end"
-        _held.enter_context(locked(layout.state / "build.lock", lambda: log.info(waiting)))
-    except OSError as error:
-        raise UsageError(f"Cannot write to the results folder {layout.root}: {error.strerror}.") from None
-    for draft in layout.drafts.glob("*"):
-        with suppress(OSError):
-            # A younger one may belong to a cluster job that has outlived its build.
-            if time.time() - draft.stat().st_mtime > _ABANDONED_DRAFT_SECONDS:
-                draft.unlink()
-
-
-@cache
-def _code() -> str:
-    """Snakemake does not notice that imported code has changed."""
-    return _digest_files(bundle.PACKAGE.rglob("*.py"))
-
-
-def _tree(folder: Path) -> str:
-    return _digest_files(
-        Path(top, name) for top, _, names in os.walk(folder) for name in names if name[-4:] != ".pyc"
-    )
-
-
-def _digest_files(paths: Iterable[Path]) -> str:
-    return digest([path.read_bytes() for path in sorted(paths)])
+def _contents(files: Iterable[Path]) -> list[str]:
+    return [digest(path.read_bytes()) for path in files]

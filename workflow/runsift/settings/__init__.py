@@ -45,6 +45,12 @@ class Settings(Section):
     )
     full_check: bool = Field(default=False, description="Check settled runs file by file too.")
     trainers: TrainerSettings = Field(default_factory=TrainerSettings)
+    wait_minutes: float = Field(
+        default=30,
+        gt=0,
+        description="A build that waits for another ends with an error once that one has stored nothing "
+        "for this long.",
+    )
     shards: ShardSettings = Field(default_factory=ShardSettings)
     curves: CurveSettings = Field(default_factory=CurveSettings)
     metadata: MetadataSettings = Field(default_factory=MetadataSettings)

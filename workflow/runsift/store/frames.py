@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from runsift.problems import Problem
+from runsift.problems import SEVERITIES, Problem, RunProblems
 from runsift.store.layout import Layout, read_json
 from runsift.store.schemas import SCHEMAS
 
@@ -52,6 +52,17 @@ def scan_table(layout: Layout, name: str) -> pl.LazyFrame:
 
 def write_table(layout: Layout, name: str, frame: pl.DataFrame) -> None:
     write_frame(layout, layout.table(name), conform(name, frame))
+
+
+def problem_rows(problems: RunProblems) -> pl.DataFrame:
+    return from_rows("problems", ({"run": run, **asdict(problem)} for run, problem in problems))
+
+
+def complete_problems(layout: Layout, others: RunProblems) -> None:
+    """Write the table `problems`: the gathered ones and these."""
+    rows = pl.concat([scan_file("problems", layout.gathered_problems).collect(), problem_rows(others)])
+    worst_first = -pl.col("severity").cast(pl.Enum(SEVERITIES)).to_physical().cast(pl.Int8)
+    write_table(layout, "problems", rows.unique().sort("run", worst_first, "file", "line", "message"))
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from runsift import bundle
 from runsift.digest import digest
 from runsift.store.layout import Layout, read_json
 
-# Each is a package. Its code is that package and all of runsift that it imports.
-Stage = Literal["discovery", "shards", "curves", "metadata", "diagnosis", "compare", "pages", "pipeline"]
+# Each is a package or module. Its code is that and all of runsift that it imports.
+Stage = Literal["discovery", "shards", "curves", "metadata", "diagnosis", "gather", "compare", "pages"]
 
 _IMPORT = re.compile(rb"from runsift(?:\.(\w+)| import ([\w, ]+))")
 

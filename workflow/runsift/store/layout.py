@@ -22,6 +22,19 @@ class Layout:
         return self.root / "state"
 
     @property
+    def receipts(self) -> Path:
+        return self.state / "receipts"
+
+    @property
+    def build_lock(self) -> Path:
+        return self.state / "build.lock"
+
+    @property
+    def gathered_problems(self) -> Path:
+        """The rows of `problems` but for those that comparing adds."""
+        return self.state / "problems.parquet"
+
+    @property
     def drafts(self) -> Path:
         """Files being written stay out of the data folders, where a reader's glob would find them."""
         return self.state / "drafts"

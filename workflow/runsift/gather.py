@@ -1,31 +1,25 @@
-"""The job that puts the runs' parts together into `tables/`, and compares the runs."""
+"""Putting the runs' parts together into `tables/`."""
 
-import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from runsift import compare
 from runsift.curves import lineage
 from runsift.diagnosis.status import status_at
 from runsift.logfiles.listing import printable
-from runsift.pipeline.tickets import Receipt, Ticket
-from runsift.problems import SEVERITIES, Problem
+from runsift.problems import Problem, RunProblems
 from runsift.settings import Settings
-from runsift.store.frames import RunStore, empty, from_rows, write_table
+from runsift.store.frames import RunStore, empty, from_rows, problem_rows, write_frame, write_table
 from runsift.store.layout import Layout
 from runsift.store.schemas import GATHERED, SCHEMAS
 
 
-def build_tables(layout: Layout, order: dict[str, Any], settings: Settings) -> Receipt:
-    problems: list[tuple[str | None, Problem]] = [(None, Problem(**found)) for found in order["problems"]]
-    stores = [RunStore(layout, run) for run in order["runs"]]
-    for store in stores:
-        receipt = Ticket(layout, f"run/{store.run}", order["runs"][store.run]).receipt()
-        if receipt and receipt.failure and not receipt.products:
-            problems.append((store.run, Problem(None, receipt.failure, "error")))
+def gather(
+    layout: Layout, runs: list[str], problems: RunProblems, now: float, settings: Settings
+) -> float | None:
+    """Returns the time at which a run's status changes although no file does."""
+    stores = [RunStore(layout, run) for run in runs]
     records = {store.run: record for store in stores if (record := store.load("record"))}
     stores = [store for store in stores if store.run in records]
 
@@ -35,16 +29,12 @@ def build_tables(layout: Layout, order: dict[str, Any], settings: Settings) -> R
     parents = lineage.parents(
         layout, {run: Path(record["path"]) for run, record in records.items()}, settings, unjoined
     )
-    problems += [(None, problem) for problem in unjoined]
-    # When the logs were looked at: hours in a cluster's queue since then are not a run's silence.
-    now = order.get("surveyed_at") or time.time()
     rows = [_describe(store, records[store.run], parents.get(store.run), now, settings) for store in stores]
     write_table(layout, "runs", from_rows("runs", rows))
-    problems += compare.build(layout, settings)
-    _write_problems(layout, stores, problems)
-
-    tables = sorted(f"tables/{path.name}" for path in layout.table("runs").parent.glob("*.parquet"))
-    return Receipt(tables, min((row["valid_until"] for row in rows if row["valid_until"]), default=None))
+    parts = [part for store in stores for part in sorted(store.folder.glob("problems/*.parquet"))]
+    others = problem_rows([*problems, *((None, problem) for problem in unjoined)])
+    write_frame(layout, layout.gathered_problems, pl.concat([_scan("problems", parts).collect(), others]))
+    return min((row["valid_until"] for row in rows if row["valid_until"]), default=None)
 
 
 def _scan(name: str, parts: list[Path]) -> pl.LazyFrame:
@@ -78,11 +68,3 @@ def _describe(
         "parent": parent and parent[0],
         "parent_step": parent and parent[1],
     }
-
-
-def _write_problems(layout: Layout, stores: list[RunStore], others: list[tuple[str | None, Problem]]) -> None:
-    parts = [part for store in stores for part in sorted(store.folder.glob("problems/*.parquet"))]
-    rows = from_rows("problems", ({"run": run, **asdict(problem)} for run, problem in others))
-    problems = pl.concat([_scan("problems", parts).collect(), rows]).unique()
-    worst_first = -pl.col("severity").cast(pl.Enum(SEVERITIES)).to_physical().cast(pl.Int8)
-    write_table(layout, "problems", problems.sort("run", worst_first, "file", "line", "message"))

@@ -1,0 +1,18 @@
+"""Rank the runs and compare them."""
+
+from runsift.jobs.execute import main
+from runsift.jobs.orders import Orders
+from runsift.jobs.receipts import Job, Receipt
+
+
+def compare_runs(job: Job, orders: Orders, previous: Receipt | None) -> Receipt:
+    from runsift import compare
+    from runsift.store.frames import complete_problems
+    from runsift.store.schemas.compare import TABLES
+
+    complete_problems(job.layout, compare.build(job.layout, orders.settings))
+    return Receipt([f"tables/{name}.parquet" for name in (*TABLES, "problems")])
+
+
+if __name__ == "__main__":
+    main(compare_runs)

@@ -1,0 +1,25 @@
+"""Work out from the store how one run ended and what is wrong with it."""
+
+from runsift.jobs.execute import main
+from runsift.jobs.orders import Orders
+from runsift.jobs.receipts import Job, Receipt
+
+
+def flag_anomalies(job: Job, orders: Orders, previous: Receipt | None) -> Receipt:
+    from runsift import diagnosis
+    from runsift.jobs.attempt import attempt
+    from runsift.store.frames import RunStore
+
+    store = RunStore(job.layout, job.subject)
+    if not (record := store.load("record")):
+        return Receipt()
+    failures = attempt(store.run, {"Diagnosing the run": lambda: diagnosis.update(store, orders.settings)})
+    outcome = store.load("outcome", {})
+    # Only a run that was read whole may settle.
+    is_whole = not failures and not orders.failures(f"sift_run/{store.run}")
+    store.save("record", {**record, "ended": is_whole and bool(outcome.get("ended"))})
+    return Receipt([f"runs/{store.run}/flags.parquet"], outcome.get("recheck_at"), failures)
+
+
+if __name__ == "__main__":
+    main(flag_anomalies, survivable=True)

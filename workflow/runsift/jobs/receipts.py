@@ -1,0 +1,78 @@
+"""Jobs and their receipts.
+
+Snakemake deletes a job's outputs before it starts, which a store cannot allow. So a job's only declared
+output is a receipt, `<rule>/<subject>/<stamp>.done`, and its real products are renamed into place.
+"""
+
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from runsift.store.layout import Layout, read_json
+
+
+@dataclass(frozen=True)
+class Receipt:
+    # Relative to the results. The job runs again if one of them is missing.
+    products: list[str] = field(default_factory=list)
+    valid_until: float | None = None
+    # What went wrong without stopping the build; the next build tries again.
+    failures: list[str] = field(default_factory=list)
+    # The fingerprint of each page that the job has listed or rendered.
+    pages: dict[str, str] = field(default_factory=dict)
+    # The job found its products up to date.
+    unchanged: bool = False
+    # As in its order, for as long as the receipt holds.
+    inputs: list[str] = field(default_factory=list)
+
+    def holds(self, layout: Layout) -> bool:
+        expired = self.valid_until is not None and time.time() >= self.valid_until
+        return not (self.failures or expired) and all((layout.root / name).exists() for name in self.products)
+
+
+@dataclass(frozen=True)
+class Job:
+    layout: Layout
+    # The rule, then its subject if it has one: `gather_tables`, `sift_run/<id>`, `render_page/runs/<id>`.
+    key: str
+    # That of the job before it, a dot, then its own fingerprint and the id of the build that needed it.
+    stamp: str
+
+    @classmethod
+    def named(cls, layout: Layout, name: str) -> "Job":
+        return cls(layout, *name.rsplit("/", 1))
+
+    @classmethod
+    def last(cls, layout: Layout, key: str) -> "Job | None":
+        """The job of this rule and subject that has a receipt. There is at most one."""
+        return next((cls(layout, key, path.stem) for path in (layout.receipts / key).glob("*.done")), None)
+
+    @property
+    def name(self) -> str:
+        return f"{self.key}/{self.stamp}"
+
+    @property
+    def rule(self) -> str:
+        return self.key.partition("/")[0]
+
+    @property
+    def subject(self) -> str:
+        return self.key.partition("/")[2]
+
+    def file(self, suffix: str) -> Path:
+        return self.layout.receipts / f"{self.name}{suffix}"
+
+    def receipt(self) -> Receipt | None:
+        try:
+            return Receipt(**read_json(self.file(".done")))
+        except (TypeError, ValueError):
+            return None
+
+    def sign(self, receipt: Receipt) -> None:
+        self.layout.write_json(self.file(".done"), asdict(receipt))
+
+    def void_earlier(self) -> None:
+        """Called before the work: once it has begun, no earlier receipt describes the store."""
+        for path in (self.layout.receipts / self.key).iterdir():
+            if path.suffix == ".done" or (path.suffix == ".log" and path.stem != self.stamp):
+                path.unlink(missing_ok=True)
