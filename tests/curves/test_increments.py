@@ -34,7 +34,7 @@ def files(run):
 @pytest.fixture
 def opened(monkeypatch):
     names, sniff = [], formats.sniff
-    monkeypatch.setattr(formats, "sniff", lambda path: names.append(path.name) or sniff(path))
+    monkeypatch.setattr(formats, "sniff", lambda path, *rest: names.append(path.name) or sniff(path, *rest))
     return names
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from runsift.curves.events import gather_events
 from runsift.curves.pieces import Piece
 from runsift.curves.sources import refresh
-from runsift.formats import TEXT
+from runsift.formats import PRINTED, TEXT
 from runsift.logfiles.listing import Listing
 from runsift.problems import Problem
 from runsift.settings import Settings
@@ -18,7 +18,7 @@ RECORD = "timeline"
 
 def update(listing: Listing, store: RunStore, settings: Settings) -> None:
     """Read the files that changed, then redo from the store whatever they or the settings affect."""
-    sources = refresh(listing, store, settings.metadata)
+    sources = refresh(listing, store, settings)
     texts = [piece for piece in sources.pieces if piece.format == TEXT]
     curves = [piece for piece in sources.pieces if piece.format != TEXT]
     chosen = settings.curves.model_dump(include={"patterns", "aliases", "ambiguous"})
@@ -40,21 +40,37 @@ def update(listing: Listing, store: RunStore, settings: Settings) -> None:
 
 
 def _resolve(store: RunStore, pieces: Sequence[Piece], settings: Settings) -> list[Problem]:
-    if not pieces:
+    if not pieces and not any(store.layout.curves(store.run).glob("*.parquet")):
         return []
     # Imported here, as most jobs bring news of shards or text logs alone.
     from runsift.curves.keys import assign_keys
     from runsift.curves.numbering import number_on
     from runsift.curves.output import write_curves
     from runsift.curves.points import FilePoints
+    from runsift.curves.printed import Twins
     from runsift.curves.streams import split_keys
     from runsift.curves.timeline import Timeline
 
     logs = [FilePoints(store, piece) for piece in pieces]
     number_on(logs)
-    assign_keys(logs, settings.curves.aliases)
-    timeline = Timeline(settings.curves.ambiguous)
-    timeline.resolve(logs)
-    store.write("series", write_curves(store, logs, split_keys(logs, settings.curves)))
-    store.write("restarts", from_rows("restarts", (restart._asdict() for restart in timeline.restarts)))
-    return list(timeline.doubts.values())
+    logged = [log for log in logs if log.piece.format != PRINTED]
+    printed = [log for log in logs if log.piece.format == PRINTED]
+
+    def order(files: list[FilePoints]) -> Timeline:
+        assign_keys(files, settings.curves.aliases)
+        timeline = Timeline(settings.curves.ambiguous)
+        timeline.resolve(files)
+        return timeline
+
+    timelines = [order(logged)]
+    if printed:
+        twins = Twins(logged, settings.curves.aliases)
+        twins.align(printed)
+        own = order(printed)
+        twins.merge(printed)
+        # Where a logger holds the same training, it has told of the restarts already.
+        timelines += [] if twins.found else [own]
+    store.write("series", write_curves(store, logs, split_keys(logged + printed, settings.curves)))
+    restarts = (restart._asdict() for timeline in timelines for restart in timeline.restarts)
+    store.write("restarts", from_rows("restarts", restarts))
+    return [doubt for timeline in timelines for doubt in timeline.doubts.values()]

@@ -22,6 +22,22 @@ def alike(ours: Values, theirs: Values) -> Mask:
     return same
 
 
+def rounding_of(values: Values) -> NDArray[np.float64]:
+    """How far printing may have moved each value: half a unit of the last decimal or significant digit."""
+    finite = np.isfinite(values) & (values != 0)
+    spelt = [np.format_float_scientific(value).partition("e") for value in values[finite][:SAMPLE]]
+    digits = [(len(mantissa.partition(".")[2]), int(exponent)) for mantissa, _, exponent in spelt]
+    decimals = max((count - exponent for count, exponent in digits), default=9)
+    significant = max((count for count, _ in digits), default=9)
+    magnitude = np.floor(np.log10(np.abs(np.where(finite, values, 1e-30)), dtype=np.float64))
+    return np.asarray(0.5 * 10.0 ** np.maximum(-decimals, magnitude - significant))
+
+
+def within(printed: Values, logged: Values, rounding: NDArray[np.float64]) -> Mask:
+    with np.errstate(all="ignore"):
+        return np.isclose(printed, logged, rtol=1e-6, atol=rounding, equal_nan=True)
+
+
 def agreement(ours: Curve, theirs: Sequence[Curve]) -> Mask:
     """For a sample of our steps that they have too, in our order: whether any of them has our value there."""
     theirs = [curve for curve in theirs if curve.low <= ours.high and ours.low <= curve.high]

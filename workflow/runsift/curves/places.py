@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from runsift.formats import PRINTED
 from runsift.text import natural
 
 _ROTATED = re.compile(
@@ -40,6 +41,10 @@ class Origin(NamedTuple):
 
 def place_of(source: str, format: str) -> Origin:
     *names, file = unrotated(source).split("/")
+    if format == PRINTED:
+        # A job's output, a logger's copy of it and the trainer's own log lie in different folders.
+        stage = stage_in(file) if names_evaluation(file) and "train" not in file.lower() else None
+        return Origin((stage,) if stage else (), "/".join(_PROCESS.findall(source.lower())))
     if format == "mlflow" and "metrics" in names:
         # The two folders above are the ids of the experiment and the run; those below are part of the key.
         names = names[: max(names.index("metrics") - 2, 0)]

@@ -53,6 +53,10 @@ class FilePoints:
         return self.column("value", np.float32)
 
     @cached_property
+    def epoch(self) -> NDArray[np.float64]:
+        return self.column("epoch", np.float64)
+
+    @cached_property
     def time(self) -> NDArray[np.float64]:
         return self.column("wall_time", np.float64)
 
@@ -113,6 +117,13 @@ class Curve:
         rows = self.rows[which & self.used]
         self.log.status[rows] = status
         return len(rows)
+
+    def move(self, steps: Steps, unit: str) -> None:
+        """Put the points on another axis."""
+        self.log.step[self.rows] = steps
+        self.track = self.track._replace(unit=unit)
+        for cached in ("low", "high", "n_steps"):
+            vars(self).pop(cached, None)
 
     def part(self, start: int, stop: int) -> "Curve":
         return Curve(self.log, self.track, self.rows[start:stop], self.key)

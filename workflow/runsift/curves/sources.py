@@ -14,10 +14,13 @@ from runsift.curves.places import oldest_first
 from runsift.curves.succession import Succession, holds, succession
 from runsift.digest import digest
 from runsift.formats.logger import LoggerRecord, Loggers
+from runsift.formats.options import DEFAULTS
 from runsift.logfiles.files import ends_digest
 from runsift.logfiles.listing import Listing
 from runsift.logfiles.secrets import mask_params, mask_text
 from runsift.problems import Problem
+from runsift.settings import Settings
+from runsift.settings.curves import CurveSettings
 from runsift.settings.metadata import MetadataSettings
 from runsift.store.frames import RunStore
 from runsift.store.freshness import fingerprint
@@ -40,12 +43,13 @@ class Sources:
         return [Problem(**fields) for name in sorted(self.problems) for fields in self.problems[name]]
 
 
-def refresh(listing: Listing, store: RunStore, secrets: MetadataSettings) -> Sources:
+def refresh(listing: Listing, store: RunStore, settings: Settings) -> Sources:
     """Bring the stored sources up to date. What came from files that are gone stays."""
     record = store.load(RECORD, {})
     record.pop("masking", None)
     sources = Sources(**{**record, "pieces": [Piece.from_json(piece) for piece in record.get("pieces", [])]})
-    states = dict(_states(listing))
+    secrets = settings.metadata
+    states = dict(_states(listing, settings.curves))
     if not sources.fingerprint:
         _add_extents(sources, states, listing)
     current = fingerprint(store.layout, "curves", secrets.secret_keys, secrets.secret_values)
@@ -57,9 +61,9 @@ def refresh(listing: Listing, store: RunStore, secrets: MetadataSettings) -> Sou
     loose = [piece for piece in sources.pieces if piece.source in changed or piece.source not in states]
     fresh = []
     for name in sorted(changed, key=oldest_first):
-        piece, sources.seen[name] = _read(name, listing, store, sources, secrets), states[name]
-        if not _reread(name, piece, loose, listing, sources) and piece:
-            fresh.append(piece)
+        pieces, sources.seen[name] = _read(name, listing, store, sources, settings), states[name]
+        if not _reread(name, pieces, loose, listing, sources):
+            fresh += pieces
     fresh = [piece for piece in fresh if not _adopt_moved(piece, loose, store, sources)]
     for piece in fresh:
         _succeed(piece, loose, store, sources)
@@ -88,17 +92,21 @@ def _extent(listing: Listing, name: str, size: int) -> Extent | None:
         return None
 
 
-def _reread(name: str, new: Piece | None, loose: list[Piece], listing: Listing, sources: Sources) -> bool:
-    """Replace the piece whose bytes the file still begins with, however differently they now read."""
-    old = next((old for old in reversed(loose) if old.source == name), None)
-    if not (old and old.extent) or _has_error(sources, name):
+def _reread(name: str, new: list[Piece], loose: list[Piece], listing: Listing, sources: Sources) -> bool:
+    """Replace the pieces whose bytes the file still begins with, however differently they now read."""
+    own = [old for old in loose if old.source == name]
+    # Every reading of a text log has events, but not every one has curves.
+    latest = [old for old in own if old.format != formats.PRINTED][-1:]
+    extent = latest[0].extent if latest else None
+    if not extent or _has_error(sources, name) or extent != _extent(listing, name, extent[0]):
         return False
-    if old.extent != _extent(listing, name, old.extent[0]):
-        return False
-    loose.remove(old)
-    sources.pieces.remove(old)
-    if new and new.rows:
-        _append(new, sources)
+    for old in own:
+        if old.extent == extent:
+            loose.remove(old)
+            sources.pieces.remove(old)
+    for piece in new:
+        if piece.rows:
+            _append(piece, sources)
     return True
 
 
@@ -116,42 +124,46 @@ def _add_extents(sources: Sources, states: dict[str, str], listing: Listing) -> 
                     piece.extent = _extent(listing, name, listing.files[name].size)
 
 
-def _states(listing: Listing) -> Iterator[tuple[str, str]]:
+def _states(listing: Listing, settings: CurveSettings) -> Iterator[tuple[str, str]]:
     """The files that may be logs. A file's state includes the folders that are read along with it."""
     folders = {f"/{folder}/" for folders in formats.COMPANIONS.values() for folder in folders}
     companions: dict[str, list[object]] = {}
     for folder in sorted(folders):
         for name in sorted(name for name in listing.files if folder in f"/{name}"):
             companions.setdefault(f"/{name}".partition(folder)[0], []).append((name, listing.files[name]))
+    general = formats.options_for(listing.folder, settings)
     for name, state in listing.files.items():
-        if formats.may_hold_logs(name):
-            yield name, digest(state, companions.get(f"/{name}".rpartition("/")[0]))
+        options = formats.options_for(listing.folder / name, settings) if settings.files else general
+        if options.reader or formats.may_hold_logs(name):
+            chosen = [] if options == DEFAULTS else [options.reader, options.step, settings.printed]
+            yield name, digest(state, companions.get(f"/{name}".rpartition("/")[0]), *chosen)
 
 
-def _read(
-    name: str, listing: Listing, store: RunStore, sources: Sources, secrets: MetadataSettings
-) -> Piece | None:
-    """What a file holds now. None if it is no log or cannot be opened, which leaves the store as it is."""
+def _read(name: str, listing: Listing, store: RunStore, sources: Sources, settings: Settings) -> list[Piece]:
+    """What a file holds now. A text log gives its events and, apart from them, its printed curves."""
+    path, secrets = listing.folder / name, settings.metadata
+    options = formats.options_for(path, settings.curves)
     try:
-        format = formats.sniff(listing.folder / name)
+        format = formats.sniff(path, options)
     except OSError as error:
         sources.problems[name] = [asdict(Problem(name, f"Cannot read it: {error.strerror}.", "error"))]
-        return None
+        return []
     if format is None:
         sources.problems.pop(name, None)
-        return None
-    piece = Piece(name, format, extent=_extent(listing, name, listing.files[name].size))
+        return []
+    extent = _extent(listing, name, listing.files[name].size)
+    piece = Piece(name, formats.PRINTED if format == formats.TEXT else format, extent=extent)
     writer = PointWriter(store, piece)
-    reading = formats.read(listing.folder / name, format, name, writer.add)
+    reading = formats.read(path, format, name, writer.add, options)
     writer.close()
     if piece.rows:
         piece.head = digest(piece.tracks[0], read_chunk(store, piece.chunks[0], "step", "value").row(0))
         piece.marks = [restart.position for restart in reading.restarts]
         piece.copied_at = listing.files[name].mtime_ns if reading.full_copy else None
-    elif len(reading.events):
-        first = reading.events.row(0, named=True)
-        piece.head = digest(first["time"], mask_text(first["message"].partition("\n")[0]))
-        piece.rows, piece.chunks = len(reading.events), [write_chunk(store, _masked(reading.events, secrets))]
+    pieces = [piece]
+    if format == formats.TEXT:
+        pieces = [_events(Piece(name, format, extent=extent), reading.events, store, secrets)]
+        pieces += [piece] if piece.rows else []
     sources.problems[name] = [
         {**asdict(problem), "message": mask_text(problem.message, secrets)} for problem in reading.problems
     ]
@@ -164,6 +176,14 @@ def _read(
             record["config"] = before["config"] | reading.config
             record["environment"] = before["environment"] | reading.environment
         sources.loggers[name] = _masked_logger(record, secrets)
+    return pieces
+
+
+def _events(piece: Piece, events: pl.DataFrame, store: RunStore, secrets: MetadataSettings) -> Piece:
+    if len(events):
+        first = events.row(0, named=True)
+        piece.head = digest(first["time"], mask_text(first["message"].partition("\n")[0]))
+        piece.rows, piece.chunks = len(events), [write_chunk(store, _masked(events, secrets))]
     return piece
 
 
@@ -174,7 +194,7 @@ def _adopt_moved(new: Piece, loose: list[Piece], store: RunStore, sources: Sourc
         old
         for old in loose
         if (old.format, old.head) == (new.format, new.head)
-        and (new.format == formats.TEXT or PurePosixPath(old.source).name == name)
+        and (_is_from_text(new) or PurePosixPath(old.source).name == name)
     ]
     if all(old.source == new.source for old in alike):
         return False
@@ -192,7 +212,7 @@ def _adopt_moved(new: Piece, loose: list[Piece], store: RunStore, sources: Sourc
 
 def _succeed(new: Piece, loose: list[Piece], store: RunStore, sources: Sources) -> None:
     same = [old for old in loose if old.source == new.source and _is_text(old) == _is_text(new)]
-    if not _is_text(new):
+    if not _is_from_text(new):
         # The first, torn line of a table may have passed for a text log.
         sources.pieces = [old for old in sources.pieces if old.source != new.source or not _is_text(old)]
     old = max(same, key=lambda piece: piece.generation, default=None)
@@ -200,7 +220,7 @@ def _succeed(new: Piece, loose: list[Piece], store: RunStore, sources: Sources) 
     if old and outcome is Succession.REPLACES:
         sources.pieces.remove(old)
     if outcome is Succession.FALLS_SHORT:
-        if new.format != formats.TEXT:
+        if not _is_from_text(new):
             sources.problems[new.source].append(asdict(Problem(new.source, SHORTER, "info")))
     elif new.rows:
         _append(new, sources)
@@ -210,10 +230,13 @@ def _is_text(piece: Piece) -> bool:
     return piece.format == formats.TEXT
 
 
+def _is_from_text(piece: Piece) -> bool:
+    return piece.format in (formats.TEXT, formats.PRINTED)
+
+
 def _append(new: Piece, sources: Sources) -> None:
-    new.generation = max(
-        (old.generation + 1 for old in sources.pieces if old.source == new.source), default=0
-    )
+    same = (old for old in sources.pieces if old.source == new.source and _is_text(old) == _is_text(new))
+    new.generation = max((old.generation + 1 for old in same), default=0)
     sources.pieces.append(new)
 
 

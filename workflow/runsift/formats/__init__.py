@@ -8,12 +8,15 @@ import logging
 import pkgutil
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from runsift.formats import readers
 from runsift.formats.head import read_head
+from runsift.formats.options import DEFAULTS, ReadOptions
+from runsift.formats.options import options_for as options_for
 from runsift.logfiles.files import NotAFileError
 from runsift.problems import InputError
 
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
     from runsift.formats.reading import Reading
 
 TEXT = "text"
+# The format of the curves that a text log prints.
+PRINTED = "printed"
 READER_FAILED = "It could not be read to its end, because of a fault in runsift"
 # Folders beside a file whose content is part of its reading, by format.
 COMPANIONS = {"mlflow_run": ("params", "tags")}
@@ -50,19 +55,40 @@ def may_hold_logs(relative_name: str) -> bool:
     return not _OTHER_KINDS.search(relative_name) or f"/{relative_name}".endswith("/meta.yaml")
 
 
-def sniff(path: Path) -> str | None:
+def sniff(path: Path, options: ReadOptions = DEFAULTS) -> str | None:
     """The format of a file, from its first bytes, or None if it is no log. May raise `OSError`."""
-    if not may_hold_logs(path.as_posix()):
+    if not options.reader and not may_hold_logs(path.as_posix()):
         return None
     try:
         head = read_head(path)
     except (FileNotFoundError, IsADirectoryError, NotAFileError):
         return None
+    if options.reader:
+        return options.reader
+    head = replace(head, options=options)
     return next((name for name, reader in _readers().items() if reader.recognise(head)), None)
 
 
+def prints_curves(path: Path, options: ReadOptions = DEFAULTS) -> bool:
+    """Whether the first or last 512 kB of a text log hold curves. May raise `OSError`."""
+    from runsift.formats.printed.sample import read_ends, shows_curves
+
+    return any(shows_curves(text, options.lines) for text in read_ends(path))
+
+
+def printed_values(path: Path, options: ReadOptions = DEFAULTS) -> set[tuple[str, float]]:
+    """Some hundred losses and scores from each end of a text log, by key. May raise `OSError`."""
+    from runsift.formats.printed.sample import metric_values, read_ends
+
+    return {pair for text in read_ends(path) for pair in metric_values(text, options.lines)}
+
+
 def read(
-    path: Path, format: str, name: str | None = None, sink: Callable[[pl.DataFrame], None] | None = None
+    path: Path,
+    format: str,
+    name: str | None = None,
+    sink: Callable[[pl.DataFrame], None] | None = None,
+    options: ReadOptions = DEFAULTS,
 ) -> Reading:
     """Parse one file. Whatever is wrong with it is in the reading's problems, under `name`.
 
@@ -70,7 +96,7 @@ def read(
     """
     from runsift.formats.reading import Reading
 
-    reading = Reading(name or path.name, sink)
+    reading = Reading(name or path.name, sink, options)
     try:
         _readers()[format].read(path, reading)
     except InputError as error:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from runsift import limits
+from runsift.formats.options import DEFAULTS, ReadOptions
 from runsift.formats.source import GZIP
 from runsift.logfiles.files import open_log
 from runsift.logfiles.text import decode
@@ -24,6 +25,7 @@ class Head:
     # Already unpacked, if the file is gzipped.
     data: bytes
     is_whole_file: bool
+    options: ReadOptions = DEFAULTS
 
     @cached_property
     def text(self) -> str:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from runsift.formats.logger import Environment, LoggedEnding
+from runsift.formats.options import DEFAULTS, ReadOptions
 from runsift.problems import Problem, Severity
 
 NAME = pl.Categorical()
@@ -60,6 +61,7 @@ class Reading:
     file: str
     # Receives the points piece by piece, in file order; `points` then stays empty.
     sink: Callable[[pl.DataFrame], None] | None = None
+    options: ReadOptions = DEFAULTS
     point_count: int = 0
     restarts: list[RestartMark] = field(default_factory=list)
     # The file repeats the run's whole history up to its last step, as each `trainer_state.json` does.

@@ -1,6 +1,7 @@
 """Settings for naming, ordering, joining and reducing training curves."""
 
 import re
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, field_validator
@@ -26,7 +27,33 @@ class Parent(Section):
     )
 
 
+class FileRule(Section):
+    reader: str | None = Field(
+        default=None, description="The format to read it as, such as `csv`, `jsonl`, `json` or `text`."
+    )
+    step: str | None = Field(default=None, description="The column or key of a table that counts the steps.")
+
+    @field_validator("reader")
+    @classmethod
+    def _exists(cls, reader: str | None) -> str | None:
+        known = sorted(path.stem for path in (Path(__file__).parents[1] / "formats/readers").glob("[!_]*.py"))
+        if reader is not None and reader not in known:
+            raise ValueError(f"there is no reader {reader!r}; choose from {', '.join(known)}")
+        return reader
+
+
 class CurveSettings(Section):
+    files: dict[str, FileRule] = Field(
+        default={},
+        description="How to read the files whose path ends in a pattern, as "
+        "`'*.dat': {reader: csv, step: tick}`. Such a file is read even if it does not look like a log.",
+    )
+    printed: list[str] = Field(
+        default=[],
+        description="Regular expressions for lines of a text log that are not understood otherwise. The "
+        "named groups `step` and `epoch` are axes, and every other is a curve of that name. `key` with "
+        "`value` takes the name from the line.",
+    )
     patterns: list[str] = Field(
         default=[],
         description="Regular expressions that split a whole key, with the named groups `stream` and "
@@ -55,12 +82,17 @@ class CurveSettings(Section):
     @classmethod
     def _name_their_groups(cls, patterns: list[str]) -> list[str]:
         for pattern in patterns:
-            try:
-                groups = set(re.compile(pattern).groupindex)
-            except re.error as error:
-                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+            groups = _groups(pattern)
             if not groups or groups - {"stream", "channel"}:
                 raise ValueError(f"{pattern!r} must name the groups (?P<stream>...) or (?P<channel>...) only")
+        return patterns
+
+    @field_validator("printed")
+    @classmethod
+    def _name_a_value(cls, patterns: list[str]) -> list[str]:
+        for pattern in patterns:
+            if not _groups(pattern) - {"step", "epoch", "rank", "key"}:
+                raise ValueError(f"{pattern!r} must name a group for a value, such as (?P<loss>...)")
         return patterns
 
     @field_validator("aliases")
@@ -76,3 +108,10 @@ class CurveSettings(Section):
                     raise ValueError(f"the aliases go in a circle: {' -> '.join(chain)}")
             final[old] = chain[-1]
         return final
+
+
+def _groups(pattern: str) -> set[str]:
+    try:
+        return set(re.compile(pattern).groupindex)
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None

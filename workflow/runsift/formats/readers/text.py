@@ -17,6 +17,7 @@ _NAME = re.compile(
     r"([._-]?(rank)?[._-]?\d+)*\.txt)(\.txt)?([._-][\dT:_.-]+)?(\.gz)?$",
     re.IGNORECASE,
 )
+_IMPORT = re.compile(r"^import \w", re.MULTILINE)
 
 
 def recognise(head: Head) -> bool:
@@ -29,7 +30,15 @@ def recognise(head: Head) -> bool:
     lines = [without_escapes(line) for line in head.lines[:50] if line.strip()]
     records = (match_record(line) for line in lines)
     with_level = sum(bool(record and record.get("level") and record.get("time")) for record in records)
-    return 4 * with_level > len(lines) or any(line.startswith(TRACEBACK) for line in lines)
+    if 4 * with_level > len(lines) or any(line.startswith(TRACEBACK) for line in lines):
+        return True
+    from runsift.formats.printed.sample import read_ends, shows_curves
+
+    # Some trainers begin their log with their own source code.
+    goes_on = not head.is_whole_file and head.path.suffix == ".txt" and _IMPORT.search(head.text)
+    return any(
+        shows_curves(text, head.options.lines) for text in (read_ends(head.path) if goes_on else [head.text])
+    )
 
 
 def read(path: Path, reading: Reading) -> None:

@@ -26,6 +26,8 @@ _LEAD_INS = {
     "--- Logging error": "WARNING",
 }
 _LEAD_IN_STARTS = tuple(_LEAD_INS)
+# Source code that looks for tracebacks.
+_QUOTED_TRACEBACK = re.compile(rf"""(["']|#.*){re.escape(TRACEBACK)}(?!:$)""")
 _BAR_START = re.compile(r"\d++(?:%|/|it)")
 
 
@@ -134,7 +136,7 @@ class Assembler:
 
     def _plain(self, number: int, text: str, rank: int | None) -> LogEvent:
         event = LogEvent(number, text, rank=rank)
-        if TRACEBACK in text:
+        if TRACEBACK in text and not _QUOTED_TRACEBACK.search(text):
             event.level, event.state = "ERROR", State.FRAMES
         elif kinds.is_progress(text):
             event.state = State.PROGRESS

@@ -1,8 +1,8 @@
-"""Reads a text log into a table of events, in bounded memory."""
+"""Reads a text log into a table of events and its printed curves, in bounded memory."""
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from runsift import limits
 from runsift.formats.clock import parse_time
+from runsift.formats.printed.reader import PrintedCurves
 from runsift.formats.reading import EVENTS, Reading
 from runsift.formats.source import read_decoded
 from runsift.formats.textlog.events import MESSAGE_CHARACTERS, Assembler, LogEvent, shorten
@@ -25,9 +26,11 @@ _CANCELLED_AT = re.compile(r"CANCELLED AT (\d{4}-\d\d-\d\dT[\d:]{8})")
 def read_log(path: Path, reading: Reading) -> None:
     levels = {level: _FirstAndLast() for level in ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")}
     assembler = Assembler(lambda event: levels[event.level].add(event))
-    for number, line in _lines(path, reading):
+    printed = PrintedCurves(reading)
+    for number, line in _lines(path, reading, printed.add):
         assembler.add(number, line)
     assembler.close()
+    printed.close()
 
     for level, ends in levels.items():
         if ends.dropped:
@@ -50,13 +53,17 @@ def read_log(path: Path, reading: Reading) -> None:
     reading.events = pl.DataFrame(columns, EVENTS)
 
 
-def _lines(path: Path, reading: Reading) -> Iterator[tuple[int, str]]:
-    """Numbered as an editor shows them. What a carriage return draws anew comes under the same number."""
+def _lines(path: Path, reading: Reading, take_text: Callable[[str], None]) -> Iterator[tuple[int, str]]:
+    """Numbered as an editor shows them. What a carriage return draws anew comes under the same number.
+
+    `take_text` gets the lines that have an end, many at a time.
+    """
     number, rest, skipped = 1, "", 0
     for text in read_decoded(path, reading, translate=False):
         text = (rest + text).replace("\r\n", "\n")
         end = max(text.rfind("\n"), text.rfind("\r")) + 1
         text, rest = without_escapes(text[:end]), text[end:]
+        take_text(text)
         skipped = 0 if end else skipped
         if len(rest) > limits.LINE_BYTES:
             if (skipped := skipped + len(rest)) > limits.RECORD_BYTES:

@@ -70,6 +70,8 @@ FAILURE = re.compile(
 _COLLECTIVE_FAILURE = re.compile(
     r"Watchdog caught collective|\bNCCL (?:error|failure)\b|\bnccl[A-Z]\w{1,30}Error\b"
 )
+# A comment, or a string that the code would print.
+_IN_SOURCE = re.compile(r"""^\s*#|\s#\s|[(=] ?[fr]?["']|^\s*["']""")
 _ALARMING = re.compile(r"rror|xception|arning|atal|illed|NCCL|CUDA|TERM_|atchdog|terminate|fault|Abort|Kill")
 _WARNING = re.compile(r"(?:\S{1,300}:\d+: )?\w{0,60}Warning: |\S{1,100} \[\d+\] (?:\S{1,100} )?NCCL WARN")
 
@@ -92,7 +94,7 @@ def level_by_content(text: str) -> str:
             return "ERROR"
         if _WARNING.match(text):
             return "WARNING"
-        if _COLLECTIVE_FAILURE.search(text):
+        if (found := _COLLECTIVE_FAILURE.search(text)) and not _IN_SOURCE.search(text, 0, found.start()):
             return "ERROR"
     return "INFO"
 

@@ -1,0 +1,36 @@
+"""What the settings say about how to read one file."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from runsift.settings.curves import CurveSettings
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    # The format to read it as, whatever it looks like.
+    reader: str | None = None
+    # The column or key that counts the steps.
+    step: str | None = None
+    # For a text log: patterns whose named groups are a line's step and values.
+    lines: tuple[re.Pattern[str], ...] = ()
+
+
+DEFAULTS = ReadOptions()
+
+
+def options_for(path: Path, settings: CurveSettings) -> ReadOptions:
+    """Of the entries of `curves.files` that match the end of the path, the first to set an option decides."""
+    name = f"/{path.as_posix()}"
+    rules = [rule for pattern, rule in settings.files.items() if fnmatchcase(name, f"*/{pattern}")]
+    return ReadOptions(
+        next((rule.reader for rule in rules if rule.reader), None),
+        next((rule.step for rule in rules if rule.step), None),
+        tuple(map(re.compile, settings.printed)),
+    )

@@ -1,0 +1,77 @@
+"""A quick look at both ends of a text log, to tell whether it prints curves. Needs no polars."""
+
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from runsift.formats.printed.line import PrintedLine, by_patterns, parse_line
+from runsift.formats.printed.vocabulary import HINT
+from runsift.formats.source import GZIP
+from runsift.formats.textlog.lines import without_escapes
+from runsift.logfiles.files import open_log
+from runsift.logfiles.text import decode_blocks
+
+Patterns = Sequence[re.Pattern[str]]
+
+# Source code and a dump of the config may come before the first curve.
+_END_BYTES = 2**19
+_MOST_LINES = 3000
+_MOST_VALUES = 400
+_HINT = re.compile(HINT)
+_HAS_VALUE = re.compile(r"\d\.\d|\de-\d|nan|\x01")
+
+
+def fewest_points(is_metric: bool, has_axis: bool) -> int:
+    """How many points show that a file holds curves."""
+    return 5 if not is_metric else 2 if has_axis else 3
+
+
+def read_ends(path: Path) -> Iterator[str]:
+    """The text at the start of a file, then that at the end of a long one."""
+    with open_log(path) as file:
+        blocks = [file.read(_END_BYTES)]
+        if blocks[0].startswith(GZIP):
+            try:
+                blocks = [zlib.decompressobj(wbits=31).decompress(blocks[0], 2 * _END_BYTES)]
+            except zlib.error:
+                return
+        elif (size := file.seek(0, 2)) > _END_BYTES:
+            file.seek(max(size - _END_BYTES, _END_BYTES) // 4 * 4)
+            blocks.append(file.read(_END_BYTES))
+    for index, text in enumerate(decode_blocks(blocks)):
+        yield text.partition("\n")[2] if index else text
+
+
+def shows_curves(text: str, patterns: Patterns = ()) -> bool:
+    seen: dict[str, set[str]] = defaultdict(set)
+    for printed, line in _parsed(text, patterns):
+        for key, span in line.values.items():
+            if key in line.metrics or line.has_axis:
+                seen[key].add(printed if line.has_axis else printed[slice(*span)])
+                if len(seen[key]) >= fewest_points(key in line.metrics, line.has_axis) + line.is_statement:
+                    return True
+    return False
+
+
+def metric_values(text: str, patterns: Patterns = ()) -> Iterator[tuple[str, float]]:
+    """The first printed losses and scores, by key."""
+    found = (
+        (key, float(printed[slice(*line.values[key])].replace(",", "")))
+        for printed, line in _parsed(text, patterns)
+        if not line.is_statement
+        for key in sorted(line.metrics)
+    )
+    return (pair for pair, _ in zip(found, range(_MOST_VALUES), strict=False))
+
+
+def _parsed(text: str, patterns: Patterns) -> Iterator[tuple[str, PrintedLine]]:
+    count = 0
+    for printed in without_escapes(text).replace("\r", "\n").split("\n")[:-1]:
+        printed = by_patterns(printed, patterns)
+        if _HAS_VALUE.search(lowered := printed.lower()) and _HINT.search(lowered):
+            if (count := count + 1) > _MOST_LINES:
+                return
+            if line := parse_line(printed):
+                yield printed, line

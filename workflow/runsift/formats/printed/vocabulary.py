@@ -1,0 +1,58 @@
+"""What the name before a printed number says about it. Names are lower case, with spaces between words."""
+
+import re
+
+
+def _any_word(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z])(?:{'|'.join(words.split())})(?![a-z])")
+
+
+# A line without any of these is not looked at. Python and polars both read this pattern.
+HINT = (
+    r"loss|acc|step|iter|epoch|episode|update|batch|train|val|test|dev|err|mse|mae|nll|ppl|perplex|auc|iou|dice"
+    r"|bleu|rouge|[wc]er|psnr|ssim|fid|crps|precision|recall|reward|return|f1|top|map|score|bp[bcd]|elbo|lr"
+    r"|learning|^s:|^[0-9]+ [a-z]+ |\x01"
+)
+METRIC = _any_word(
+    r"""[a-z]*loss(es)? [abm]?acc accuracy err error [nw]?r?mse mae nll ppl perplexity auc auroc m?iou m?dice
+    bleu rouge[a-z]* [wc]er psnr ssim fid crps precision recall rewards? return f1 top\s?[15] map score
+    bp[bcd] elbo"""
+)
+# With a step beside them these are the loss of a stage: `250 val 4.81`, `s:250 tel:4.81`.
+SHORT_METRIC = re.compile(r"train|val|valid|test|trl|tel")
+# These describe the optimiser, so they belong to no stage.
+OPTIMISER = _any_word(r"lr learning\srate grad gnorm norm momentum scale clip")
+LEARNING_RATE = re.compile(r"(current )?(lr|learning rate)")
+STAGE = _any_word(r"train(ing)? val(id(ation|ate|ating)?)? eval(uat(ion|e|ing))? test(ing)? dev")
+STEP = re.compile(r"(?:^| )(global ?step|step|iteration|iter|iter num|itr|it|num updates|update|episode)$")
+# These count steps only where the line also holds a metric. Alone, they are settings.
+PLURAL_STEP = re.compile(r"(global |total |num )?(steps|iters|iterations|updates|timesteps)")
+EPOCH = re.compile(r"(?:^| )(epoch|ep|round)$")
+BATCH = re.compile(r"(?:^| )(batch|batch idx|minibatch)$")
+TIMING = _any_word(
+    r"""[a-z]*time(r|stamp)? eta elapsed took taken wall duration remaining secs? seconds? ms mins minutes?
+    hours? speed throughput per fps [wu]ps ips sps mfu t?flops? flos mem memory gb mb data dt latency
+    \w+\ss$"""
+)
+# Sizes and counts that a trainer prints beside its metrics.
+COUNT = _any_word(r"samples tokens size bsz wpb num number count seed rank gpu cuda pid fold v\snum seqlen")
+SETTING = _any_word(
+    r"""weights? coef[a-z]* lambda interval freq(uency)? every max min threshold thresh tol(erance)? patience
+    factor ratio margin gamma smoothing scale size num warmup decay target epochs steps use type code"""
+)
+# A line with two of these is a dump of the configuration.
+CONFIG = _any_word(
+    r"(?<!global\s)batch[_\s]size seed num_workers epochs weight_decay optimizer output_dir data_dir device"
+)
+# A number after one of these is part of a sentence.
+PROSE = _any_word(r"best of from to with is was are be the than by in for at on and or not no has have new")
+# A line that begins with one of these repeats an earlier result.
+RECAP = re.compile(
+    r"\b(best|sav(e|ed|ing)|load(ed|ing)?|restor\w+|resum\w+|improv\w+|early.?stop\w*|previous|expected)\b"
+)
+SOURCE_CODE = re.compile(
+    r"""\s*(\#(?!\#|\s*(?i:epoch|step|iter)\W+\d)|//|>>>|["']{3}|File\ "|@\w|\+\ |(self|args|cfg|config)\.\w
+    |(def|class|for|while|if|elif|else|import|from|assert|raise|with|print\d?|lambda)\b[ (:]
+    |return\ |[\w.]+\(.*\)\s*$|[\w.]+\ [-+*/]=\ |\w+:\ (int|float)\ =)""",
+    re.VERBOSE,
+)
