@@ -4,7 +4,7 @@ from pathlib import Path
 from runsift.store.schemas import SCHEMAS
 
 CHECKOUT = Path(__file__).parents[1]
-INTERNAL = {"rank_stats", "checkpoint_files"}
+INTERNAL = {"rank_stats", "checkpoint_files", "curve_checks"}
 
 
 def test_the_manual_lists_every_public_column():

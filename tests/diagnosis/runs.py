@@ -10,6 +10,7 @@ from runsift import curves, diagnosis, metadata, shards
 from runsift.diagnosis.status import status_at
 from runsift.logfiles.listing import list_run
 from runsift.settings import Settings
+from runsift.store.conventions import save_conventions
 from runsift.store.frames import RunStore
 from runsift.store.layout import Layout
 
@@ -48,7 +49,7 @@ class Trial:
             "metrics.csv", (frame if "step" in columns else frame.with_row_index("step")).write_csv()
         )
 
-    def shards(self, change=lambda values, step: None, ranks=4, steps=8, dataset="sea"):
+    def shards(self, change=lambda values, step: None, ranks=4, steps=8, dataset="sea", metric="error"):
         """64 samples of 6 channels that improve; `change` edits each evaluation in place."""
         rng = np.random.default_rng(1)
         for step in range(100, 100 * steps + 1, 100):
@@ -57,19 +58,21 @@ class Trial:
             for rank in range(ranks):
                 folder = f"metric/valid/step_{step}/{dataset}"
                 lines = [",".join(map(str, row)) for row in values[rank::ranks]]
-                self.write(f"{folder}/error_rank{rank}.csv", "\n".join(lines) + "\n")
+                self.write(f"{folder}/{metric}_rank{rank}.csv", "\n".join(lines) + "\n")
                 self.write(
                     f"{folder}/description_rank{rank}.txt",
                     "".join(f"id={i}\n" for i in range(rank, 64, ranks)),
                 )
         return self
 
-    def sift(self, folder=None, record=None, **config):
+    def sift(self, folder=None, record=None, conventions=None, **config):
         self.settings = Settings.model_validate(config)
         listing = list_run(folder or self.logs)
         self.store.save("record", record or {"last_modified": 1e9})
         for stage in (shards, curves, metadata):
             stage.update(listing, self.store, self.settings)
+        if conventions:
+            save_conventions(self.store.layout, "run", conventions)
         diagnosis.update(self.store, self.settings)
         self.flags, self.findings = self.store.read("flags"), self.store.read("findings")
         self.problems = pl.read_parquet(self.store.folder / "problems/diagnosis.parquet")["message"].to_list()

@@ -169,3 +169,51 @@ def test_no_values_make_a_detector_fail(tmp_path_factory, values):
     trial = Trial(tmp_path_factory.mktemp("run")).curves(columns).sift()
     assert trial.findings["n_flags"].sum() == len(trial.flags)
     assert trial.findings["finding"].is_unique().all()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [2.1, 1.2, 0.7, 0.5, 0.4, 180, 0.45, 320, 0.41, 0.6, 95, 410, 0.43, 260, 0.5, 0.44],
+        [2.1, 1.2, 0.7, 0.5, 0.4, 30, 400, 8, 250, 12, 610, 9, 140, 15, 380, 22],
+        [0.4, 250, 0.42, 130, 0.39, 310, 0.41, 0.4, 280, 0.43],
+        [900, 700, 800, 0.4, 0.5, 120, 0.42, 300, 0.4, 90, 0.45, 210],
+        [2.1, 90, *np.linspace(1, 0.4, 30), 180, 0.45, 320, 0.41, 95],
+    ],
+)
+def test_a_validation_loss_that_stays_erratic_is_one_finding_and_no_plateau(trial, values):
+    trial.curves(validated(values, falling(10 * len(values)))).sift()
+    assert [rule for rule, _ in trial.serious] in (["erratic"], ["divergence"])
+    assert len(trial.flags.filter(rule="erratic")) == 1
+    assert trial.flags.filter(rule="plateau", key="val_loss").is_empty()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [2.1, 1.2, 180, 0.6, 320, 0.5, 95, *np.linspace(0.5, 0.3, 13)],
+        [2.1, 1.2, 0.7, 0.5, 300, 60, 9, 0.5],
+        [1, 0.1, 1e-2, 1e-4, 1e-5, 2e-4, 1e-5, 3e-4, 1e-5, 2e-4, 1e-5, 1e-5],
+    ],
+)
+def test_swings_that_ended_or_stay_far_below_the_start_are_not_erratic(trial, values):
+    assert trial.curves(validated(values, falling(10 * len(values)))).sift().serious == []
+
+
+@pytest.mark.parametrize(
+    ("values", "rule"),
+    [([2, 1, 0.5, 40, 50, 45], "divergence"), ([1.2, 0.5, 0.42, 0.45, 0.52, 0.6], "overfit")],
+)
+def test_the_bends_of_a_short_series_are_not_taken_for_noise(trial, values, rule):
+    assert [found for found, _ in trial.curves(validated(values, falling())).sift().serious] == [rule]
+
+
+@pytest.mark.parametrize("where", [3, 150, 298])
+def test_a_spike_is_found_anywhere_and_reported_at_its_height(trial, where):
+    flags = trial.curves({"loss": changed(falling(), [where, where + 1], [30, 90])}).sift().flags
+    assert flags.filter(rule="spike").select("step", "value").rows() == [(where, 90)]
+
+
+def test_one_good_point_is_no_recovery(trial):
+    loss = changed(falling() * np.where(STEPS >= 200, 5, 1), 230, 0.7)
+    assert "has not come back" in trial.curves({"loss": loss}).sift().flags.filter(rule="spike")["message"][0]

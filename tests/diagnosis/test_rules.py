@@ -77,3 +77,10 @@ def test_the_manual_lists_every_parameter(detector):
     [row] = [line for line in MANUAL.splitlines() if line.startswith(f"| `{detector.rule}` |")]
     for field in dataclasses.fields(detector):
         assert f"`{field.name}`" + (f" {field.default:g}" if field.default else "") in row
+
+
+def test_divergence_goes_by_the_patience_that_is_set_for_overfit(trial):
+    trial.curves({"loss": 3 * 0.9 ** np.arange(9), "val_loss": [2.0, 1, 0.7, 0.6, 0.5, 0.7, 1, 1.4, 2]})
+    assert [rule for rule, _ in trial.sift().serious] == ["overfit"]
+    trial.sift(diagnosis={"rules": [{"rule": "overfit", "parameters": {"patience": 6}}]})
+    assert [rule for rule, _ in trial.serious] == ["divergence"]

@@ -64,7 +64,7 @@ def test_channels_that_break_together_are_many_flags_and_one_finding(trial):
 def test_the_share_of_bad_samples_is_given_and_passing_trouble_is_info(trial):
     flag = trial.shards(scaled(slice(8, 24), 2, np.inf, stop=600)).sift().flags.row(0, named=True)
     assert (flag["severity"], flag["value"]) == ("info", 0.25)
-    assert "25% of its samples" in flag["message"]
+    assert "16 of 64 samples (25%)" in flag["message"]
 
 
 def test_missing_ranks_and_data_sets(trial):
@@ -102,3 +102,76 @@ def test_samples_that_never_had_a_value_are_a_warning_and_a_channel_without_any_
 
     flags = trial.shards(change).sift().flags
     assert flags.select("channel", "severity").rows() == [("1", "warning"), ("2", "info")]
+
+
+def test_nan_samples_are_counted_and_named_at_the_onset_and_now(trial):
+    def change(values, step):
+        scaled([7], 2, np.nan, start=300)(values, step)
+        scaled([3, 12, 41], 2, np.nan, start=700)(values, step)
+
+    assert trial.shards(change).sift().findings["message"].to_list() == [
+        "sea/error channel 2 turned NaN or infinite in 1 of 64 samples (1.6%) at step 300, "
+        "and in 4 of 64 samples (6.2%) at step 800, the latest: "
+        "at first sample 7 (id=7); now samples 3 (id=3), 7, 12, 41."
+    ]
+
+
+def test_nan_in_a_few_samples_that_spreads_to_all_says_so(trial):
+    def change(values, step):
+        scaled([7], 2, np.nan, start=300)(values, step)
+        scaled(ALL, 2, np.nan)(values, step)
+
+    assert "and in all its samples at step 800" in trial.shards(change).sift().findings["message"][0]
+
+
+def growing(values, step):
+    values *= (step / 100) ** 2
+
+
+def test_a_rise_is_no_fault_while_nothing_says_which_way_is_better(trial):
+    trial.shards(growing, metric="zorp")
+    assert trial.sift().serious == []
+    assert "metrics.lower_is_better" in trial.findings["message"][0]
+    assert [rule for rule, _ in trial.sift(metrics={"lower_is_better": ["zorp"]}).serious] == ["divergence"]
+
+
+def test_a_metric_of_unknown_direction_that_turns_round_is_a_fault(trial):
+    assert trial.shards(scaled(ALL, ALL, 8), metric="zorp").sift().serious == [("divergence", 500)]
+
+
+@pytest.mark.parametrize("metric", ["spread", "psnr"])
+@pytest.mark.parametrize(("factor", "rule"), [(0, "collapse"), (200, "channel_scale")])
+def test_scale_and_collapse_are_checked_whichever_way_is_better(trial, metric, factor, rule):
+    def change(values, step):
+        values /= 1 + 200 / step
+        scaled(ALL, 3, factor)(values, step)
+
+    assert trial.shards(change, metric=metric).sift().serious == [(rule, 500)]
+    assert trial.sift(metrics={"neutral": [metric]}).serious == []
+
+
+def test_one_class_may_score_far_above_the_others(trial):
+    def change(values, step):
+        values *= np.array([0.8, 0.02, 0.03, 0.02, 0.03, 0.02]) / (1 + 200 / step)
+
+    assert trial.shards(change, metric="iou").sift().serious == []
+
+
+def test_one_channel_must_worsen_more_than_all_together(trial):
+    def worsen(channels):
+        def change(values, step):
+            values[:] = (1 + np.arange(64) / 64)[:, None] * (1 - step / 1e4)
+            scaled(ALL, channels, 1.5)(values, step)
+
+        return trial.shards(change).sift().flags.filter(rule="divergence")
+
+    assert (len(worsen(1)), len(worsen(ALL))) == (0, 6)
+
+
+def test_far_lead_times_may_worsen_while_near_ones_improve(trial):
+    def change(values, step):
+        lead = np.arange(6)
+        values *= (1 + lead) * np.exp((lead - 1.5) * 0.25 * step / 800) / (1 + 200 / step)
+
+    assert trial.shards(change).sift().serious == []
+    assert "far lead times" in trial.findings["message"][0]

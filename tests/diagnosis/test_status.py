@@ -195,3 +195,39 @@ def test_a_traceback_that_the_curves_outlived_is_no_crash(trial):
 )
 def test_public_runs(corpus, trial, folder, status):
     assert trial.sift(corpus / "public" / folder).status().status == status
+
+
+ALL_STEPS = line(8, "`Trainer.fit` stopped: `max_steps=250` reached.")
+
+
+@pytest.mark.parametrize(
+    ("loss", "validation", "said", "last_step", "short"),
+    [
+        (range(0, 250, 8), (), "", 248, False),
+        (range(2, 250, 3), range(49, 240, 50), "", 248, False),
+        (range(9, 240, 10), range(82, 250, 83), "", 248, False),
+        (range(249), (), "", 248, False),
+        (range(0, 200, 8), (), ALL_STEPS, 250, False),
+        (range(0, 240, 8), range(0, 240, 100), "", 232, True),
+    ],
+)
+def test_a_last_point_just_before_max_steps_is_no_early_end(trial, loss, validation, said, last_step, short):
+    trial.write(".hydra/config.yaml", "trainer: {max_steps: 250}\n")
+    trial.write("train.log", start(0) + said + leave(9))
+    steps, logged = sorted({*loss, *validation}), {"loss": loss, "val_loss": validation}
+    columns = {key: [1 / (1 + step) if step in at else None for step in steps] for key, at in logged.items()}
+    found = trial.curves({"step": steps, **columns}).sift().status()
+    assert (found.last_step, found.early_terminated, found.cause is not None) == (last_step, short, short)
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        start(0) + failure(5, "KeyError: 'x'") * 2,
+        "Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 'x'\nstep 7 loss 0.3\n",
+    ],
+)
+def test_a_crash_that_two_loggers_captured_counts_once(trial, copy):
+    trial.write("train.log", start(0) + failure(5, "KeyError: 'x'") + leave(5)).write("stderr.log", copy)
+    [flag] = trial.curves({"loss": falling()}).sift().flags.iter_rows(named=True)
+    assert flag["value"] == 1 and "times" not in flag["message"]

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from runsift.diagnosis.series import Place, Series
+from runsift.diagnosis.curves import is_reward
+from runsift.diagnosis.series import Checks, Place, Series
 from runsift.diagnosis.trend import Floats, Ints
-from runsift.roles import Role, Split, metric_role
+from runsift.roles import Role, Split, is_unknown, matches, metric_role
 from runsift.settings.metrics import MetricSettings
 from runsift.store.frames import RunStore
 
@@ -47,6 +48,8 @@ class Channels:
                 nonfinite[rows],
                 family=place[:3] if self._widths[place[:3]] > 1 else None,
                 stats={name: columns[name][picked] for name in _STATISTICS},
+                checks=self._checks(str(place.metric)),
+                assumed_loss=is_unknown(str(place.metric), self._metrics),
             )
 
     def totals(self) -> pl.DataFrame:
@@ -80,6 +83,22 @@ class Channels:
         at_step = rows[np.flatnonzero(rows["step"].to_numpy() == step)]
         return at_step[np.argsort(-at_step["value"].to_numpy(), kind="stable")]
 
+    def sample_count(self, series: Series, index: int) -> int:
+        """The samples in the evaluation at `series.all_steps[index]`."""
+        return int(self.stats["n"][self._rows[series.place]][index])
+
+    def nonfinite_samples(self, series: Series, step: int) -> list[tuple[int, str | None]]:
+        """The number and description of a channel's first few NaN or infinite samples at `step`."""
+        frame, rows_of = self._nonfinite
+        rows = frame[rows_of.get(series.place, slice(0, 0))].rows()
+        return sorted((sample, text) for at, sample, text in rows if at == step and sample is not None)
+
+    @cached_property
+    def _nonfinite(self) -> tuple[pl.DataFrame, dict[Place, slice]]:
+        listed = self._store.scan("worst_samples").drop("run").filter(~pl.col("value").is_finite())
+        frame, rows = _by_channel(listed.collect())
+        return frame.select("step", "sample", "description"), rows
+
     @cached_property
     def _ranks(self) -> tuple[Ints, Floats, Floats, dict[Place, slice]]:
         frame, rows = _by_channel(self._store.read("rank_stats"))
@@ -93,7 +112,13 @@ class Channels:
 
     def _role(self, place: Place) -> Role:
         role = metric_role(str(place.metric), self._metrics)
-        return Role(role.kind, _SPLITS.get(place.split, "valid"))
+        moves = role.kind == "score" and is_reward(str(place.metric))
+        return Role(role.kind, _SPLITS.get(place.split, "valid"), moves)
+
+    def _checks(self, metric: str) -> Checks:
+        if matches(metric, self._metrics.neutral):
+            return "nan"
+        return "scale" if metric_role(metric, self._metrics).kind == "neutral" else "all"
 
 
 def _by_channel(frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[Place, slice]]:

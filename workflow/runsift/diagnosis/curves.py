@@ -1,21 +1,24 @@
-"""A run's curves as series, each with the role that its name and its neighbours give it."""
+"""A run's curves as series, each with the role that the settings, the trainer or its name give it."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from runsift.diagnosis.series import Family, Place, Series
+from runsift.diagnosis.series import Checks, Family, Place, Series
 from runsift.roles import Role, is_total, matches, metric_role, role, words
 from runsift.settings.metrics import MetricSettings
+from runsift.store.conventions import load_conventions
 from runsift.store.frames import RunStore
 
 # Curves are loaded together up to this many points, which bounds memory and the number of scans.
 _BATCH_POINTS = 4_000_000
+_REWARD = re.compile(r"\b(rew|rewards?|returns?)\b")
 _REINFORCEMENT = re.compile(r"\b(rew|rewards?|(ep|episode|episodic) returns?|policy|actor|critic)\b")
 # Preference tuning logs rewards too, but its loss is an ordinary one.
 _PREFERENCE = re.compile(r"\b(chosen|rejected)\b")
@@ -23,15 +26,22 @@ _ADVERSARIAL = re.compile(r"\b(d loss|loss d|err d|disc?|discriminator|adversari
 _SUMMARY = re.compile(r"\b(avg|mean|total|sum|all|loss|mse|mae|rmse)$")
 
 
+def is_reward(name: str) -> bool:
+    return bool(_REWARD.search(" ".join(words(name))))
+
+
 class Curves:
+    """The rows of a run's `series` table, with each curve's role, peers and points."""
+
     def __init__(self, store: RunStore, datasets: dict[str, str], metrics: MetricSettings) -> None:
         """`datasets` gives the split of each data set that has shards."""
         self._store, self._datasets, self._metrics = store, datasets, metrics
+        self.conventions = load_conventions(store.layout, store.run)
         self.rows: dict[str, dict[str, Any]] = {
             row["key"]: row for row in store.read("series").sort("key").iter_rows(named=True)
         }
         names = " / ".join(" ".join(words(key)) for key in self.rows)
-        self._reinforcement = bool(_REINFORCEMENT.search(names)) and not _PREFERENCE.search(names)
+        self.is_reinforcement = bool(_REINFORCEMENT.search(names)) and not _PREFERENCE.search(names)
         self._adversarial = any(
             _ADVERSARIAL.search(" ".join(words(key))) and role(key, metrics).kind == "loss"
             for key, row in self.rows.items()
@@ -45,6 +55,7 @@ class Curves:
             and role(key, metrics).kind == "loss"
         }
         self.roles = {key: self._role(key) for key in self.rows}
+        self.checks = {key: self._checks(key) for key in self.rows}
         families = {key: self._family(key) for key in self.rows}
         sizes = Counter(families.values())
         self._families = {key: family for key, family in families.items() if sizes[family] > 1}
@@ -76,6 +87,16 @@ class Curves:
         finite = [np.isfinite(self.rows[key]["last"] or 0.0) for key in totals or losses]
         return all(finite) if totals else any(finite)
 
+    def split_has_data(self, series: Series) -> bool:
+        """Whether any curve of the series' split and stream has a finite value other than zero."""
+        return any(
+            self.roles[key].split == series.role.split
+            and row["stream"] == series.stream
+            and row["n_nonfinite"] < row["n"]
+            and (row["min"] or row["max"])
+            for key, row in self.rows.items()
+        )
+
     def _load(self, keys: list[str]) -> Iterator[Series]:
         points = self._store.scan_curves().filter(pl.col("status") == "used", pl.col("key").is_in(keys))
         code = pl.col("key").cast(pl.Enum(keys)).to_physical()
@@ -104,6 +125,7 @@ class Curves:
                 self.rows[key]["step_unit"],
                 self._families.get(key),
                 self.rows[key]["stream"],
+                checks=self.checks[key],
             )
 
     def _role(self, key: str) -> Role:
@@ -118,17 +140,55 @@ class Curves:
             found = found._replace(split=role(self.rows[key]["stage"], self._metrics).split)
         if found.split is None and (split := self._datasets.get(key.partition("/")[0])):
             found = found._replace(split="test" if split == "test" else "valid")
-        stated = matches(key, self._metrics.lower_is_better)
+        found = self._as_the_trainer_says(key, found)
+        if found.kind == "score" and (self.is_reinforcement or is_reward(key)):
+            return found._replace(moving_target=True)
         # A GAN's total holds its adversarial terms.
-        moves = self._reinforcement or (self._adversarial and is_total(key))
-        if moves and found.kind == "loss" and not stated:
-            found = found._replace(moving_target=True)
+        moves = self.is_reinforcement or (self._adversarial and is_total(key))
+        if moves and found.kind == "loss" and not matches(key, self._metrics.lower_is_better):
+            return found._replace(moving_target=True)
         return found
+
+    def _as_the_trainer_says(self, key: str, found: Role) -> Role:
+        """The trainer's word outranks the name, and the settings outrank both."""
+        stated, metrics = self.conventions.roles.get(key), self._metrics
+        if stated is None:
+            return found
+        found = found._replace(split=stated.split or found.split)
+        if matches(key, [*metrics.lower_is_better, *metrics.higher_is_better, *metrics.neutral]):
+            return found
+        return Role(stated.kind or found.kind, found.split, found.moving_target or stated.moving_target)
+
+    def _checks(self, key: str) -> Checks:
+        row, stated = self.rows[key], self.conventions.roles.get(key)
+        if self.roles[key].kind != "neutral":
+            return "all"
+        if metric_role(key, self._metrics).kind == "neutral":
+            return "none"
+        if stated and stated.kind == "neutral":
+            # Keras fills `val_loss` with NaN when there is no validation data, which is worth a note.
+            return "nan" if row["n_nonfinite"] == row["n"] and self.roles[key].split else "none"
+        return "scale" if self._is_channel(key) else "nan"
+
+    def _is_channel(self, key: str) -> bool:
+        """`OCEAN.sst` is one, and `OCEAN/sst` from OCEAN.csv; `optim/beta` is a heading and a name."""
+        stream, channel = self.rows[key]["stream"], self.rows[key]["channel"]
+        if not stream or not channel:
+            return False
+        return not key.endswith(f"{stream}/{channel}") or any(stream in stem for stem in self._tables)
+
+    @cached_property
+    def _tables(self) -> list[str]:
+        sources = self._store.scan_curves().select(pl.col("source").unique()).collect(engine="streaming")
+        paths = map(PurePosixPath, sources["source"].drop_nulls())
+        return [path.stem for path in paths if path.suffix.lower() in (".csv", ".tsv")]
 
     def _family(self, key: str) -> Family | None:
         """The key's peer group: the channels of a stream whose keys differ in the channel alone."""
         row = self.rows[key]
         if not row["stream"] or not row["channel"] or not key.endswith(row["channel"]):
+            return None
+        if self.checks[key] == "none":
             return None
         # The "channels" in `dataset/metric` are different metrics.
         if (
@@ -136,4 +196,5 @@ class Curves:
             or role(row["channel"], self._metrics).kind != "neutral"
         ):
             return None
-        return (key.removesuffix(row["channel"]), self.roles[key].kind)
+        prefix = key.removesuffix(row["channel"]).replace(row["stream"], "").strip("./")
+        return (row["stream"], prefix, self.roles[key].kind)

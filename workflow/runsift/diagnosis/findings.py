@@ -17,7 +17,7 @@ _SUDDEN = ("non_finite", "collapse", "spike")
 # What else shows when training breaks down, in the order in which one explains the next.
 _SYMPTOMS = (
     *("non_finite", "collapse", "divergence", "gradient_exploding", "gradient_vanishing"),
-    *("rank_skew", "outlier_samples", "overfit", "spike", "channel_scale", "plateau"),
+    *("rank_skew", "outlier_samples", "erratic", "overfit", "spike", "channel_scale", "plateau"),
 )
 _BREAKDOWNS = _SYMPTOMS[:5]
 # Their flags on one channel explain that its mean rose.

@@ -38,13 +38,25 @@ def measure(run: Run) -> TrainingProgress:
     target = _limit(run, "max_steps")
     if target is None or by_epochs.reached or run.params.get("train") == "false":
         return by_epochs
-    # The last point may be short of the end by up to one interval. Curves count steps from 0.
-    due = [row["last_step"] + 1 + _interval(row) for row in stepped if row["n"] > 2]
+    if _says_it_did_all_steps(run, target):
+        return TrainingProgress(max(done, target), True, f"step {target} of {target}")
+    # The last point may be short of the end by up to one interval of the most often logged curve.
+    # Curves count steps from 0, and the very last step's row is not always written.
+    intervals = [
+        _interval(row) for row in stepped if row["n"] > 2 and row["last_step"] + _interval(row) > last
+    ]
     if len(validations) > 1:
-        due.append(2 * validations[-1] - validations[-2])
-    due = [step for step in due if step > last]
-    reached = last + 1 >= target or (min(due) > target if due else None)
+        intervals.append(validations[-1] - validations[-2])
+    reached = last + 2 >= target or (last + 1 + min(intervals) > target if intervals else None)
     return TrainingProgress(done, reached, f"step {done} of {target}")
+
+
+def _says_it_did_all_steps(run: Run, target: int) -> bool:
+    """Lightning's last line and Hugging Face's `global_step` count the steps that were not logged too."""
+    if any((logger.get("ending") or {}).get("step") == target for logger in run.loggers.values()):
+        return True
+    said = pl.col("message").str.contains(f"`max_steps={target}` reached", literal=True)
+    return not run.store.scan("events").filter(said).head(1).collect().is_empty()
 
 
 def _by_epochs(run: Run, last_step: int | None) -> TrainingProgress:

@@ -12,10 +12,11 @@ import polars as pl
 from runsift.diagnosis.channels import Channels
 from runsift.diagnosis.curves import Curves
 from runsift.diagnosis.endings import TextLog, read_logs
+from runsift.diagnosis.parameters import Rules
 from runsift.diagnosis.series import Family, Series, SeriesTrend
 from runsift.diagnosis.status import Outcome, status_at
 from runsift.diagnosis.timing import Clock
-from runsift.roles import is_total, metric_role, words
+from runsift.roles import is_total, words
 from runsift.settings import Settings
 from runsift.store.frames import RunStore
 
@@ -28,6 +29,7 @@ class Run:
     def __init__(self, store: RunStore, settings: Settings) -> None:
         self.store, self.settings = store, settings
         self.outcome: Outcome = {}
+        self.rules = Rules(settings.diagnosis.rules)
         self._answers: dict[Hashable, Any] = {}
 
     def once(self, work: Callable[..., Answer], *arguments: Hashable) -> Answer:
@@ -87,7 +89,7 @@ class Run:
         return [
             SeriesTrend(series.place, series.role, series.unit, series.family, series.trend)
             for series in self.series()
-            if len(series.values) and series.role.kind != "neutral"
+            if len(series.values) and series.checks != "nan"
         ]
 
     @cached_property
@@ -135,7 +137,7 @@ class Run:
 
     @cached_property
     def _judged(self) -> list[str]:
-        return [key for key in self.curves.rows if metric_role(key, self.settings.metrics).kind != "neutral"]
+        return [key for key, checks in self.curves.checks.items() if checks != "none"]
 
     @cached_property
     def _small_curves(self) -> list[Series] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from runsift.diagnosis.trend import Floats, Ints, Scale, Trend
 from runsift.roles import Role
 
 Family = tuple[str | None, ...]
+# `scale` is NaN, scale and collapse, which need no direction.
+Checks = Literal["all", "scale", "nan", "none"]
 
 
 class Place(NamedTuple):
@@ -55,6 +57,9 @@ class Series:
     stream: str | None = None
     # For a channel, the numeric columns of `stats` at `steps`.
     stats: Mapping[str, Floats] = field(default_factory=dict)
+    checks: Checks = "all"
+    # It counts as a loss only because nothing says which way is better.
+    assumed_loss: bool = False
 
     @property
     def label(self) -> str:

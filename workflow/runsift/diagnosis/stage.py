@@ -8,7 +8,7 @@ from runsift.diagnosis.detector import Detector, Flag, RunDetector, SeriesDetect
 from runsift.diagnosis.detectors import BUILT_IN
 from runsift.diagnosis.findings import Finding, group
 from runsift.diagnosis.outcome import find_outcome
-from runsift.diagnosis.rules import Rules, load_detectors
+from runsift.diagnosis.rules import load_detectors
 from runsift.diagnosis.run import Run
 from runsift.problems import Problem
 from runsift.settings import Settings
@@ -25,6 +25,8 @@ def update(store: RunStore, settings: Settings) -> None:
     findings = group(flags, sorted(set(store.read("restarts")["step"])))
     store.write("flags", from_rows("flags", (_row(f, flag) for f in findings for flag in f.flags)))
     store.write("findings", from_rows("findings", map(_summary, findings)))
+    checks = [{"key": key, "checks": checks} for key, checks in run.curves.checks.items() if checks != "all"]
+    store.write("curve_checks", from_rows("curve_checks", checks))
     store.write_problems("diagnosis", problems)
     if any(flag.cause == "pending" for flag in flags):
         # The evaluation under way becomes a warning then, although no file changes.
@@ -33,14 +35,13 @@ def update(store: RunStore, settings: Settings) -> None:
 
 def _detect(run: Run) -> tuple[list[Flag], list[Problem]]:
     detectors, unloadable = load_detectors(run.settings.diagnosis.plugins)
-    rules = Rules(run.settings.diagnosis.rules)
     flags: list[Flag] = []
     failures = {name: f"The plug-in {name} cannot be loaded: {why}" for name, why in unloadable.items()}
 
     def attempt(detector: type[Detector], name: str, *arguments: Any) -> None:
         try:
-            found = list(rules.configured(detector, name)(*arguments) or ())
-            flags.extend(flag for flag in found if not rules.is_muted(flag.rule, flag.place.name))
+            found = list(run.rules.configured(detector, name)(*arguments) or ())
+            flags.extend(flag for flag in found if not run.rules.is_muted(flag.rule, flag.place.name))
         except (Exception, SystemExit) as error:
             if isinstance(error, OSError | MemoryError) and detector in BUILT_IN:
                 raise

@@ -17,6 +17,7 @@ STATUS_NAMES = {
 RULE_NAMES = {
     "non_finite": "NaN or infinity",
     "channel_scale": "Channel out of scale",
+    "erratic": "Erratic validation",
     "overfit": "Overfitting",
     "gradient_vanishing": "Vanishing gradient",
     "gradient_exploding": "Exploding gradient",

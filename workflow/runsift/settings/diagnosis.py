@@ -1,15 +1,12 @@
 """Settings for run status and detectors."""
 
-import importlib.util
-import os
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from runsift.settings.base import Section
-
-OneOrMore = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+from runsift.plugins import existing_plugins, plugin_file
+from runsift.settings.base import OneOrMore, Section
 
 
 class RuleSetting(Section):
@@ -41,28 +38,9 @@ class DiagnosisSettings(Section):
     rules: list[RuleSetting] = Field(
         default=[], description="Thresholds and muting by pattern. Later entries win."
     )
-    plugins: OneOrMore = Field(
+    plugins: Annotated[OneOrMore, AfterValidator(existing_plugins)] = Field(
         default=[], description="Your own detectors: `.py` files or importable modules."
     )
 
     def plugin_files(self) -> list[Path]:
-        return [path for plugin in self.plugins if (path := _file_of(plugin))]
-
-    @field_validator("plugins")
-    @classmethod
-    def _exist(cls, plugins: list[str]) -> list[str]:
-        found = [os.path.abspath(os.path.expanduser(p)) if p.endswith(".py") else p for p in plugins]
-        for plugin in found:
-            if _file_of(plugin) is None:
-                raise ValueError(f"there is no {'file' if plugin.endswith('.py') else 'module'} {plugin}.")
-        return list(dict.fromkeys(found))
-
-
-def _file_of(plugin: str) -> Path | None:
-    if plugin.endswith(".py"):
-        return Path(plugin) if os.path.isfile(plugin) else None
-    try:
-        spec = importlib.util.find_spec(plugin)
-    except (ImportError, ValueError):
-        return None
-    return Path(spec.origin) if spec and spec.origin and spec.has_location else None
+        return [path for plugin in self.plugins if (path := plugin_file(plugin))]

@@ -18,6 +18,8 @@ class CurveRole:
     split: Literal["train", "valid", "test"] | None
     # Who says so, as a phrase: `greater_is_better in training_args.bin`, `Ultralytics' convention`.
     source: str
+    # It may worsen or swing widely in healthy training, like the rewards and losses of RL.
+    moving_target: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from runsift.diagnosis.detector import Detector
 from runsift.diagnosis.detectors.aggregates import AggregateMismatch
 from runsift.diagnosis.detectors.channel_scale import ChannelScale
 from runsift.diagnosis.detectors.collapse import Collapse
+from runsift.diagnosis.detectors.erratic import Erratic
 from runsift.diagnosis.detectors.gradients import GradientExploding, GradientVanishing
 from runsift.diagnosis.detectors.incomplete import Incomplete
 from runsift.diagnosis.detectors.log_event import LogEvent
@@ -17,6 +18,7 @@ BUILT_IN: tuple[type[Detector], ...] = (
     NonFinite,
     Collapse,
     Divergence,
+    Erratic,
     GradientExploding,
     GradientVanishing,
     Overfit,

@@ -11,7 +11,7 @@ import numpy as np
 
 from runsift.diagnosis.detector import Factor, Flag, SeriesDetector, number
 from runsift.diagnosis.series import Family, Place, Series, SeriesTrend
-from runsift.diagnosis.trend import Floats, median, start_of_last_stretch
+from runsift.diagnosis.trend import Floats, Trend, median, start_of_last_stretch
 from runsift.problems import Severity
 
 if TYPE_CHECKING:
@@ -27,18 +27,22 @@ class ChannelScale(SeriesDetector):
     factor: Factor = 10
 
     rule = "channel_scale"
+    kinds = ("loss", "score", "neutral")
 
     def __call__(self, series: Series, run: Run) -> Iterator[Flag]:
-        if series.family is None or series.nonfinite[-1] == 1:
+        if series.family is None or series.checks == "nan" or series.nonfinite[-1] == 1:
             return
         peer = run.once(_references, series.family).get(series.place)
         if peer is None:
             return
-        theirs = np.exp(np.interp(series.steps, peer.trend.steps, peer.trend.levels))
-        level, reference = math.exp(series.trend.end), math.exp(peer.trend.end)
+        theirs = np.exp(np.interp(series.steps, peer.trend.steps, peer.trend.scale.sign * peer.trend.levels))
+        level, reference = math.exp(_log_size(series.trend)), math.exp(_log_size(peer.trend))
         # Rounding must not hide a channel that is exactly `factor` times its peers.
         least = self.factor * (1 - 1e-9)
         if level < least * reference:
+            return
+        # One class may well reach an IoU of 0.9, or an AP of 60%, while the others are near zero.
+        if series.role.kind == "score" and level <= (1 if reference <= 1 else 100):
             return
         onset = min(start_of_last_stretch(series.values >= least / 2 * theirs), len(theirs) - 1)
         onset += int(np.argmax(series.values[onset:] >= least * theirs[onset:]))
@@ -56,6 +60,11 @@ class ChannelScale(SeriesDetector):
         yield self.flag(series, severity, step, message, value=level / reference, threshold=self.factor)
 
 
+def _log_size(trend: Trend) -> float:
+    """The logarithm of a positive series' present level, whichever way is better."""
+    return trend.scale.sign * trend.end
+
+
 def _positive(run: Run, family: Family) -> list[SeriesTrend]:
     """A channel that is always zero, like lead time 0, or has collapsed is no measure."""
     return [peer for peer in run.families[family] if peer.trend.scale.logarithmic and peer.trend.last > 0]
@@ -64,7 +73,9 @@ def _positive(run: Run, family: Family) -> list[SeriesTrend]:
 def _mixed_units(run: Run, family: Family) -> bool:
     """Whether the channels that do not stand out are themselves decades apart, in no order."""
     apart = run.once(_references, family)
-    levels = np.array([peer.trend.start for peer in _positive(run, family) if peer.place not in apart])
+    levels = np.array(
+        [p.trend.scale.sign * p.trend.start for p in _positive(run, family) if p.place not in apart]
+    )
     return bool(np.ptp(levels) > math.log(30) and not _is_ramp(np.diff(levels)))
 
 
@@ -77,7 +88,7 @@ def _references(run: Run, family: Family) -> dict[Place, SeriesTrend]:
     peers = _positive(run, family)
     if len(peers) < 3:
         return {}
-    levels = np.array([peer.trend.end for peer in peers])
+    levels = np.array([_log_size(peer.trend) for peer in peers])
     growth = np.diff(levels)
     is_ramp = _is_ramp(growth)
     order = np.argsort(levels, kind="stable")

@@ -11,6 +11,7 @@ import numpy as np
 from runsift.diagnosis.detector import Count, Flag, SeriesDetector, Share, number
 from runsift.diagnosis.series import Series
 from runsift.diagnosis.trend import Floats, longest_stretch, median, start_of_last_stretch
+from runsift.problems import Severity
 from runsift.roles import is_total
 from runsift.text import plural
 
@@ -28,13 +29,15 @@ class Collapse(SeriesDetector):
     patience: Count = 3
 
     rule = "collapse"
-    kinds = ("loss", "score")
+    kinds = ("loss", "score", "neutral")
 
     def __call__(self, series: Series, run: Run) -> Iterator[Flag]:
         values = series.values
+        if series.checks == "nan":
+            return
         if abs(values[-1]) <= self.zero * max(values.max(), -values.min()):
             yield from self._zero(series, run)
-        elif series.role.kind == "loss" and len(values) > 1 and values[-1] == values[-2]:
+        elif series.role.kind != "score" and len(values) > 1 and values[-1] == values[-2]:
             yield from self._frozen(series)
 
     def _zero(self, series: Series, run: Run) -> Iterator[Flag]:
@@ -62,13 +65,15 @@ class Collapse(SeriesDetector):
         if hides_nan:
             yield self._hidden_nan(series, step)
             return
-        if series.role.kind == "loss" and _counted_down(before):
+        directed = series.role.kind != "neutral"
+        if (series.role.kind != "score" and _counted_down(before)) or (not directed and _ran_down(before)):
             return
         message = (
             f"{series.label} fell from {number(before[-1])} to zero at {series.at(onset)} and stayed there."
         )
         threshold = self.zero * abs(float(before[-1]))
-        yield self.flag(series, "error", step, message, value=series.values[-1], threshold=threshold)
+        severity: Severity = "error" if directed else "warning"
+        yield self.flag(series, severity, step, message, value=series.values[-1], threshold=threshold)
 
     def _hidden_nan(self, series: Series, step: int) -> Flag:
         message = (
@@ -90,6 +95,9 @@ class Collapse(SeriesDetector):
         recent = moving[-_RECENT:]
         if repeats and length < 3 * (repeats + 1):
             return
+        # A schedule moves one way until it has reached its final value.
+        if series.role.kind == "neutral" and len(set(np.sign(np.diff(recent))) - {0}) < 2:
+            return
         if _is_coarse(recent, median(np.abs(np.diff(recent)))) and (repeats or len(recent) > 3):
             return
         message = (
@@ -108,6 +116,12 @@ def _counted_down(values: Floats) -> bool:
         return False
     counts = np.outer(np.arange(1, 6), recent / recent[-1])
     return bool((np.abs(counts - counts.round()) < 1e-4 * counts.clip(1, 100)).all(axis=1).any())
+
+
+def _ran_down(values: Floats) -> bool:
+    """Whether it had fallen to within two of its usual steps of zero, as a schedule does."""
+    recent = np.abs(values[-_RECENT:])
+    return len(recent) > 2 and recent[-1] < min(np.abs(values).max() / 4, -2 * median(np.diff(recent)))
 
 
 def _is_coarse(values: Floats, change: float) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -36,24 +37,31 @@ class LogEvent(RunDetector):
                 alike.setdefault(
                     ("earlier" if error.fate == "earlier" else "last", fatal, wording), []
                 ).append(error)
+        _merge_copies_of_the_crash(alike)
         ordered = sorted(alike.items(), key=lambda item: (not item[0][1], item[0][0] == "earlier"))
         for (_, fatal, wording), errors in ordered[:_REPORTED]:
             yield self._describe(run, errors, fatal, wording)
 
     def _describe(self, run: Run, errors: list[Error], fatal: bool, wording: str) -> Flag:
-        first = errors[0]
-        where = f"{first.source} line {first.line}" + (f", {len(errors):,} times" if len(errors) > 1 else "")
+        # Two loggers may have captured the same errors, and every rank reports the one crash.
+        source, count = Counter(error.source for error in errors).most_common(1)[0]
+        first = errors[0] if fatal else next(error for error in errors if error.source == source)
+        count = 1 if fatal else count
+        where = f"{first.source} line {first.line}" + (f", {count:,} times" if count > 1 else "")
         said = f"{first.summary.rstrip('. ')} ({where})."
         if fatal:
             step, cause = run.outcome["last_step"], f"crash-{run.outcome['starts']}"
-            return Flag(
-                self.rule, "error", f"The run ended on this error: {said}", step, len(errors), cause=cause
-            )
+            return Flag(self.rule, "error", f"The run ended on this error: {said}", step, count, cause=cause)
         if first.fate == "earlier":
-            return Flag(
-                self.rule, "info", f"An earlier start logged {said}", value=len(errors), cause="earlier"
-            )
+            return Flag(self.rule, "info", f"An earlier start logged {said}", value=count, cause="earlier")
         severity: Severity = "error" if any(error.level == "CRITICAL" for error in errors) else "warning"
-        return Flag(
-            self.rule, severity, f"The log reports {said}", value=len(errors), cause=digest(wording)[:8]
-        )
+        return Flag(self.rule, severity, f"The log reports {said}", value=count, cause=digest(wording)[:8])
+
+
+def _merge_copies_of_the_crash(alike: dict[tuple[str, bool, str], list[Error]]) -> None:
+    """A log with no times, or with later lines of other ranks, makes its copy of the crash look survived."""
+    for (start, fatal, wording), errors in list(alike.items()):
+        crash = alike.get((start, True, wording), []) if not fatal else []
+        sources, summaries = {error.source for error in crash}, {error.summary for error in crash}
+        if all(error.source not in sources and error.summary in summaries for error in errors):
+            crash += alike.pop((start, fatal, wording))

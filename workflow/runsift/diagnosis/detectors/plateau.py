@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from runsift.diagnosis.detector import Count, Flag, SeriesDetector, Share, number
+from runsift.diagnosis.detectors.erratic import Erratic
 from runsift.diagnosis.series import Series
 from runsift.diagnosis.trend import Trend, median
 from runsift.problems import Severity
@@ -40,7 +41,7 @@ class Plateau(SeriesDetector):
     def __call__(self, series: Series, run: Run) -> Iterator[Flag]:
         trend = series.trend
         enough = _ENOUGH_EVALUATIONS if series.role.split == "valid" else _ENOUGH_TRAINING_POINTS
-        if not series.values.any():
+        if not series.values.any() or any(run.rules.configured(Erratic, series.place.name)(series, run)):
             return
         ordinary, early = (
             series.role.kind == "loss" and not series.role.moving_target,
@@ -74,7 +75,9 @@ class Plateau(SeriesDetector):
     def _never_improved(self, trend: Trend) -> bool:
         gain, error = trend.overall_gain
         flat = np.ptp(trend.smooth) < max(0.1, 5 * trend.noise)
-        return bool(flat and gain < max(self.min_gain / 2, 3 * error) and gain + 2 * error < _HIDDEN_GAIN)
+        return bool(
+            flat and gain < max(self.min_gain / 2, 3 * error) and max(gain, 0) + 2 * error < _HIDDEN_GAIN
+        )
 
     def _never(self, series: Series, run: Run, early: bool) -> Flag:
         first, last = int(series.steps[0]), int(series.steps[-1])

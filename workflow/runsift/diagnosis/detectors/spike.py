@@ -10,30 +10,33 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from runsift.diagnosis.detector import Factor, Flag, Positive, SeriesDetector, number
-from runsift.diagnosis.detectors.worsening import is_far_lead_time
+from runsift.diagnosis.detectors.benign import benign_cause
 from runsift.diagnosis.series import Series
-from runsift.diagnosis.trend import Floats, median, quantile, scatter
+from runsift.diagnosis.trend import Floats, median, scatter
 from runsift.problems import Severity
 
 if TYPE_CHECKING:
     from runsift.diagnosis.run import Run
 
-
-_BLOCK = 16
+# A long series is searched in blocks of this many points, and a shorter one point by point.
+_BLOCK, _LONG = 16, 256
 # Per series: the jumps that are looked at closely, and those that are reported.
 _CANDIDATES, _REPORTED = 24, 5
-# A jump in the last points is as likely to pass as not, so only one by this factor is a warning.
-_ALARMING, _ALARMING_IN_VALIDATION = 10, 3
-# Fewer points say nothing about their noise.
+# Points: the most that a jump takes to peak, those that give the level before it, and the noise on each side.
+_CLIMB, _LEVEL, _NOISE = 5, 5, 50
+# A jump in the last points is as likely to pass as not, so only one by these factors is a warning.
+_LAST_POINTS, _ALARMING, _ALARMING_IN_VALIDATION = 3, 10, 3
+# Fewer points say nothing about their noise, so a jump must be alarming.
 _FEW = 4
+# Gradient norms often start tiny, and find their level within this many points.
+_WARM_UP = 10
 
 
 @dataclass(frozen=True)
 class Jump:
-    """Indices of points, and badness."""
+    """`onset` is the index of a point; the others are in badness."""
 
     onset: int
-    peak: int
     level: float
     threshold: float
     noise: float
@@ -51,94 +54,54 @@ class Spike(SeriesDetector):
     min_points = 2
 
     def __call__(self, series: Series, run: Run) -> Iterator[Flag]:
-        if series.role.moving_target or (series.role.kind == "gradient" and len(series.values) < _FEW):
+        if series.role.moving_target:
             return
-        least = math.log(self.gradient_factor if series.role.kind == "gradient" else self.factor)
-        covered: list[range] = []
-        for peak in self._candidates(series.badness, least):
-            if any(peak in span for span in covered):
+        is_gradient = series.role.kind == "gradient"
+        least = math.log(self.gradient_factor if is_gradient else self.factor)
+        reported: list[range] = []
+        for peak in _candidates(series.badness, least):
+            if any(peak in span for span in reported):
                 continue
-            if jump := self._examine(series.badness, peak, least):
-                back = _recovery(series.badness, jump)
-                # Gradient norms often start tiny and find their level during the warm-up.
-                if (
-                    back is None
-                    and series.role.kind == "gradient"
-                    and jump.onset < min(10, len(series.values) / 10)
-                ):
-                    continue
-                covered.append(range(jump.onset, back or jump.peak + 2 * _BLOCK))
-                yield self._describe(series, run, jump, back)
-                if len(covered) == _REPORTED:
-                    return
-
-    def _candidates(self, badness: Floats, least: float) -> list[int]:
-        """The highest point of each block that stands out from the block before, most striking first."""
-        width = min(_BLOCK, len(badness) // _BLOCK)
-        if width < 4:
-            # A jump may take a few points to reach its peak.
-            excess = badness[1:] - np.minimum(badness[:-1], np.concatenate((badness[:1], badness[:-2])))
-            found = np.flatnonzero(excess > least)
-            return [
-                int(index) + 1 for index in found[np.argsort(-excess[found], kind="stable")][:_CANDIDATES]
-            ]
-        blocks = np.sort(badness[: len(badness) // width * width].reshape(-1, width), axis=1)
-        levels = blocks[:, (width - 1) // 2]
-        # The block that a jump begins in is raised by it, so the one before that counts too.
-        levels = np.minimum(levels, np.concatenate((levels[:1], levels[:-1])))
-        tops = np.append(blocks[1:, -1], badness[blocks.size :].max(initial=-np.inf))
-        excess = tops - levels
-        found = np.flatnonzero(excess > least)
-        spread = blocks[found, width * 3 // 4] - levels[found]
-        found = found[np.argsort(-excess[found] / (least + self.sigmas * spread), kind="stable")]
-        starts = [0, *((found[:_CANDIDATES] + 1) * width).tolist()]
-        return [start + int(np.argmax(badness[start : start + width])) for start in starts]
+            if (jump := self._examine(series.badness, peak, least)) is None:
+                continue
+            back = _recovery(series.badness, peak, jump)
+            if is_gradient and back is None and jump.onset < _WARM_UP:
+                continue
+            reported.append(range(jump.onset, back or peak + 2 * _BLOCK))
+            top = series.values[jump.onset : back or peak + _CLIMB].max()
+            yield self._describe(series, run, jump, top, back)
+            if len(reported) == _REPORTED:
+                return
 
     def _examine(self, badness: Floats, peak: int, least: float) -> Jump | None:
-        peak += int(np.argmax(badness[peak : peak + 3]))
-        if peak == 0:
-            return None
-        level = median(badness[max(0, peak - 15) : peak])
+        level = median(badness[max(0, peak - _BLOCK) : peak])
+        raised = level + max(least, (badness[peak] - level) / 4)
         onset = peak
-        while onset > max(1, peak - 5) and badness[onset - 1] > level + max(
-            least, (badness[peak] - level) / 4
-        ):
+        while onset > max(1, peak - _CLIMB) and badness[onset - 1] > raised:
             onset -= 1
-        before = badness[max(0, onset - 100) : onset]
-        level = median(before[-(9 if len(badness) > 50 else 3) :])
-        if badness[peak] - level < least:
-            return None
-        around = np.concatenate((before[-50:], badness[peak + 1 : peak + 50]))
-        noise = max(scatter(around), scatter(before) if len(before) >= 20 else 0.0)
-        if len(before) >= 30:
-            # Per-batch losses scatter far below their median but not above it.
-            noise = min(noise, (quantile(before, 0.95) - median(before)) / 1.645)
-        if len(badness) < 12:
-            noise = min(noise, math.log(3) / self.sigmas)
+        before = badness[max(0, onset - _NOISE) : onset]
+        level = median(before[-_LEVEL:])
+        noise = scatter(np.concatenate((before, badness[peak + 1 : peak + _NOISE])))
         threshold = max(least, self.sigmas * noise if len(badness) >= _FEW else math.log(_ALARMING))
-        return Jump(onset, peak, level, threshold, noise) if badness[peak] - level > threshold else None
+        return Jump(onset, level, threshold, noise) if badness[peak] - level > threshold else None
 
-    def _describe(self, series: Series, run: Run, jump: Jump, back: int | None) -> Flag:
-        value, step = series.scale.value, int(series.steps[jump.onset])
-        severity: Severity = "info"
+    def _describe(self, series: Series, run: Run, jump: Jump, top: float, back: int | None) -> Flag:
+        value = series.scale.value
         if back is not None:
-            ending = f"was back by {series.at(back)}"
-        elif len(series.values) - jump.onset < 3:
-            ending = "has not come back yet"
-            alarming = _ALARMING_IN_VALIDATION if series.role.split == "valid" else _ALARMING
-            severity = "warning" if series.badness[-1] - jump.level > math.log(alarming) else "info"
-        elif series.trend.end < series.trend.levels[0] and run.rate_restarted(series, step):
-            ending = "has not come back since the learning rate was raised again"
+            ending, rise, limit = f"was back by {series.at(back)}", 0.0, math.inf
+        elif len(series.values) - jump.onset < _LAST_POINTS:
+            ending, rise = "has not come back yet", series.badness[-1] - jump.level
+            limit = math.log(_ALARMING_IN_VALIDATION if series.role.split == "valid" else _ALARMING)
         else:
             ending = f"has not come back (now {number(value(series.trend.end))})"
-            rise = series.trend.end - jump.level
-            if rise > jump.threshold and not is_far_lead_time(series, run, rise):
-                severity = "warning"
-        top = series.values[jump.peak]
+            rise, limit = series.trend.end - jump.level, jump.threshold
+        severity: Severity = "warning" if rise > limit else "info"
+        if back is None and (cause := benign_cause(series, run, jump.onset, rise)):
+            severity, ending = "info", f"{ending}, {cause}"
         return self.flag(
             series,
             severity,
-            step,
+            int(series.steps[jump.onset]),
             f"{series.label} jumped from {number(value(jump.level))} to {number(top)} "
             f"at {series.at(jump.onset)} and {ending}.",
             value=top,
@@ -147,8 +110,20 @@ class Spike(SeriesDetector):
         )
 
 
-def _recovery(badness: Floats, jump: Jump) -> int | None:
+def _candidates(badness: Floats, least: float) -> list[int]:
+    """The highest point of each block that is `least` above the block before, the most striking first."""
+    width = _BLOCK if len(badness) >= _LONG else 1
+    # The first block has none before it, so the first point stands in for one.
+    starts = np.arange(1, len(badness), width)
+    whole = np.sort(badness[1 : starts[-1]].reshape(-1, width), axis=1)
+    excess = np.maximum.reduceat(badness, starts) - np.append(badness[0], whole[:, (width - 1) // 2])
+    found = np.flatnonzero(excess > least)
+    found = found[np.argsort(-excess[found], kind="stable")][:_CANDIDATES]
+    return [int(start + np.argmax(badness[start : start + width])) for start in starts[found]]
+
+
+def _recovery(badness: Floats, peak: int, jump: Jump) -> int | None:
     """The first index after the peak from which two points in a row are near the old level."""
-    near = badness[jump.peak + 1 :] <= jump.level + max(jump.threshold / 3, 2 * jump.noise)
+    near = badness[peak + 1 :] <= jump.level + max(jump.threshold / 3, 2 * jump.noise)
     near[:-1] &= near[1:]
-    return jump.peak + 1 + int(np.argmax(near)) if near.any() else None
+    return peak + 1 + int(np.argmax(near)) if near.any() else None

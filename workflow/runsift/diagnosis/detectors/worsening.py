@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from runsift.diagnosis.curves import is_reward
 from runsift.diagnosis.detector import Count, Factor, Flag, Positive, SeriesDetector, number
-from runsift.diagnosis.series import Family, Place, Series
+from runsift.diagnosis.detectors.benign import benign_cause
+from runsift.diagnosis.series import Family, Series
 from runsift.diagnosis.trend import Trend, median, scatter, start_of_last_stretch
 from runsift.problems import Severity
 
@@ -19,11 +21,22 @@ if TYPE_CHECKING:
 
 
 _MIN_POINTS = 3
-_TRAINING_LOSSES = 25
-# Up to this factor a validation loss may rise by overfitting alone.
-_OVERFIT_AT_MOST = 10
+# Fewer points than this cannot tell noise from the rise itself, so noise counts up to this much only.
+_FEW_POINTS, _NOISE_OF_FEW = 12, math.log(3)
+# A loss that has fallen by orders of magnitude wanders by this share of its fall, up to this many `factor`s.
+_WANDER, _WANDER_AT_MOST = 0.1, 6
+# The training losses that are consulted, and the gain in badness from which they count as improving.
+_TRAINING_LOSSES, _IMPROVING = 25, 0.01
+# A validation loss may rise this much by overfitting alone, and this much within `patience` evaluations.
+_OVERFIT_AT_MOST, _OVERFIT_AT_ONCE = math.log(10), math.log(2)
+# The least rise of a channel that counts towards most of its family worsening.
+_WORSE = 0.03
 # The factors at which a GAN, RL or regulariser loss is mentioned, and warned of.
-_MOVING_TARGET = (10, 1000)
+_MOVING_NOTED, _MOVING_WARNED = 10, 1000
+# The rise that is an error, if the series is now worse than at its start, and if it is not.
+_GRAVE_PAST_START, _GRAVE = math.log(3), math.log(10)
+# A reward is judged from this many points on, and has collapsed when it keeps less than this of its gain.
+_REWARD_POINTS, _REWARD_KEPT = 20, 0.25
 
 
 @dataclass(frozen=True)
@@ -37,25 +50,23 @@ class Rise:
 
 
 def find_rise(trend: Trend, factor: float, sigmas: float) -> Rise | None:
-    if trend.n_points < _MIN_POINTS or trend.end - trend.levels.min() < math.log(factor):
+    """How far the end is above the best level, if that is more than `factor` and the noise."""
+    if trend.end - trend.levels.min() < math.log(factor):
         return None
-    # One lucky point of a noisy series is no level to return to.
-    levels = trend.smooth if trend.width == 1 and trend.noise > math.log(factor) / 2 else trend.levels
-    # The points that make up the end are no earlier level.
-    index = int(np.argmin(levels[: -2 if trend.width == 1 else -1]))
-    best = float(levels[index])
+    index = int(np.argmin(trend.levels[:-1]))
+    best, after = float(trend.levels[index]), trend.levels[index:]
     noise = sigmas * max(trend.noise, trend.end_noise)
-    if trend.n_points < 12:
-        # So few points cannot tell noise from the rise itself.
-        noise = min(noise, math.log(3)) if trend.n_points > 3 else math.log(3)
-        if len(after := levels[index:]) > 3 and (np.diff(after) > 0).all():
+    if trend.n_points < _FEW_POINTS:
+        noise = min(noise, _NOISE_OF_FEW)
+        if len(after) > _MIN_POINTS and (np.diff(after) > 0).all():
             # The bend from falling to rising is no noise.
             noise = min(noise, sigmas * scatter(after))
-    # A loss that has fallen by orders of magnitude wanders by larger factors.
-    wander = min(0.1 * (float(levels[0]) - best), 6 * math.log(factor))
+    wander = min(_WANDER * (float(trend.levels[0]) - best), _WANDER_AT_MOST * math.log(factor))
     threshold = max(math.log(factor), noise, wander)
     size = trend.end - best
-    return Rise(best, index, size, threshold) if size > threshold else None
+    # The end of a short series is a median of three, of which the last may be back.
+    is_back = trend.width == 1 and trend.levels[-1] - best < threshold / 2
+    return Rise(best, index, size, threshold) if size > threshold and not is_back else None
 
 
 def onset_of(series: Series, rise: Rise) -> int:
@@ -73,7 +84,7 @@ def onset_of(series: Series, rise: Rise) -> int:
 
 def overfits(series: Series, run: Run, rise: Rise) -> bool:
     """Whether it is a validation series that worsens, with most of its peers, while training improves."""
-    if series.role.split != "valid" or series.role.moving_target or rise.size > math.log(_OVERFIT_AT_MOST):
+    if series.role.split != "valid" or series.role.moving_target or rise.size > _OVERFIT_AT_MOST:
         return False
     if series.family and not run.once(_most_worsen, series.family):
         return False
@@ -85,29 +96,27 @@ def overfits(series: Series, run: Run, rise: Rise) -> bool:
         # Where one counts epochs and the other steps, go by the share of the run.
         step = best_step if training.unit == series.unit else int(steps[0] + share * (steps[-1] - steps[0]))
         gains.append(training.trend.gain_since(step))
-    return bool(gains) and median(np.array(gains)) > 0.01
+    return bool(gains) and median(np.array(gains)) > _IMPROVING
 
 
 def _most_worsen(run: Run, family: Family) -> bool:
     trends = [peer.trend for peer in run.families[family] if np.ptp(peer.trend.levels) > 0]
-    return 2 * sum(bool(t.end - t.levels.min() > max(0.03, 3 * t.noise)) for t in trends) > len(trends)
+    return 2 * sum(bool(t.end - t.levels.min() > max(_WORSE, 3 * t.noise)) for t in trends) > len(trends)
 
 
-def is_far_lead_time(series: Series, run: Run, rise: float) -> bool:
-    """A forecast that stops predicting the mean gains at near lead times and loses at far ones."""
-    if series.family is None or rise > math.log(5):
+def _swung_before(series: Series, rise: Rise) -> bool:
+    """Whether it has already come back from a rise at least half as large."""
+    trend = series.trend
+    if series.role.kind == "score" and series.values.max() > 1:
+        # A score that is no share, such as that of a game, swings from the start and after its best too.
+        levels = trend.levels if trend.n_points < _FEW_POINTS else trend.smooth
+    elif trend.end < trend.levels[0]:
+        levels = trend.smooth[: rise.best_index + 1]
+    else:
         return False
-    return series.place in run.once(_far_lead_times, series.family)
-
-
-def _far_lead_times(run: Run, family: Family) -> set[Place]:
-    """Late channels that worsen along with their neighbour, where errors grow and early ones improve."""
-    peers = [peer for peer in run.families[family] if np.ptp(peer.trend.levels) > 0]
-    ends = np.array([peer.trend.end for peer in peers])
-    rises = ends - [peer.trend.levels[0] for peer in peers]
-    if len(peers) < 6 or (np.diff(ends) > 0).mean() < 0.8 or median(rises[: len(peers) // 4]) >= 0:
-        return set()
-    return {peers[i].place for i in range(len(peers) // 3, len(peers)) if rises[i - 1] > rises[i] / 2 > 0}
+    above_earlier = levels - np.minimum.accumulate(levels)
+    above_later = levels - np.minimum.accumulate(levels[::-1])[::-1]
+    return bool(rise.size < 2 * np.minimum(above_earlier, above_later).max())
 
 
 def _since_best(series: Series) -> int:
@@ -129,47 +138,55 @@ class Divergence(SeriesDetector):
         alone = series.family is not None and not run.once(_most_worsen, series.family)
         factor = self.factor if is_loss and not alone else self.factor**2
         if series.role.moving_target:
+            if not is_loss and is_reward(series.place.name):
+                yield from self._lost_reward(series)
             if not is_loss or not series.scale.logarithmic:
                 return
-            factor = max(factor, _MOVING_TARGET[0])
-        rise = find_rise(series.trend, factor, self.sigmas)
-        if rise is None:
+            factor = max(factor, _MOVING_NOTED)
+        if (rise := find_rise(series.trend, factor, self.sigmas)) is None:
             return
-        too_sudden = _since_best(series) < Overfit.patience and rise.size > math.log(2)
+        patience = run.rules.configured(Overfit, series.place.name).patience
+        too_sudden = _since_best(series) < patience and rise.size > _OVERFIT_AT_ONCE
         if not too_sudden and overfits(series, run, rise):
             return
-        onset = onset_of(series, rise)
-        step, value = int(series.steps[onset]), series.scale.value
-        if step == series.steps[-1]:
-            # Many points at the last step are batches of a test, not a trend.
-            return
-        severity, remark = self._weigh(series, run, rise, step, alone)
+        onset, value = onset_of(series, rise), series.scale.value
+        severity, remark = self._weigh(series, run, rise, onset)
         message = (
             f"{series.label} {'rose' if is_loss else 'fell'} from {number(value(rise.best))} "
             f"to {number(series.trend.reached)}, starting at {series.at(onset)}, {remark}."
         )
-        threshold = value(rise.best + rise.threshold)
+        step, threshold = int(series.steps[onset]), value(rise.best + rise.threshold)
         yield self.flag(series, severity, step, message, value=series.trend.reached, threshold=threshold)
 
-    def _weigh(self, series: Series, run: Run, rise: Rise, step: int, alone: bool) -> tuple[Severity, str]:
-        trend = series.trend
+    def _weigh(self, series: Series, run: Run, rise: Rise, onset: int) -> tuple[Severity, str]:
+        if series.role.moving_target and rise.size < math.log(_MOVING_WARNED):
+            return "info", "as a loss with a moving target may"
+        if cause := benign_cause(series, run, onset, rise.size):
+            return "info", cause
         if series.role.moving_target:
-            if rise.size < math.log(_MOVING_TARGET[1]):
-                return "info", "as a loss with a moving target may"
             return "warning", "which is a lot even for a loss with a moving target"
-        if trend.end < trend.levels[0]:
-            if run.rate_restarted(series, step):
-                return "info", "when the learning rate was raised again"
-            earlier = trend.smooth[: rise.best_index + 1]
-            if rise.size < 2 * (earlier - np.minimum.accumulate(earlier))[len(earlier) // 5 :].max():
-                return "info", "much as in an earlier swing that passed"
-        if series.family and self.factor >= Divergence.factor:
-            if is_far_lead_time(series, run, rise.size):
-                return "info", "as far lead times may while near ones improve"
-            if alone and rise.size < math.log(2):
-                return "info", "which one of many channels may do while the others improve"
-        grave = rise.size > math.log(3 if trend.end > trend.levels[0] else 10)
+        if _swung_before(series, rise):
+            return "info", "much as in an earlier swing that passed"
+        grave = rise.size > (_GRAVE_PAST_START if series.trend.end > series.trend.levels[0] else _GRAVE)
         return "error" if grave else "warning", "and has not come back"
+
+    def _lost_reward(self, series: Series) -> Iterator[Flag]:
+        """A reward may be negative and is noisy, so it is measured by what it had gained, not by ratio."""
+        trend = series.trend
+        if trend.n_points < _REWARD_POINTS:
+            return
+        levels = np.array([series.scale.value(level) for level in trend.smooth])
+        start, peak = float(levels[0]), float(levels.max())
+        noise = scatter(np.array([series.scale.value(level) for level in trend.levels]))
+        floor = start + _REWARD_KEPT * (peak - start)
+        block = start_of_last_stretch(levels < floor)
+        if peak - start > max(self.sigmas * noise, abs(start) / 2) and 4 * block <= 3 * len(levels):
+            step, now = int(trend.steps[block]), median(levels[block:])
+            message = (
+                f"{series.label} had risen from {number(start)} to {number(peak)}, "
+                f"and has been back near {number(now)} since {series.when(step)}."
+            )
+            yield self.flag(series, "warning", step, message, value=now, threshold=floor)
 
 
 @dataclass(frozen=True)
@@ -188,15 +205,15 @@ class Overfit(SeriesDetector):
         rise = find_rise(series.trend, self.factor, self.sigmas) if series.role.split == "valid" else None
         if rise is None or not overfits(series, run, rise):
             return
-        best = int(np.argmin(series.badness))
+        best, end = int(np.argmin(series.badness)), series.trend.reached
+        # A score that only ever fell shows what fine-tuning forgets, and no step to stop at.
         if _since_best(series) < self.patience or (best == 0 and series.role.kind == "score"):
             return
-        step, end = int(series.steps[best]), series.trend.reached
-        restarted = run.rate_restarted(series, int(series.steps[onset_of(series, rise)]))
+        cause = benign_cause(series, run, onset_of(series, rise), rise.size)
         message = (
             f"{series.label} was best at {series.at(best)} ({number(series.values[best])}) "
-            f"and has worsened to {number(end)} while the training loss improved."
+            f"and has worsened to {number(end)} while the training loss improved"
+            + (f", {cause}." if cause else ".")
         )
-        threshold = series.scale.value(rise.best + rise.threshold)
-        severity: Severity = "info" if restarted and rise.size < math.log(1.5) else "warning"
-        yield self.flag(series, severity, step, message, value=end, threshold=threshold)
+        step, threshold = int(series.steps[best]), series.scale.value(rise.best + rise.threshold)
+        yield self.flag(series, "info" if cause else "warning", step, message, value=end, threshold=threshold)

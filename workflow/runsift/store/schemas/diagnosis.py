@@ -33,5 +33,7 @@ TABLES: dict[str, Columns] = {
         "n_flags": INT,
         "message": TEXT,
     },
+    # Curves that some rules skip. `checks` is `scale` (NaN, scale and collapse), `nan` or `none`.
+    "curve_checks": {"run": TEXT, "key": TEXT, "checks": TEXT},
 }
 GATHERED = ("flags", "findings")
