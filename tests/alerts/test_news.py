@@ -118,3 +118,10 @@ def test_what_happened_while_no_build_ran_is_news(look):
 def test_logs_that_are_copied_in_late_count_for_a_known_run(look):
     look([run("a", "inactive", age=9 * DAY)])
     assert look([run("a", "inactive", age=8 * DAY, last_step=200)], [finding("a")])
+
+
+def test_a_crash_comes_with_the_warnings_before_it(look):
+    rose = [finding("a", "warning", "divergence", "loss rose")]
+    assert look([run("a")], rose) == []
+    assert look([run("a", "crashed")], rose) == ["crashed at step 100", "warning: loss rose"]
+    assert look([run("a", "crashed")], rose) == []

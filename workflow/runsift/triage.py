@@ -1,4 +1,4 @@
-"""The runs, worst first, each with the one reason why it needs attention."""
+"""The runs, worst first, each with all the causes for which it needs attention."""
 
 import polars as pl
 
@@ -7,38 +7,54 @@ from runsift.store.frames import scan_table
 from runsift.store.layout import Layout
 
 _STATUS_SEVERITY = {"crashed": "error", "stalled": "warning"}
+# The error that ended a run is a finding too, and says the same as its status.
+_IS_THE_CRASH = pl.col("finding").str.starts_with("log_event-crash")
 
 
 def triage(layout: Layout) -> pl.DataFrame:
-    """`runs` joined with `ranking`, plus `severity` and `reason`, which are null for a healthy run."""
+    """`runs` joined with `ranking`, plus `causes`, and the worst one's `severity` and `reason`.
+
+    `causes` lists the `severity`, `rule` and `text` of each, worst first. It is empty for a healthy run.
+    """
     runs = scan_table(layout, "runs").collect()
     level = pl.col("severity").cast(pl.Enum(SEVERITIES)).to_physical()
-    endings = runs.filter(pl.col("status").is_in(list(_STATUS_SEVERITY))).select(
-        "run",
-        severity=pl.col("status").replace(_STATUS_SEVERITY),
-        reason=pl.coalesce("cause", "status"),
-    )
-    findings = scan_table(layout, "findings").filter(pl.col("severity") != "info")
-    # A run that could not be read must not pass for a healthy one.
-    unread = (
-        scan_table(layout, "problems")
-        .filter(pl.col("severity").is_in(["error", "critical"]))
-        .select(
-            "run",
-            severity=pl.lit("warning"),
-            reason=pl.concat_str("file", "message", separator=": ", ignore_nulls=True),
-        )
-    )
-    reasons = (
-        pl.concat([endings, findings.select("run", "severity", reason="message").collect(), unread.collect()])
-        .sort(level, descending=True, maintain_order=True)
-        .unique("run", keep="first", maintain_order=True)
-    )
+    worst = pl.col("causes").list.first()
+    found = causes(runs, *(scan_table(layout, name).collect() for name in ("findings", "problems")))
     ranking = scan_table(layout, "ranking").drop("last_step").with_row_index("order").collect()
     return (
         runs.drop("task")
         .join(ranking, on="run", how="left")
-        .join(reasons, on="run", how="left")
+        .join(found.group_by("run").agg(causes=pl.struct("severity", "rule", "text")), on="run", how="left")
+        .with_columns(
+            pl.col("causes").fill_null([]),
+            severity=worst.struct.field("severity"),
+            reason=worst.struct.field("text"),
+        )
         .sort(level, "order", "run", descending=[True, False, False], nulls_last=True)
         .drop("order")
+    )
+
+
+def causes(runs: pl.DataFrame, findings: pl.DataFrame, problems: pl.DataFrame) -> pl.DataFrame:
+    """A row for each bad ending and serious finding, worst first. An ending's `rule` is its status."""
+    endings = runs.filter(pl.col("status").is_in(list(_STATUS_SEVERITY))).select(
+        "run",
+        severity=pl.col("status").replace(_STATUS_SEVERITY),
+        rule="status",
+        text=pl.coalesce("cause", "status"),
+    )
+    serious = findings.filter(pl.col("severity") != "info", ~_IS_THE_CRASH)
+    # A run that could not be read must not pass for a healthy one.
+    unread = (
+        problems.filter(pl.col("severity").is_in(["error", "critical"]))
+        .unique("run", keep="first", maintain_order=True)
+        .select(
+            "run",
+            severity=pl.lit("warning"),
+            rule=pl.lit("unreadable"),
+            text=pl.concat_str("file", "message", separator=": ", ignore_nulls=True),
+        )
+    )
+    return pl.concat([endings, serious.select("run", "severity", "rule", text="message"), unread]).sort(
+        pl.col("severity").cast(pl.Enum(SEVERITIES)), descending=True, maintain_order=True
     )

@@ -1,5 +1,6 @@
 """What has happened to the runs since alerts last looked."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,7 +50,7 @@ def gather(layout: Layout, known: dict[str, Announced], since: float, settings: 
     """The news in the tables, which is entered in `known`. Alerts last looked at the time `since`."""
     severe = SEVERITIES[SEVERITIES.index(settings.min_severity) :]
     findings: dict[str, list[Row]] = {}
-    for finding in _rows(scan_table(layout, "findings").filter(pl.col("severity").is_in(severe))):
+    for finding in _rows(scan_table(layout, "findings")):
         findings.setdefault(finding["run"], []).append(finding)
 
     news: list[News] = []
@@ -62,7 +63,9 @@ def gather(layout: Layout, known: dict[str, Announced], since: float, settings: 
         starts = RunStore(layout, run["run"]).load("outcome", {}).get("starts") or 1
         record.resumes += starts > record.starts
         items = _ending(run, record, settings)
-        found = _findings(findings.get(run["run"], []), record)
+        # A warning that would not be announced by itself may be why the run crashed.
+        told = {*severe, "warning"} if any(item.severity != "info" for item in items) else severe
+        found = _findings(findings.get(run["run"], []), told, record)
         # The error that ended a run is a finding too, and one line is enough for it.
         items += [item for item in found if not (items and item.subject.startswith(CRASH_FINDING))]
         old = run["status"] != "running" and (run["last_activity"] or 0) < horizon
@@ -100,8 +103,9 @@ def _ending(run: Row, record: Announced, settings: AlertSettings) -> list[News]:
     return [News(run["run"], status, severity, f"{text}: {run['cause']}" if run["cause"] else text)]
 
 
-def _findings(findings: list[Row], record: Announced) -> list[News]:
+def _findings(findings: list[Row], severities: Collection[str], record: Announced) -> list[News]:
     # Trouble that a restart has cured is news if it returns; trouble that merely comes and goes is not.
+    findings = [finding for finding in findings if finding["severity"] in severities]
     present = {finding["finding"] for finding in findings}
     record.findings = {
         name: (severity, resumes)

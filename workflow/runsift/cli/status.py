@@ -19,10 +19,10 @@ from runsift.triage import triage
 # Above the codes of a failed command, so that a script can tell them apart.
 EXIT_CODES = {"warning": 10, "error": 11, "critical": 12}
 _FIELDS = (
-    *("run", "label", "task", "status", "severity", "reason", "last_step", "last_activity"),
+    *("run", "label", "task", "status", "severity", "reason", "causes", "last_step", "last_activity"),
     *("rank", "best_step", "best_score", "last_score", "gap", "checkpoint"),
 )
-_RUNS_IN_SUMMARY = 8
+_RUNS_IN_SUMMARY, _CAUSES_IN_SUMMARY = 8, 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,10 +50,11 @@ def summary(layout: Layout, with_pages: bool) -> str:
     rows = triage(layout).to_dicts()
     troubled = [row for row in rows if row["severity"] in EXIT_CODES]
     lines = [_headline(len(troubled), len(rows))]
-    lines += [
-        f"  {row['severity']:8}  {row['run']}  {_cut(row['reason'], 160)}"
-        for row in troubled[:_RUNS_IN_SUMMARY]
-    ]
+    for row in troubled[:_RUNS_IN_SUMMARY]:
+        lines += [
+            f"  {cause['severity']:8}  {row['run']}  {_cut(cause['text'], 160)}"
+            for cause in row["causes"][:_CAUSES_IN_SUMMARY]
+        ]
     if len(troubled) > _RUNS_IN_SUMMARY:
         lines.append(f"  and {len(troubled) - _RUNS_IN_SUMMARY} more: see `runsift status`")
     problems = scan_table(layout, "problems").filter(pl.col("severity") != SEVERITIES[0]).collect().height
@@ -82,8 +83,9 @@ def _table(rows: list[dict[str, Any]]) -> str:
         return "-" if value is None else format(value, form)
 
     cells = [["RUN", "LABEL", "STATUS", "STEP", "ACTIVE", "BEST", "GAP", "ATTENTION"]]
-    cells += [
-        [
+    for row in rows:
+        first, *others = [f"{cause['severity']}: {cause['text']}" for cause in row["causes"]] or [""]
+        facts = [
             row["run"],
             _cut(row["label"] or "", 32),
             row["status"],
@@ -91,10 +93,8 @@ def _table(rows: list[dict[str, Any]]) -> str:
             _ago(row["last_activity"]),
             number(row["best_score"], ".4g"),
             number(row["gap"], "+.1%"),
-            f"{row['severity']}: {row['reason']}" if row["severity"] in EXIT_CODES else "",
         ]
-        for row in rows
-    ]
+        cells += [[*facts, first], *([""] * len(facts) + [other] for other in others)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(cells[0]) - 1)]
     room = max(60, shutil.get_terminal_size((1000, 0)).columns - sum(widths) - 2 * len(widths))
     return "\n".join("  ".join([*map(str.ljust, row, widths), _cut(row[-1], room)]).rstrip() for row in cells)

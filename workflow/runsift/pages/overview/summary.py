@@ -45,18 +45,19 @@ def _sentence(report: Overview, troubled: list[Row]) -> str:
 
 
 def _attention(report: Overview, troubled: list[Row]) -> Html:
-    findings = report.read("findings").select("run", "message", "rule")
-    rules = {(run, message): rule for run, message, rule in findings.iter_rows()}
     lines = []
     for row in troubled[:LINES]:
-        what = words.rule_name(rules.get((row["run"], row["reason"])) or row["status"])
+        worst, *others = row["causes"]
         line = Html('<span class="spread">{}{}</span>').format(
-            report.link(row["run"]), block("badge", row["severity"], what)
+            report.link(row["run"]), block("badge", worst["severity"], words.rule_name(worst["rule"]))
         )
-        reason = words.sentence(row["reason"])
-        if (row["run"], row["reason"]) not in rules and row["last_step"] is not None:
-            reason = f"{reason} Last step: {row['last_step']:,}."
-        lines.append((line, words.shorten(reason, 200)))
+        reason = words.shorten(words.sentence(worst["text"]), 200)
+        if worst["rule"] == row["status"] and row["last_step"] is not None:
+            reason += f" Last step: {row['last_step']:,}."
+        if others:
+            kinds = dict.fromkeys(words.rule_name(cause["rule"]) for cause in others)
+            reason += f" Also: {words.listed(list(kinds))}."
+        lines.append((line, reason))
     more = Html('<p class="note"><a href="#runs">and {} more</a></p>').format(len(troubled) - LINES)
     return join([block("lines", lines), more if len(troubled) > LINES else None]) if lines else Html()
 

@@ -15,6 +15,7 @@ from runsift.text import plural
 GAP = "Best vs baseline's"
 COLUMNS = ("Run", "Status", "Attention", "Rank", "Best", "Last", GAP, "Trend", "Last step")
 SPARK_POINTS = 42
+MOST_CAUSES = 3
 # A longer table scrolls under its header, so that the chart stays within reach.
 ROWS_IN_VIEW = 30
 
@@ -83,8 +84,13 @@ def _row(
     run = row["run"]
     attention = Cell("", 0, "text")
     if row["severity"]:
-        reason = Html("{} {}").format(badge(row["severity"]), words.shorten(row["reason"], 200))
-        attention = Cell(reason, -SEVERITIES.index(row["severity"]), "text")
+        shown, more = row["causes"][:MOST_CAUSES], len(row["causes"]) - MOST_CAUSES
+        reasons = join(
+            Html("<div>{} {}</div>").format(badge(cause["severity"]), words.shorten(cause["text"], 200))
+            for cause in shown
+        )
+        rest = f"and {more:,} more on the run's page" if more > 0 else None
+        attention = Cell(reasons, -SEVERITIES.index(row["severity"]), "text", rest)
     at = None if row["best_step"] is None else f"{words.step_name(row)} {row['best_step']:,}"
     metric = row["primary_metric"] and Html('<span title="{0}">{0}</span>').format(row["primary_metric"])
     spark = Html() if scores is None else sparkline(scores, report.style(run))

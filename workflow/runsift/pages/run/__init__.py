@@ -1,8 +1,9 @@
 """The sections of a run's page."""
 
-from runsift.pages.run.context import checkpoints, log, merge, setup
+from runsift.pages.run.context import checkpoints, merge, setup
 from runsift.pages.run.findings import findings
 from runsift.pages.run.gallery import gallery
+from runsift.pages.run.log import log
 from runsift.pages.run.training import training
 from runsift.pages.run.validation import validation, worst_samples
 from runsift.pages.run.verdict import verdict

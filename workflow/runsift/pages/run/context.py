@@ -1,14 +1,10 @@
-"""The tables behind a run: its checkpoints, what the merge did, its log, config and machine."""
-
-import re
+"""The tables behind a run: its checkpoints, what the merge did, its config and machine."""
 
 import polars as pl
 
 from runsift.pages import words
 from runsift.pages.markup import (
-    Cell,
     Html,
-    badge,
     block,
     code,
     facts,
@@ -24,9 +20,7 @@ from runsift.pages.views import Row, RunPage
 from runsift.text import plural
 
 MOST_ROWS = 200
-MOST_EVENTS = 40
 MOST_PARAMS = 800
-LONGEST_EVENT = 4000
 REMOVED_SAMPLES = {
     "n_padding": ("Padding samples", "The sampler repeats the first samples to give all ranks equally many."),
     "n_superseded": ("Superseded samples", "A later pass over the same step replaced them."),
@@ -36,7 +30,6 @@ REMOVED_POINTS = {
     "superseded": ("Superseded curve points", "Training restarted and logged these steps again."),
     "duplicate": ("Duplicate curve points", "Another logger or rank holds the same."),
 }
-EXCEPTION = re.compile(r"^(?:\[rank\d+\]: )?[\w.]*(?:Error|Exception|Interrupt|Exit)\b.*", re.MULTILINE)
 
 
 def checkpoints(run: RunPage) -> Html:
@@ -118,41 +111,6 @@ def _remark(evaluation: Row) -> str:
         "logs purged": evaluation["purged"],
     }
     return ", ".join(text for text, holds in remarks.items() if holds)
-
-
-def log(run: RunPage) -> Html:
-    """Warnings and errors, the gravest first; repeats of one message are counted."""
-    levels = ["CRITICAL", "ERROR", "WARNING"]
-    events = (
-        run.scan("events")
-        .filter(pl.col("level").is_in(levels))
-        .group_by("level", pl.col("message").str.replace_all(r"\d+", "0").hash().alias("kind"))
-        .agg(pl.col("message", "time", "source", "line").first(), count=pl.len())
-        .sort(pl.col("level").cast(pl.Enum(levels)), "time", "source", "line")
-        .collect()
-    )
-    rows = [
-        (
-            badge(row["level"].lower()),
-            Cell(words.moment(row["time"]), kind="tight", below=f"{row['source']}:{row['line']}"),
-            row["count"],
-            Cell(_message(row["message"]), kind="text"),
-        )
-        for row in events.head(MOST_EVENTS).iter_rows(named=True)
-    ]
-    return section(
-        "Log",
-        table(("Level", "First seen", "Times", "Message"), rows, "stacked"),
-        left_out(MOST_EVENTS, len(events), "kinds of warnings and errors", "tables/events.parquet"),
-    )
-
-
-def _message(text: str) -> object:
-    lines = text.strip().splitlines()
-    if len(lines) < 2:
-        return words.shorten(text, 600)
-    gist = [lines[0], *EXCEPTION.findall(text)][-1]
-    return fold(words.shorten(gist, 300), Html("<pre>{}</pre>").format(words.shorten(text, LONGEST_EVENT)))
 
 
 def setup(run: RunPage) -> Html:

@@ -1,17 +1,41 @@
 """Each finding, with the plot that shows it."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from runsift.pages import words
 from runsift.pages.figures import channels
-from runsift.pages.markup import Html, badge, block, fold, join, left_out, numeric, section, table
+from runsift.pages.markup import (
+    Html,
+    badge,
+    block,
+    code,
+    fold,
+    join,
+    left_out,
+    note,
+    numeric,
+    prose,
+    section,
+    table,
+)
 from runsift.pages.run.training import plot_keys
 from runsift.pages.views import Row, RunPage
-from runsift.text import plural
+from runsift.text import natural, plural
 
 MOST_PLOTS = 12
 MOST_FLAGS = 60
 MOST_ROWS = 200
+_NO_DIRECTION = (
+    "Nothing says which way these are better. "
+    "To have every rule judge one, list it in `metrics.lower_is_better` or `metrics.higher_is_better`."
+)
+PARTLY_CHECKED = {
+    "nan": ("checked for NaN only", _NO_DIRECTION),
+    "scale": ("checked for NaN, scale and collapse only", _NO_DIRECTION),
+    "none": ("not checked", "These are taken for settings, timings or counts."),
+}
 
 
 def findings(run: RunPage) -> Html:
@@ -29,7 +53,21 @@ def findings(run: RunPage) -> Html:
         ),
         fold(plural(len(rest), "further finding"), table(("Severity", "Step", "Finding"), rest)),
         left_out(MOST_ROWS, len(rows), "findings", "tables/findings.parquet"),
+        *_partly_checked(run),
     )
+
+
+def _partly_checked(run: RunPage) -> Iterator[Html]:
+    """The curves that some rules skip, so that no finding is not taken for a clean bill of health."""
+    curves = run.read("curve_checks")
+    for checks, (title, why) in PARTLY_CHECKED.items():
+        if keys := sorted(curves.filter(checks=checks)["key"], key=natural):
+            yield fold(
+                f"{plural(len(keys), 'curve')} {title}",
+                note(prose(why)),
+                Html("<p>{}</p>").format(Html(", ").join(map(code, keys[:MOST_ROWS]))),
+                left_out(MOST_ROWS, len(keys), "curves", "tables/series.parquet"),
+            )
 
 
 def _card(run: RunPage, finding: Row, flags: pl.DataFrame) -> Html:
@@ -49,9 +87,32 @@ def _card(run: RunPage, finding: Row, flags: pl.DataFrame) -> Html:
         if any(row[0] for row in affected)
         else ""
     )
+    if finding["rule"] == "non_finite" and finding["metric"]:
+        evidence = join([evidence, _nonfinite_samples(run, finding)])
     title = words.rule_name(finding["rule"])
     return block(
         "finding", badge(finding["severity"]), title, finding["message"], evidence, _plot(run, finding)
+    )
+
+
+def _nonfinite_samples(run: RunPage, finding: Row) -> Html:
+    """Which samples of the first channel to break are NaN at its onset or now, unless it is all of them."""
+    channel = {name: finding[name] for name in ("split", "dataset", "metric", "channel")}
+    stats = run.scan("stats").filter(pl.col("step") >= finding["step"], **channel).sort("step").collect()
+    ends = stats.filter(pl.col("step").is_in([finding["step"], stats["step"].max()]))
+    ends = ends.filter(pl.col("n_nonfinite").is_between(1, pl.col("n") - 1))
+    steps: dict[tuple[int | None, str | None], list[int]] = {}
+    for step, index in ends.select("step", "channel_index").iter_rows():
+        samples = run.store.scan_samples(finding["split"], finding["dataset"], step)
+        value = pl.col("values").list.get(index, null_on_oob=True)
+        bad = samples.filter(~value.is_finite(), metric=finding["metric"], status="used").sort("sample")
+        for sample in bad.select("sample", "description").collect().iter_rows():
+            steps.setdefault(sample, []).append(step)
+    rows = [(*sample, words.listed(at)) for sample, at in steps.items()]
+    return fold(
+        f"{plural(len(rows), 'sample')} with NaN or infinity",
+        table(("Sample", "Description", "At step"), rows[:MOST_FLAGS]),
+        left_out(MOST_FLAGS, len(rows), "samples", "the table `samples`"),
     )
 
 

@@ -11,8 +11,10 @@ from runsift.pages.run.title import title
 from runsift.pages.traces import Trace
 from runsift.pages.views import RunPage
 from runsift.text import plural
+from runsift.triage import causes
 
 MOST_CHIPS = 12
+MOST_CAUSES = 2
 
 
 def verdict(run: RunPage) -> Html:
@@ -35,28 +37,27 @@ def _sentence(run: RunPage) -> str:
     state = words.STATUS_NAMES.get(about["status"], "Unknown status")
     if about["last_step"] is not None:
         state += f" at {_unit(run)} {about['last_step']:,}"
-    serious = _serious(run)
-    if _ending_comes_first(run):
-        more = f" {plural(len(serious), 'finding')} below." if len(serious) else ""
-        return f"{state}. {words.sentence(about['cause'])}{more}"
-    if len(serious):
-        more = f" {plural(len(serious) - 1, 'more finding')} below." if len(serious) > 1 else ""
-        return f"{state}. {words.sentence(serious['message'][0])}{more}"
+    if texts := _causes(run):
+        more = len(texts) - MOST_CAUSES
+        text = " Also: ".join(map(words.sentence, texts[:MOST_CAUSES]))
+        return f"{state}. {text}" + (f" {plural(more, 'more finding')} below." if more > 0 else "")
     if run.read("series").is_empty() and run.read("evaluations").is_empty():
         return f"{state}. It has logged no metrics, so there is nothing to judge."
     if run.read("problems").filter(pl.col("severity").is_in(["error", "critical"])).height:
         return f"{state}. Some of its files could not be read; in the rest, no detector found a fault."
-    return f"{state}. No detector found a fault."
+    unjudged = len(run.read("curve_checks").filter(checks="nan"))
+    caveat = f" {plural(unjudged, 'curve was', 'curves were')} checked for NaN only." if unjudged else ""
+    return f"{state}. No detector found a fault.{caveat}"
 
 
 def _serious(run: RunPage) -> pl.DataFrame:
     return run.read("findings").filter(pl.col("severity") != "info")
 
 
-def _ending_comes_first(run: RunPage) -> bool:
-    """As in the triage table: only a graver finding outranks a crash or a stall."""
-    graver = {"crashed": {"critical"}, "stalled": {"critical", "error"}}.get(run.about["status"])
-    return bool(graver and run.about["cause"] and graver.isdisjoint(_serious(run)["severity"]))
+def _causes(run: RunPage) -> list[str]:
+    """As in the triage table. Files that could not be read have a section of their own."""
+    found = causes(run.read("runs"), run.read("findings"), run.read("problems").clear())
+    return found["text"].to_list()
 
 
 def _unit(run: RunPage) -> str:
@@ -86,7 +87,7 @@ def _status(run: RunPage) -> Html:
     return join(
         [
             Html("<p>{}</p>").format(Html(" ").join([badge(about["status"]), *marks])),
-            note(None if _ending_comes_first(run) else about["cause"]),
+            note(None if about["cause"] in _causes(run)[:MOST_CAUSES] else about["cause"]),
             note(archived),
             facts(details),
         ]
