@@ -1,5 +1,6 @@
 """All that the Snakefile needs, so that the rules stay free of logic."""
 
+import gc
 import os
 import re
 import shlex
@@ -46,6 +47,8 @@ def _without_traceback() -> Iterator[None]:
 
 class Build:
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
+        # Spares the collector its walks through every imported module, during the survey and at exit.
+        gc.freeze()
         self._workflow = workflow
         self._base = Path(os.environ.get(BASE_VARIABLE) or os.getcwd())
         with _without_traceback():
@@ -74,7 +77,9 @@ class Build:
         home = _link(bundle.PACKAGE, "runsift").absolute().parent if conda else bundle.PACKAGE.parent
         path = f"PYTHONPATH={shlex.quote(str(home))}${{PYTHONPATH:+:$PYTHONPATH}} "
         # With `exec` the job is Snakemake's own child, and ends with it.
-        command = shlex.join(["exec", "python" if conda else sys.executable, "-P"])
+        command = "PYDANTIC_DISABLE_PLUGINS=1 " + shlex.join(
+            ["exec", "python" if conda else sys.executable, "-P"]
+        )
         return command if home.name.endswith("-packages") else path + command
 
     def folder(self, wildcards: Any) -> str:
