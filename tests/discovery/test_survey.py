@@ -4,9 +4,9 @@ import time
 
 import pytest
 
+from runsift.discovery import listing_of
 from runsift.discovery.record import make_record
 from runsift.discovery.survey import survey
-from runsift.logfiles.listing import Listing, list_run
 from runsift.problems import UsageError
 from runsift.settings import load
 from runsift.store.frames import RunStore
@@ -26,10 +26,8 @@ def look(tmp_path):
         )
         for run in found.runs:
             store = RunStore(layout, run.id)
-            listing = list_run(run.path, found.boundaries) if run.owns_folder else Listing(run.path)
-            store.save(
-                "record", make_record(listing, store.load("record"), "", run.archived) | {"ended": True}
-            )
+            listing = listing_of(run, found.boundaries)
+            store.save("record", make_record(run, listing, store.load("record"), "") | {"ended": True})
         return {run.id: run for run in found.runs}
 
     return look
@@ -127,7 +125,7 @@ def test_include_and_exclude_hold_for_stored_runs_too(tmp_path, look, config, ex
 def test_no_logs_says_what_to_set(tmp_path, look, make, cause):
     if make:
         (tmp_path / "logs").mkdir()
-    with pytest.raises(UsageError, match=f"{cause}.*logs=DIR"):
+    with pytest.raises(UsageError, match=f"(?s){cause}.*logs=DIR"):
         look()
 
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from runsift.discovery.walk import find_runs
+from runsift.discovery.find import find_runs
 from runsift.logfiles.listing import list_run
 
 CURVE = "step,loss\n1,0.5\n2,0.4\n3,0.3\n"
@@ -18,7 +18,7 @@ def lay_out(root, names):
 
 
 def found(root, *more):
-    return [str(run.relative_to(root)) for run in find_runs([root, *more]).runs]
+    return [str(run.folder.relative_to(root)) for run in find_runs([root, *more]).runs]
 
 
 @pytest.mark.parametrize(
@@ -58,6 +58,25 @@ def found(root, *more):
         (["train.py", "config.yaml", "logs/metrics.csv"], ["logs"]),
         (["train.log", "logs/a/metrics.csv", "logs/b/metrics.csv"], ["logs/a", "logs/b"]),
         (["mlruns/1/models/m-1/meta.yaml", "mlruns/1/models/m-1/metrics/loss"], []),
+        (["s/_sources/a.py", *(f"s/{n}/{f}" for n in "12"
+                              for f in ("run.json", "config.json", "metrics.json")),
+          f"s/1/board/{EVENTS}"], ["s/1", "s/2"]),
+        (["live/plots/metrics/train/loss.tsv", "live/plots/metrics/val/loss.tsv"], ["live"]),
+        (["metrics.csv", "dvclive/plots/metrics/loss.tsv"], ["."]),
+        (["cb/learn_error.tsv", f"cb/learn/{EVENTS}", f"cb/test/{OTHER_PROCESS}"], ["cb"]),
+        (["tune/results.csv", *(f"tune/t{n}/{f}" for n in "12" for f in ("params.pkl", "result.json")),
+          "tune/t1/lightning_logs/version_0/metrics.csv"], ["tune", "tune/t1", "tune/t2"]),
+        (["r/0.monitor.csv", "r/1.monitor.csv", "r/eval/evaluations.npz", f"r/PPO_1/{EVENTS}"], ["r"]),
+        (["r/monitor/monitor.csv", f"r/tb/SAC_1/{EVENTS}"], ["r"]),
+        ([f"tb/PPO_{n}/{EVENTS}" for n in "12"], ["tb/PPO_1", "tb/PPO_2"]),
+        (["w/net.py", *(f"w/2026010{n}_100000/vis_data/scalars.json" for n in "12")], ["w"]),
+        ([f"w/2026010{n}_100000/vis_data/scalars.json" for n in "12"],
+         ["w/20260101_100000", "w/20260102_100000"]),
+        ([f"r/{EVENTS}", f"r/1700000500.25/{OTHER_PROCESS}"], ["r"]),
+        (["wandb/run-1-a/wandb-history.jsonl"], ["wandb/run-1-a"]),
+        ([f"net/fold_{n}/training_log_2026_1_{day}_10_00_00.txt" for n in "01" for day in "56"],
+         ["net/fold_0", "net/fold_1"]),
+        ([f"job/attempt_0/{rank}/stdout.log" for rank in "01"], ["job"]),
         (["env/conda-meta/history", "env/lib/metrics.csv"], []),
         (["readme.txt", "data/empty.csv", ".git/x/metrics.csv", "env/pyvenv.cfg", "env/metrics.csv"], []),
     ],
@@ -90,7 +109,7 @@ def test_links_and_overlapping_roots_count_once_and_circles_end(tmp_path):
     (root / "knot").symlink_to("knot")
     (root / "away").symlink_to(tmp_path / "away")
     (tmp_path / "away/back").symlink_to(root)
-    assert find_runs([root, root / "z"]).runs == [tmp_path / "away/r", root / "z"]
+    assert [run.folder for run in find_runs([root, root / "z"]).runs] == [tmp_path / "away/r", root / "z"]
 
 
 def test_a_listing_holds_each_regular_file_once(tmp_path):
@@ -111,8 +130,6 @@ def test_a_listing_holds_each_regular_file_once(tmp_path):
 
 
 def test_every_public_example_is_one_run(corpus):
-    examples = {
-        path for path in (corpus / "public").glob("*/*") if path.is_dir() and path.parent.name != "text"
-    }
-    runs = find_runs([corpus / "public"]).runs
+    examples = {path for path in (corpus / "public").glob("*/*") if path.is_dir()}
+    runs = [run.folder for run in find_runs([corpus / "public"]).runs]
     assert sorted(next(e for e in examples if run.is_relative_to(e)) for run in runs) == sorted(examples)

@@ -3,7 +3,7 @@
 import time
 
 from runsift.discovery import FoundRun
-from runsift.discovery.record import Contents
+from runsift.discovery.found import Contents
 from runsift.discovery.survey import Survey
 from runsift.jobs.compare_runs import compare_runs
 from runsift.jobs.flag_anomalies import flag_anomalies

@@ -7,6 +7,7 @@ import polars as pl
 
 from runsift.curves import lineage
 from runsift.diagnosis.status import status_at
+from runsift.discovery.candidate import Skipped
 from runsift.logfiles.listing import printable
 from runsift.problems import Problem, RunProblems
 from runsift.settings import Settings
@@ -35,6 +36,13 @@ def gather(
     others = problem_rows([*problems, *((None, problem) for problem in unjoined)])
     write_frame(layout, layout.gathered_problems, pl.concat([_scan("problems", parts).collect(), others]))
     return min((row["valid_until"] for row in rows if row["valid_until"]), default=None)
+
+
+def gather_skipped(layout: Layout, runs: list[str], outside: list[Skipped]) -> None:
+    """`outside` is what discovery passed over, and the runs' parts are what their jobs did."""
+    inside = _scan("skipped", [layout.run_folder(run) / "skipped.parquet" for run in runs]).collect()
+    rows = pl.concat([inside, from_rows("skipped", map(vars, outside))])
+    write_table(layout, "skipped", rows.sort("path", "run", "reason"))
 
 
 def _scan(name: str, parts: list[Path]) -> pl.LazyFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any, cast
 
@@ -142,7 +142,7 @@ def _states(listing: Listing, settings: CurveSettings) -> Iterator[tuple[str, st
 def _read(name: str, listing: Listing, store: RunStore, sources: Sources, settings: Settings) -> list[Piece]:
     """What a file holds now. A text log gives its events and, apart from them, its printed curves."""
     path, secrets = listing.folder / name, settings.metadata
-    options = formats.options_for(path, settings.curves)
+    options = replace(formats.options_for(path, settings.curves), part=listing.part)
     try:
         format = formats.sniff(path, options)
     except OSError as error:

@@ -1,23 +1,71 @@
 """A run as discovery hands it to the run's job, and the files that it consists of."""
 
+import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from stat import S_ISDIR, S_ISREG
 
-from runsift.discovery.record import Contents
-from runsift.logfiles.listing import Listing, list_run
+from runsift.discovery.candidate import Selection, absolute
+from runsift.formats.parts import DATABASE
+from runsift.logfiles.listing import FileState, Listing, list_run
+
+# Of a database, only the header stays the same as it grows.
+_DATABASE_HEADER_BYTES = 16
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Enough about a run's files to tell whether its job must run, and what that job needs."""
+
+    files_digest: str
+    size: int
 
 
 @dataclass(frozen=True)
 class FoundRun:
     id: str
+    # The run's folder, which runs that are single files share.
     path: Path
     contents: Contents
     archived: bool = False
-    # False where the folder now holds another run.
+    # False where the folder's files are now another run's.
     owns_folder: bool = True
+    selection: Selection = field(default_factory=Selection)
+    # The stored runs whose logs this one has taken over, each with the `record.version_of` it then had.
+    replaces: dict[str, str] = field(default_factory=dict)
 
 
 def listing_of(run: FoundRun, boundaries: Collection[str]) -> Listing:
     """The run's files as they are now. `boundaries` are those of the survey that found it."""
-    return list_run(run.path, boundaries) if run.owns_folder else Listing(run.path)
+    return list_selection(run.path, run.selection, boundaries) if run.owns_folder else Listing(run.path)
+
+
+def list_selection(folder: Path, selection: Selection, boundaries: Collection[str]) -> Listing:
+    if selection.name is None:
+        listing = list_run(folder, [*boundaries, *(f"{folder}/{name}" for name in selection.without)])
+        for name in selection.without:
+            listing.files.pop(name, None)
+    else:
+        listing = Listing(folder, part=selection.part)
+    for name in (*selection.only, *selection.joined):
+        with suppress(OSError):
+            _add(listing, name, boundaries)
+    if selection.part_state:
+        # A database changes whenever any of its runs does.
+        for name in filter(DATABASE.search, listing.files):
+            listing.files[name] = FileState(_DATABASE_HEADER_BYTES, *selection.part_state)
+    return listing
+
+
+def _add(listing: Listing, name: str, boundaries: Collection[str]) -> None:
+    path = absolute(listing.folder, name)
+    state = os.stat(path)
+    if S_ISREG(state.st_mode):
+        listing.files[name] = FileState(state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+    elif S_ISDIR(state.st_mode):
+        below = list_run(path, boundaries)
+        listing.files.update({f"{name}/{file}": state for file, state in below.files.items()})
+        listing.links.update({f"{name}/{link}": f"{name}/{to}" for link, to in below.links.items()})
+        listing.problems.extend(replace(problem, file=f"{name}/{problem.file}") for problem in below.problems)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from runsift import formats
+from runsift.formats.parts import DATABASE
 from runsift.logfiles.files import read_start
 from runsift.logfiles.listing import Listing
 
@@ -26,7 +27,7 @@ class Mark(TypedDict):
 
 
 def take_marks(listing: Listing, previous: dict[str, Mark]) -> dict[str, Mark]:
-    names = sorted(name for name, state in listing.files.items() if state.size)
+    names = sorted(name for name, state in listing.files.items() if state.size and _is_lasting(name))
     shards = [name for name in names if name.startswith("metric/") and name.endswith(".csv")]
     others = [name for name in names if not name.startswith(("metric/", "batch_info/"))]
     kinds = (
@@ -48,6 +49,11 @@ def take_marks(listing: Listing, previous: dict[str, Mark]) -> dict[str, Mark]:
                 folder=str(listing.folder), length=len(head), head=_hash(head), times=times, unique=unique
             )
     return marks
+
+
+def _is_lasting(name: str) -> bool:
+    """A database's first bytes change as it grows, and a job's output outlives the run's own logs."""
+    return not (name.startswith("../") or DATABASE.search(name))
 
 
 def is_text_log(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Matching runs with the patterns of `include` and `exclude`."""
+"""Matching runs with the patterns of `include`, `exclude` and `discovery.runs`."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -18,3 +18,26 @@ def matches(run: str, path: Path, roots: Iterable[Path], patterns: Iterable[str]
         for pattern in patterns
         for name in (absolute if pattern.startswith("/") else relative)
     )
+
+
+class RunPatterns:
+    """The patterns of `discovery.runs`. Each is matched with the end of a path below a root."""
+
+    def __init__(self, patterns: Iterable[str] = (), roots: Iterable[Path] = ()) -> None:
+        self.unused = dict.fromkeys(patterns)
+        self._patterns, self._roots = list(self.unused), list(roots)
+
+    def match(self, path: Path) -> str | None:
+        """The first pattern that fits."""
+        for pattern in self._patterns:
+            if self._fits(path, pattern):
+                self.unused.pop(pattern, None)
+                return pattern
+        return None
+
+    def _fits(self, path: Path, pattern: str) -> bool:
+        if not Path(pattern).parts:
+            return path in self._roots
+        if not pattern.startswith("/"):
+            path = path.relative_to(next((r for r in self._roots if path.is_relative_to(r)), path.parent))
+        return path.match(pattern.removeprefix("**/"))

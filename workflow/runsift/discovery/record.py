@@ -5,12 +5,14 @@ import os
 import time
 from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from runsift.digest import digest
+from runsift.discovery.candidate import Selection
+from runsift.discovery.found import Contents, FoundRun
 from runsift.discovery.marks import Mark, is_text_log, take_marks
 from runsift.logfiles.listing import Listing
 from runsift.store.layout import Layout, read_json
@@ -22,6 +24,12 @@ _DAY = 86_400
 class RunRecord(TypedDict):
     path: str
     archived: bool
+    # The fields of `Selection`.
+    selection: NotRequired[dict[str, Any]]
+    # The state of each joined file, which outlasts the run's own logs.
+    joined: NotRequired[dict[str, list[int]]]
+    # As in `FoundRun`.
+    replaces: NotRequired[dict[str, str]]
     marks: dict[str, Mark]
     # The run's trainer, then its loggers.
     trainers: NotRequired[list[Recognition]]
@@ -35,14 +43,6 @@ class RunRecord(TypedDict):
     size: int
     folder_times: dict[str, int]
     text_logs: dict[str, list[int]]
-
-
-@dataclass(frozen=True)
-class Contents:
-    """Enough about a run's files to tell whether its job must run, and what that job needs."""
-
-    files_digest: str
-    size: int
 
 
 def contents_of(listing: Listing) -> Contents:
@@ -65,16 +65,29 @@ def read_records(layout: Layout) -> dict[str, RunRecord]:
     return {path.parent.name: read_json(path) for path in sorted(layout.runs.glob("*/record.json"))}
 
 
+def selection_of(record: RunRecord) -> Selection:
+    fields: dict[str, Any] = record.get("selection", {})
+    return Selection(**{key: tuple(value) if type(value) is list else value for key, value in fields.items()})  # type: ignore[arg-type]
+
+
+def version_of(record: RunRecord) -> str:
+    """Changes when the run is worked on again with other files, or takes over another run."""
+    return digest(record["files_digest"], record.get("replaces", {}))
+
+
 def make_record(
-    listing: Listing, previous: RunRecord | None, stamp: str, archived: bool, plugins: Sequence[str] = ()
+    run: FoundRun, listing: Listing, previous: RunRecord | None, stamp: str, plugins: Sequence[str] = ()
 ) -> RunRecord:
     contents = contents_of(listing)
     times = sorted({state.mtime_ns / 1e9 for state in listing.files.values()})
     pauses = sorted(later - earlier for earlier, later in pairwise(times))
-    remembered = previous if archived or not times else None
+    remembered = previous if run.archived or not times else None
     return RunRecord(
         path=str(listing.folder),
-        archived=archived,
+        archived=run.archived,
+        selection=asdict(run.selection),
+        joined={name: list(listing.files[name]) for name in run.selection.joined if name in listing.files},
+        replaces=run.replaces,
         marks=remembered["marks"]
         if remembered
         else take_marks(listing, previous["marks"] if previous else {}),
@@ -86,7 +99,11 @@ def make_record(
         files_digest=contents.files_digest,
         size=contents.size,
         folder_times=listing.folder_times,
-        text_logs={name: list(state) for name, state in listing.files.items() if is_text_log(name)},
+        text_logs={
+            name: list(state)
+            for name, state in listing.files.items()
+            if is_text_log(name) or name in run.selection.joined
+        },
     )
 
 

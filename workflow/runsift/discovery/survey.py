@@ -2,23 +2,33 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
-from runsift.discovery.found import FoundRun
-from runsift.discovery.marks import is_another_run, likeness
+from runsift.discovery.candidate import Candidate, Skipped
+from runsift.discovery.find import Found, find_runs
+from runsift.discovery.found import Contents, FoundRun, list_selection
+from runsift.discovery.identity import Matcher, replaced_runs
+from runsift.discovery.marks import is_another_run
 from runsift.discovery.naming import new_ids
 from runsift.discovery.patterns import matches
-from runsift.discovery.record import Contents, RunRecord, contents_of, is_settled, read_records
-from runsift.discovery.walk import find_runs
-from runsift.logfiles.listing import Listing, list_run, printable
+from runsift.discovery.probe import Probe
+from runsift.discovery.record import (
+    RunRecord,
+    contents_of,
+    is_settled,
+    read_records,
+    selection_of,
+    version_of,
+)
+from runsift.discovery.roots import check_roots
+from runsift.discovery.run_map import RunMap
+from runsift.logfiles.listing import Listing, printable
 from runsift.problems import Problem, UsageError
 from runsift.settings import Settings
 from runsift.store.layout import Layout
 from runsift.trainers import load_trainers
-
-_HOW_TO_SET = "`runsift run DIR`, `snakemake --config logs=DIR`, or `logs:` in the config file"
 
 
 @dataclass(frozen=True)
@@ -27,59 +37,149 @@ class Survey:
     # Real paths that no run's listing may enter, but for its own.
     boundaries: list[str]
     problems: list[Problem]
+    # What no run's job will see.
+    skipped: list[Skipped] = field(default_factory=list)
 
 
-def survey(layout: Layout, settings: Settings) -> Survey:
-    records = read_records(layout)
+def survey(layout: Layout, settings: Settings, probe: Probe | None = None) -> Survey:
+    """Writes nothing. A build saves its `probe` afterwards, so that the next need not open the same files."""
+    return examine(layout, settings, probe or Probe.load(layout, settings))[0]
+
+
+def examine(layout: Layout, settings: Settings, probe: Probe) -> tuple[Survey, RunMap, dict[Candidate, str]]:
+    """The survey, the runs in the logs with the reasons for them, and the id of each that is wanted."""
+    found = _find(layout, settings, probe)
+    runs, records = found.runs, dict(found.runs.records)
     roots = [Path(root) for root in settings.logs]
-    trainers = load_trainers(settings.trainers.plugins)
-    found = find_runs([root for root in roots if root.is_dir()], [layout.root], trainers)
-    known = {record["path"]: record for record in records.values()}
-    no_longer_found = {path: known[path] for path in known.keys() - map(str, found.runs)}
-    found.runs = [folder for folder in found.runs if not _is_left_by_a_purge(folder, no_longer_found)]
-    problems = found.problems + _check_roots(roots, found.runs, has_store=bool(records))
-    boundaries = [str(layout.root), *map(str, found.runs)]
+    problems = found.problems + check_roots(roots, runs, found.skipped, has_store=bool(records))
+    boundaries = runs.boundaries
 
     @lru_cache(maxsize=8)
-    def listing(folder: Path) -> Listing:
-        return list_run(folder, boundaries)
+    def listing(run: Candidate) -> Listing:
+        return list_selection(run.folder, run.selection, boundaries)
 
-    def wanted(run: str, folder: Path) -> bool:
-        included = not settings.include or matches(run, folder, roots, settings.include)
-        return included and not matches(run, folder, roots, settings.exclude)
+    def wanted(run: str, place: Path) -> bool:
+        included = not settings.include or matches(run, place, roots, settings.include)
+        return included and not matches(run, place, roots, settings.exclude)
 
-    stored_at = {record["path"]: record for record in records.values() if not record["archived"]}
-    contents: dict[Path, Contents] = {}
-    for folder in found.runs:
-        record = stored_at.get(str(folder))
-        if record and not settings.full_check and is_settled(record, settings.settled_after_days):
-            contents[folder] = Contents(record["files_digest"], record["size"])
-        elif not matches("", folder, roots, settings.exclude) and (
-            listing(folder).files or listing(folder).problems
+    contents = _contents(runs, listing, settings)
+    matcher = Matcher(layout, runs, contents, listing)
+    ids = matcher.match()
+    ids |= _new_ids([run for run in contents if run not in ids], records)
+    live = {
+        run: FoundRun(
+            name, run.folder, contents[run], selection=run.selection, replaces=_claims(name, records, ids)
+        )
+        for run, name in ids.items()
+    }
+    stored = []
+    for run in sorted(records.keys() - ids.values() - replaced_runs(records)):
+        record = records[run]
+        if not wanted(run, Path(record["path"])) or _is_deleted(record, runs):
+            continue
+        heirs, is_whole = matcher.heirs(run)
+        if heirs and is_whole and not record["archived"]:
+            for heir in heirs:
+                live[heir].replaces[run] = version_of(record)
+            continue
+        stored.append(_stored_run(run, record, bool(heirs), runs, settings))
+        if heirs and not is_another_run(
+            record["marks"], list_selection(Path(record["path"]), selection_of(record), ())
         ):
-            contents[folder] = contents_of(listing(folder))
+            problems.append(_kept_beside(run, record, [ids[heir] for heir in heirs]))
+    ids = {run: name for run, name in ids.items() if wanted(name, run.place)}
+    if not ids and not stored:
+        raise UsageError(f"`include` and `exclude` leave none of the {len(list(runs))} runs found.")
+    every = sorted([*(live[run] for run in ids), *stored], key=lambda run: run.id)
+    return Survey(every, boundaries, problems, _with_runs(found.skipped, runs, ids)), runs, ids
 
-    ids = _recognise(contents, records, listing)
-    ids |= new_ids(contents.keys() - ids.keys(), records)
-    runs = [FoundRun(run, folder, contents[folder]) for folder, run in ids.items() if wanted(run, folder)]
-    for run in records.keys() - ids.values():
-        record, folder = records[run], Path(records[run]["path"])
-        if not wanted(run, folder):
-            continue
-        if folder in ids:
-            runs.append(FoundRun(run, folder, contents_of(Listing(folder)), archived=True, owns_folder=False))
-        elif not record["archived"] and listing(folder).files and not ids.keys().isdisjoint(folder.parents):
-            # A logger's folder that stood alone has turned out to be part of a run, which now reads it.
-            continue
-        else:
-            # A run outside today's roots is not purged as long as its folder is still a run.
-            archived = folder not in find_runs([folder], (), trainers).runs or not listing(folder).files
-            owns = not is_another_run(record["marks"], listing(folder))
-            files = listing(folder) if owns else Listing(folder)
-            runs.append(FoundRun(run, folder, contents_of(files), archived or not owns, owns))
-    if not runs:
-        raise UsageError(f"`include` and `exclude` leave none of the {len(found.runs)} runs found.")
-    return Survey(sorted(runs, key=lambda run: run.id), boundaries, problems)
+
+def _find(layout: Layout, settings: Settings, probe: Probe) -> Found:
+    roots = [Path(root) for root in settings.logs if os.path.isdir(root)]
+    trainers = load_trainers(settings.trainers.plugins)
+    records = read_records(layout)
+    found = find_runs(roots, [layout.root], trainers, settings.discovery.runs, probe, records)
+    replaced, folders = replaced_runs(records), found.runs.folders
+    stored = {record["path"]: record for run, record in records.items() if run not in replaced}
+    gone = {path: record for path, record in stored.items() if Path(path) not in folders}
+    for folder, run in list(folders.items()):
+        if str(folder) not in stored and not run.is_forced and _is_left_by_a_purge(folder, gone):
+            del folders[folder]
+    return found
+
+
+def _contents(
+    runs: RunMap, listing: Callable[[Candidate], Listing], settings: Settings
+) -> dict[Candidate, Contents]:
+    roots = [Path(root) for root in settings.logs]
+    stored = {(r["path"], selection_of(r)): r for r in runs.records.values() if not r["archived"]}
+    contents = {}
+    for run in runs:
+        record = None if run.name or settings.full_check else stored.get((str(run.folder), run.selection))
+        # A run that has appeared inside it takes files away with no change to any folder.
+        if record and not runs.has_runs_below(run.folder) and is_settled(record, settings.settled_after_days):
+            contents[run] = Contents(record["files_digest"], record["size"])
+        elif not matches("", run.place, roots, settings.exclude) and (
+            listing(run).files or listing(run).problems
+        ):
+            contents[run] = contents_of(listing(run))
+    return contents
+
+
+def _new_ids(runs: list[Candidate], records: dict[str, RunRecord]) -> dict[Candidate, str]:
+    places: dict[Path, Candidate] = {}
+    for run in runs:
+        # A tracker's runs may share a name.
+        place = (
+            run.place.with_name(f"{run.place.name}-{(run.name or '')[:8]}")
+            if run.place in places
+            else run.place
+        )
+        places[place] = run
+    return {places[place]: name for place, name in new_ids(places, records).items()}
+
+
+def _claims(run: str, records: dict[str, RunRecord], ids: dict[Candidate, str]) -> dict[str, str]:
+    claims = records[run].get("replaces", {}) if run in records else {}
+    return {other: version for other, version in claims.items() if other not in ids.values()}
+
+
+def _is_deleted(record: RunRecord, runs: RunMap) -> bool:
+    return selection_of(record).part in runs.deleted or record["path"] in runs.deleted
+
+
+def _stored_run(run: str, record: RunRecord, has_heirs: bool, runs: RunMap, settings: Settings) -> FoundRun:
+    """A stored run that is not among those found: purged, taken over in part, or outside today's roots."""
+    folder, selection = Path(record["path"]), selection_of(record)
+    listing = list_selection(folder, selection, runs.boundaries)
+    is_taken = has_heirs or (selection.name is None and folder in runs.folders)
+    owns = not is_taken and not is_another_run(record["marks"], listing)
+    is_there = owns and any(not name.startswith("../") for name in listing.files)
+    if is_there and any(map(folder.is_relative_to, settings.logs)):
+        # Its files are there, and no longer make a run. A database or an export has lost it.
+        is_there, owns = False, selection.part is None
+    elif is_there:
+        again = find_runs([folder], (), load_trainers(settings.trainers.plugins), records=runs.records).runs
+        is_there = bool(selection.name) or folder in again.folders
+    contents = contents_of(listing if owns else Listing(folder))
+    return FoundRun(run, folder, contents, not is_there, owns, selection, record.get("replaces", {}))
+
+
+def _kept_beside(run: str, record: RunRecord, heirs: list[str]) -> Problem:
+    message = (
+        f"The logs of {run} are now read as {', '.join(heirs[:5])}. The store holds more of it than "
+        f"these logs do, so {run} is kept as it was. `runsift forget {run}` removes it."
+    )
+    return Problem(printable(record["path"]), message, "info")
+
+
+def _with_runs(skipped: list[Skipped], runs: RunMap, ids: dict[Candidate, str]) -> list[Skipped]:
+    """Name the run around each row, and drop the rows of runs that the settings leave out."""
+    around = {row: runs.around(Path(row.path)) for row in skipped}
+    rows = (
+        replace(row, run=ids[run]) if run else row for row, run in around.items() if not run or run in ids
+    )
+    return sorted(rows, key=lambda row: (row.path, row.reason))
 
 
 def _is_left_by_a_purge(folder: Path, no_longer_found: dict[str, RunRecord]) -> bool:
@@ -87,66 +187,6 @@ def _is_left_by_a_purge(folder: Path, no_longer_found: dict[str, RunRecord]) -> 
     for parent in folder.parents if no_longer_found else ():
         record = no_longer_found.get(str(parent))
         if record and str(folder.relative_to(parent)) in record["folder_times"]:
-            return not all((parent / name).exists() for name in record["marks"])
+            signs = filter(None, (trainer["file"] for trainer in record.get("trainers", ())))
+            return not all((parent / name).exists() for name in (*record["marks"], *signs))
     return False
-
-
-def _check_roots(roots: list[Path], runs: list[Path], has_store: bool) -> list[Problem]:
-    if not roots and not has_store:
-        raise UsageError(f"No logs folder is set. Name it with {_HOW_TO_SET}.")
-    faults = {}
-    for root in roots:
-        if not root.is_dir():
-            faults[printable(str(root))] = "is a file, not a folder" if root.exists() else "does not exist"
-        elif not runs or not _has_entries(root):
-            faults[printable(str(root))] = "holds no training run"
-    if not runs and not has_store:
-        found = " ".join(f"The logs folder {root} {fault}." for root, fault in faults.items())
-        raise UsageError(
-            f"{found} Set `logs` to a folder of runs, or to one run's folder, with {_HOW_TO_SET}."
-        )
-    advice = "What was stored from it is kept. Is it mounted, and is `logs` right?"
-    return [Problem(root, f"This logs folder {fault}. {advice}") for root, fault in faults.items()]
-
-
-def _has_entries(folder: Path) -> bool:
-    try:
-        return bool(os.listdir(folder))
-    except OSError:
-        return False
-
-
-def _recognise(
-    contents: dict[Path, Contents], records: dict[str, RunRecord], listing: Callable[[Path], Listing]
-) -> dict[Path, str]:
-    """Match folders with stored runs, the surest evidence first."""
-
-    def stayed(folder: Path, record: RunRecord) -> bool:
-        return record["path"] == str(folder) and (
-            record["files_digest"] == contents[folder].files_digest
-            or likeness(record["marks"], listing(folder)).whole
-        )
-
-    def moved(folder: Path, record: RunRecord) -> bool:
-        if Path(record["path"]).name != folder.name:
-            return False
-        like = likeness(record["marks"], listing(folder))
-        return like.whole or (like.unique_agrees and like.agreeing > like.differing)
-
-    def renamed(folder: Path, record: RunRecord) -> bool:
-        like = likeness(record["marks"], listing(folder))
-        return like.whole and (like.unique_agrees or like.time_agrees)
-
-    def rewritten(folder: Path, record: RunRecord) -> bool:
-        return record["path"] == str(folder) and not is_another_run(record["marks"], listing(folder))
-
-    ids: dict[Path, str] = {}
-    unclaimed = dict(sorted(records.items(), key=lambda item: item[1]["archived"]))
-    for is_same in (stayed, moved, renamed, rewritten):
-        for folder in contents:
-            if folder not in ids and (
-                run := next((r for r in unclaimed if is_same(folder, unclaimed[r])), None)
-            ):
-                ids[folder] = run
-                del unclaimed[run]
-    return ids

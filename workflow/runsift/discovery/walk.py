@@ -1,137 +1,213 @@
-"""Which folders under the roots are runs."""
+"""One pass over the folders under the roots, which sorts their files into curves, text logs and the rest."""
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from runsift import formats, limits
+from runsift.discovery import names, passed_over
 from runsift.discovery.boundaries import applies, boundaries_of
+from runsift.discovery.candidate import Skipped
+from runsift.discovery.passed_over import DATA_SET_FILES, Tally, could_be_log
+from runsift.discovery.patterns import RunPatterns
+from runsift.discovery.probe import Probe
+from runsift.discovery.tree import Folder
+from runsift.formats.parts import MANY_RUNS
 from runsift.logfiles.listing import NEVER_LOGS, printable
 from runsift.problems import Problem
-from runsift.trainers import Boundary, Trainer
-from runsift.trainers.registry import BUILT_IN
+from runsift.trainers import Trainer
 
-_VERSION = re.compile(r"version_\d+")
-_CHECKPOINT = re.compile(r"(tmp-)?checkpoint-\d+")
-_SAVED_MODEL = re.compile(r"(checkpoint[-_])?(best|final|last|latest)([-_](model|checkpoint))?", re.I)
-_PROJECT = re.compile(r"\.git|pyproject\.toml|.*\.(py|ipynb)")
-_RUN_OUTPUT = re.compile(r"batch_info|checkpoints?|ckpts?|.*\.log|(config|args|hparams)\.(ya?ml|json)")
-_STAGE = re.compile(r"train(ing)?|val(id(ation)?)?|eval(uation)?|test|(rank|worker|node)[-_]?\d+", re.I)
-_ONE_LOGGER = re.compile(r"csv(_logs?)?|tensorboard(_logs?)?|tb(_logs?)?|vis_data", re.I)
-_CURVES = re.compile(r"metrics|streams|curves|stats|history", re.I)
-_ANY_LOGGER = re.compile(
-    rf"(lightning_)?logs?|wandb|mlruns|mlflow|events|summar(y|ies)|{_CURVES.pattern}", re.I
-)
-_EVENT_FILE = re.compile(r"tfevents\.(\d+)\.(.*?)(?:\.(\d+)\.\d+)?(?:\.v2)?$")
-_LIKELY_CURVES = re.compile(r"metric|log|result|hist|scalar|state|progress|train", re.I)
-_MOST_FILES_TRIED = 300
+_NUMBERS = re.compile(r"[0-9a-f]{8,}|\d+")
+# Once so many files in one folder, or alike in name in sibling folders, were no logs, the rest stay shut.
+_MOST_MISSES = 300
+# MLflow keeps deleted experiments in `.trash`, which is to be named.
+_NOT_ENTERED = NEVER_LOGS - {".trash"}
+_KINDS = {
+    "job": "it is the folder of one job of {}",
+    "run": "it is laid out as one run of {}",
+    "session": "it is one start of {}, with no run around it",
+}
 
 
-@dataclass
-class Found:
-    runs: list[Path] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+class Walk:
+    """`visit` gives the tree of folders with curves. What else it meets is gathered in the attributes."""
 
+    def __init__(
+        self, skip: Collection[Path], trainers: Sequence[Trainer], forced: RunPatterns, probe: Probe
+    ) -> None:
+        self.links: list[str] = []
+        self.problems: list[Problem] = []
+        self.ignored: list[Skipped] = []
+        self.ignored_runs: set[str] = set()
+        self.tallies: list[Tally] = []
+        self.text_folders: list[Folder] = []
+        # Files that hold several runs, with their folder and format.
+        self.many_runs: list[tuple[Folder, str, str]] = []
+        self.forced_files: list[tuple[Folder, str]] = []
+        self._seen = set(skip)
+        self._boundaries = boundaries_of(trainers)
+        self._forced, self._probe = forced, probe
+        self._misses: Counter[tuple[Path, str]] = Counter()
+        self._hits: set[tuple[Path, str]] = set()
 
-@dataclass
-class _Folder:
-    """A folder with logs in it or below it."""
-
-    path: Path
-    files: list[str]
-    folders: list[str]
-    children: list["_Folder"] = field(default_factory=list)
-    # Hydra's folder or shards: all that is below belongs to it, but for another such run.
-    whole: bool = False
-    has_curves: bool = False
-    # One start of one logger: version_N, or a W&B or MLflow run.
-    session: bool = False
-    # A trainer's boundary says that it is one training.
-    tool_run: bool = False
-
-    def holders(self) -> list["_Folder"]:
-        own = [self] if self.whole or self.has_curves or self.session else []
-        return own + [holder for child in self.children for holder in child.holders()]
-
-    def has(self, kind: re.Pattern[str]) -> bool:
-        return any(map(kind.fullmatch, self.files + self.folders))
-
-    def writers(self) -> list[tuple[int, str, str | None]]:
-        """Start time, host and process of each event file."""
-        found = filter(None, map(_EVENT_FILE.search, self.files))
-        return [(int(name[1]), name[2], name[3]) for name in found]
-
-
-def find_runs(
-    roots: Iterable[Path], skip: Collection[Path] = (), trainers: Sequence[Trainer] = BUILT_IN
-) -> Found:
-    """Real paths of the runs, each once. `roots` and `skip` are real paths."""
-    walker = _Walker(set(skip), boundaries_of(trainers))
-    pending = sorted(roots)
-    while pending:
-        for top in pending:
-            if tree := walker.visit(top, within_run=False, depth=0):
-                walker.found.runs += _runs_in(tree)
-        # Links come last, so that a run is found at its real place first.
-        runs = set(walker.found.runs)
-        targets = {
-            link: Path(os.path.realpath(link)) for link in walker.links if runs.isdisjoint(link.parents)
-        }
-        pending = sorted(
-            target
-            for link, target in targets.items()
-            if target not in link.parents and runs.isdisjoint(target.parents)
-        )
-        walker.links.clear()
-    walker.found.runs.sort()
-    return walker.found
-
-
-@dataclass
-class _Walker:
-    seen: set[Path]
-    boundaries: list[tuple[Trainer, Boundary]]
-    links: list[Path] = field(default_factory=list)
-    found: Found = field(default_factory=Found)
-
-    def visit(self, path: Path, within_run: bool, depth: int) -> _Folder | None:
-        if path in self.seen or depth > limits.NESTING:
+    def visit(self, root: Path) -> Folder | None:
+        found = self._visit(root, None, 0)
+        if isinstance(found, Tally):
+            self._set_aside(found)
             return None
-        self.seen.add(path)
+        return found
+
+    def _visit(self, path: Path, within: str | None, depth: int) -> Folder | Tally | None:
+        """A tally if there are no logs to speak of. `within` is `job` or `forced` below such a folder."""
+        if path in self._seen:
+            return None
+        self._seen.add(path)
+        if tally := passed_over.recall(path, self._probe):
+            return tally
+        answers, texts, ignored = len(self._probe.answers), len(self.text_folders), len(self.ignored)
+        tally = Tally(str(path))
+        if not (folder := self._list(path, tally, within, depth)):
+            return None
+        parts = self._apply_boundaries(folder, within)
+        if folder.kind == "ignored":
+            return None
+        forced = within != "forced" and self._forced.match(path)
+        has_logs = self._sort_files(folder, tally, within or ("forced" if forced else None))
+        inner = "forced" if forced else within or ("job" if folder.kind == "job" else None)
+        below = [
+            self._visit(path / name, inner, depth + 1)
+            for name in folder.folders
+            if not re.fullmatch(parts, name)
+        ]
+        folder.children = [child for child in below if isinstance(child, Folder)]
+        tallies = [child for child in below if isinstance(child, Tally)]
+        has_logs |= bool(folder.kind or folder.children)
+        if forced and (has_logs or any(held.text_logs for held in (tally, *tallies))):
+            folder.kind, folder.children, folder.is_forced = "job", [], True
+            folder.reason = f"it matches `{forced}` of `discovery.runs`"
+        elif not has_logs and len(self.ignored) == ignored:
+            for other in tallies:
+                tally.add(other)
+            if tally.files >= DATA_SET_FILES:
+                del self.text_folders[texts:]
+            if None not in below:
+                passed_over.remember(tally, self._probe, answers)
+            return tally
+        for other in (tally, *tallies):
+            self._set_aside(other, is_whole=other is not tally)
+        return folder
+
+    def _set_aside(self, tally: Tally, is_whole: bool = True) -> None:
+        self.links += tally.links
+        if not is_whole:
+            # Of a folder with logs, only the files that are none count.
+            tally.files, tally.folder_times = tally.possible_logs, {}
+        if tally.possible_logs or tally.files >= DATA_SET_FILES:
+            self.tallies.append(tally)
+
+    def _list(self, path: Path, tally: Tally, within: str | None, depth: int) -> Folder | None:
+        if depth > limits.NESTING:
+            self.ignored.append(Skipped(printable(str(path)), f"It is over {limits.NESTING} folders deep."))
+            return None
+        folder = Folder(path, [], [])
         try:
-            with os.scandir(path) as scan:
-                entries = sorted(scan, key=lambda entry: entry.name)
+            tally.folder_times[str(path)] = os.stat(path).st_mtime_ns
+            with os.scandir(path) as entries:
+                for entry in entries:
+                    if not _is_folder(entry):
+                        folder.files.append(entry.name)
+                    elif entry.is_symlink():
+                        tally.links.append(entry.path)
+                    elif entry.name not in _NOT_ENTERED:
+                        folder.folders.append(entry.name)
         except FileNotFoundError:
             return None
         except OSError as error:
-            if not within_run:
-                cause = f"Cannot list it: {error.strerror}."
-                self.found.problems.append(Problem(printable(str(path)), cause, "error"))
+            cause = f"Cannot list it: {error.strerror}."
+            self.ignored.append(Skipped(printable(str(path)), cause))
+            self.problems += [] if within else [Problem(printable(str(path)), cause, "error")]
             return None
-        folders = {e.name: e for e in entries if e.name not in NEVER_LOGS and _is_folder(e)}
-        files = [entry.name for entry in entries if entry.name not in folders]
-        is_environment = "pyvenv.cfg" in files or "conda-meta" in folders
-        if is_environment or (depth and "runsift-format.json" in files):
+        is_environment = "pyvenv.cfg" in folder.files or "conda-meta" in folder.folders
+        if is_environment or (depth and "runsift-format.json" in folder.files):
             return None
-        names = [*files, *folders]
-        boundary = next((boundary for _, boundary in self.boundaries if applies(boundary, path, names)), None)
-        kind = boundary and boundary.kind
-        if kind == "ignored":
-            return None
-        folder = _Folder(path, files, list(folders), whole=kind == "job")
-        if not (folder.whole or within_run):
-            folder.session, folder.tool_run = kind == "session", kind == "run"
-            folder.has_curves = folder.tool_run or (not folder.session and _holds_curves(path, files))
-        parts = boundary.parts if boundary else "(?!)"
-        for name, entry in folders.items():
-            if entry.is_symlink():
-                self.links.append(path / name)
-            elif not re.fullmatch(parts, name):
-                child = self.visit(path / name, within_run or folder.whole, depth + 1)
-                folder.children += [child] if child else []
-        return folder if folder.whole or folder.session or folder.has_curves or folder.children else None
+        folder.files.sort()
+        folder.folders.sort()
+        folder.links = [os.path.basename(link) for link in tally.links]
+        tally.files = len(folder.files)
+        return folder
+
+    def _apply_boundaries(self, folder: Folder, within: str | None) -> str:
+        """Set the folder's kind. Returns a pattern of the sub-folders that need no visit."""
+        entries = folder.entries()
+        for trainer, boundary in self._boundaries if within != "forced" else ():
+            if applies(boundary, folder.path, entries):
+                title = trainer.title or trainer.name
+                folder.kind, folder.reason = boundary.kind, _KINDS.get(boundary.kind, "").format(title)
+                if boundary.kind == "ignored":
+                    self.ignored_runs.add(str(folder.path))
+                    files = sum(len(files) for _, _, files in os.walk(folder.path))
+                    reason = boundary.reason or f"It is no run of {title}."
+                    self.ignored.append(Skipped(printable(str(folder.path)), reason, files))
+                return boundary.parts
+        if folder.path.name == ".trash":
+            folder.kind = "ignored"
+        return "(?!)"
+
+    def _sort_files(self, folder: Folder, tally: Tally, within: str | None) -> bool:
+        """Fill in the folder's curves and texts. Returns whether any file makes or joins a run."""
+        self._sniff(folder, tally)
+        logs = set(folder.curves)
+        found = bool(logs)
+        for name, format in list(folder.curves.items()):
+            if format in MANY_RUNS:
+                self.many_runs.append((folder, name, folder.curves.pop(name)))
+        for name in [*folder.curves, *folder.texts] if not within else ():
+            if self._forced.match(folder.path / name):
+                self.forced_files.append((folder, name))
+                found = True
+        if folder.texts and not within:
+            self.text_folders.append(folder)
+        tally.text_logs = len(folder.texts)
+        found = found or (
+            not folder.kind and any(self._is_output(folder.path / name) for name in folder.texts)
+        )
+        # Where there are logs, each text log is placed or explained by name.
+        logs.update(folder.texts if found else ())
+        tally.add_possible([f"{folder.path}/{n}" for n in folder.files if n not in logs and could_be_log(n)])
+        return found
+
+    def _is_output(self, path: Path) -> bool:
+        return bool(names.job_of(path.name)) or self._probe.prints_curves(path)
+
+    def _sniff(self, folder: Folder, tally: Tally) -> None:
+        misses = 0
+        candidates = [name for name in folder.files if self._probe.may_be_log(folder.path, name)]
+        for name in sorted(candidates, key=lambda name: not names.LOG_LIKE.search(name)):
+            if "tfevents" in name:
+                folder.curves[name] = "tensorboard"
+                continue
+            shape = folder.path.parent, _NUMBERS.sub("#", name)
+            is_hopeless = self._misses[shape] >= _MOST_MISSES and not names.LOG_LIKE.fullmatch(
+                names.stem(name)
+            )
+            if (misses >= _MOST_MISSES or is_hopeless) and shape not in self._hits:
+                continue
+            path = folder.path / name
+            format = self._probe.format_of(path)
+            tally.opened.append(str(path))
+            if format == formats.TEXT:
+                folder.texts.append(name)
+            elif format:
+                folder.curves[name] = format
+            if format and (format != formats.TEXT or len(candidates) < _MOST_MISSES or self._is_output(path)):
+                self._hits.add(shape)
+            else:
+                misses += 1
+                self._misses[shape] += 1
+        if "config_tree.log" in folder.files:
+            folder.curves["config_tree.log"] = "config"
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
@@ -139,96 +215,3 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return entry.is_dir()
     except OSError:
         return False
-
-
-def _holds_curves(path: Path, files: list[str]) -> bool:
-    if "config_tree.log" in files or any("tfevents" in name for name in files):
-        return True
-    candidates = sorted(
-        filter(formats.may_hold_logs, files), key=lambda name: not _LIKELY_CURVES.search(name)
-    )
-    for name in candidates[:_MOST_FILES_TRIED]:
-        try:
-            if (path / name).is_file() and formats.sniff(path / name) not in (None, "text"):
-                return True
-        except OSError:
-            continue
-    return False
-
-
-def _runs_in(folder: _Folder) -> list[Path]:
-    is_project = _is_project(folder)
-    if not (
-        folder.whole or folder.session or folder.has_curves or (not is_project and _is_run_around(folder))
-    ):
-        return [run for child in folder.children for run in _runs_in(child)]
-    runs = [folder.path]
-    for child in folder.children:
-        if is_project or any(holder.whole for holder in child.holders()) or not _belongs_to(child, folder):
-            runs += _runs_in(child)
-    return runs
-
-
-def _is_project(folder: _Folder) -> bool:
-    """Code, beside a logger's folder that several trainings have written to."""
-    if not folder.has(_PROJECT) or folder.has(_CHECKPOINT):
-        return False
-    # A resumed W&B run has a new folder that ends in the same id.
-    return any(
-        len({held.path.name.rpartition("-")[2] for held in child.holders() if held.session}) > 1
-        for child in folder.children
-    )
-
-
-def _is_run_around(folder: _Folder) -> bool:
-    """Whether a folder with no logs of its own is the run that its sub-folders' loggers wrote for."""
-    names = [child.path.name for child in folder.children]
-    if any(map(_CHECKPOINT.fullmatch, names)):
-        return True
-    if any(held.whole or held.tool_run for held in folder.holders()) or not all(map(_is_part_name, names)):
-        return False
-    loggers = [child for child in folder.children if _ONE_LOGGER.fullmatch(child.path.name)]
-    stages = [child for child in folder.children if _STAGE.fullmatch(child.path.name) and child.has_curves]
-    return (
-        (not folder.has(_PROJECT) and any(_is_of_one_run(child, folder) for child in folder.children))
-        or any(logger.has_curves or _is_run_around(logger) for logger in loggers)
-        or (len(loggers) > 1 and all(held.session for logger in loggers for held in logger.holders()))
-        or len(stages) > 1
-        # Some call a whole run `train`, so a lone stage counts only for event files.
-        or any(stage.writers() for stage in stages)
-    )
-
-
-def _is_of_one_run(logger: _Folder, around: _Folder) -> bool:
-    """By its name, or by the config, text log or checkpoints beside it."""
-    name = logger.path.name
-    if not around.has(_RUN_OUTPUT):
-        return logger.has_curves and bool(_CURVES.fullmatch(name))
-    return name in ("csv", "tensorboard") or (
-        bool(_ANY_LOGGER.fullmatch(name)) and (logger.has_curves or _is_run_around(logger))
-    )
-
-
-def _is_part_name(name: str) -> bool:
-    return any(kind.fullmatch(name) for kind in (_STAGE, _ONE_LOGGER, _ANY_LOGGER, _CHECKPOINT, _VERSION))
-
-
-def _belongs_to(child: _Folder, run: _Folder) -> bool:
-    holders = child.holders()
-    named_runs = [held for held in holders if not (held.session or _is_part_name(held.path.name))]
-    if not named_runs and (child.session or _is_part_name(child.path.name)):
-        return True
-    named_runs = named_runs or holders
-    if "trainer_state.json" in run.files or run.has(_CHECKPOINT):
-        return all(held.writers() or _SAVED_MODEL.fullmatch(held.path.name) for held in named_runs)
-    if _ONE_LOGGER.fullmatch(child.path.name) and len(named_runs) == 1:
-        return True
-    # `add_scalars` gives each line a folder of its own, written by the process that writes the run's.
-    return all(
-        any(
-            start >= first and process == owner
-            for first, *owner in run.writers()
-            for start, *process in held.writers()
-        )
-        for held in named_runs
-    )

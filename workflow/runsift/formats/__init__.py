@@ -17,6 +17,7 @@ from runsift.formats import readers
 from runsift.formats.head import read_head
 from runsift.formats.options import DEFAULTS, ReadOptions
 from runsift.formats.options import options_for as options_for
+from runsift.formats.parts import MANY_RUNS
 from runsift.logfiles.files import NotAFileError
 from runsift.problems import InputError
 
@@ -34,7 +35,7 @@ COMPANIONS = {"mlflow_run": ("params", "tags")}
 
 _OTHER_KINDS = re.compile(
     r"\.(ckpt|pth?|bin|safetensors|distcp|onnx|pb|keras|h5|hdf5|nc|grib2?|np[yz]|pkl|pickle|joblib|msgpack"
-    r"|parquet|arrow|tfrecords?|db|sqlite|xlsx?|png|jpe?g|gif|svg|webp|bmp|tiff?|pdf|mp[34]|avi|wav|flac"
+    r"|parquet|arrow|tfrecords?|xlsx?|png|jpe?g|gif|svg|webp|bmp|tiff?|pdf|mp[34]|avi|wav|flac"
     r"|zip|tar|tgz|tar\.gz|py[ci]?|ipynb|sh|sbatch|so|md|rst|html?|css|js|xml|toml|ya?ml|ini|cfg|lock"
     r"|patch|diff|tmp|swp|bak)$",
     re.IGNORECASE,
@@ -113,5 +114,10 @@ def read(
 @functools.cache
 def _readers() -> dict[str, ModuleType]:
     """Each module of `readers` by its name. Text comes last, since a table may be called `training.log`."""
-    names = sorted((module.name for module in pkgutil.iter_modules(readers.__path__)), key=TEXT.__eq__)
+    names = sorted((module.name for module in pkgutil.iter_modules(readers.__path__)), key=_rank)
     return {name: importlib.import_module(f"{readers.__name__}.{name}") for name in names}
+
+
+def _rank(format: str) -> int:
+    """An export of many runs would also pass for a table."""
+    return -1 if format in MANY_RUNS else format == TEXT

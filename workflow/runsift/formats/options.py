@@ -20,6 +20,8 @@ class ReadOptions:
     step: str | None = None
     # For a text log: patterns whose named groups are a line's step and values.
     lines: tuple[re.Pattern[str], ...] = ()
+    # In a file of many runs: which one.
+    part: str | None = None
 
 
 DEFAULTS = ReadOptions()

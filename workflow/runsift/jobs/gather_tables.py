@@ -6,7 +6,7 @@ from runsift.jobs.receipts import Job, Receipt
 
 
 def gather_tables(job: Job, orders: Orders, previous: Receipt | None) -> Receipt:
-    from runsift.gather import gather
+    from runsift.gather import gather, gather_skipped
     from runsift.problems import Problem
     from runsift.store.schemas import GATHERED
 
@@ -19,7 +19,11 @@ def gather_tables(job: Job, orders: Orders, previous: Receipt | None) -> Receipt
     ]
     # When the logs were looked at: hours in a cluster's queue since then are not a run's silence.
     valid_until = gather(job.layout, list(orders.runs), problems, orders.surveyed_at, orders.settings)
-    tables = [*(job.layout.table(name) for name in (*GATHERED, "runs")), job.layout.gathered_problems]
+    gather_skipped(job.layout, list(orders.runs), orders.survey.skipped)
+    tables = [
+        *(job.layout.table(name) for name in (*GATHERED, "runs", "skipped")),
+        job.layout.gathered_problems,
+    ]
     return Receipt([str(path.relative_to(job.layout.root)) for path in tables], valid_until)
 
 

@@ -42,6 +42,8 @@ class Listing:
     links: dict[str, str] = field(default_factory=dict)
     folder_times: dict[str, int] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    # Which run this is, in those of its files that hold several.
+    part: str | None = None
 
 
 def list_run(folder: Path, skip: Collection[str] = ()) -> Listing:

@@ -16,6 +16,7 @@ from typing import Any
 
 from runsift import bundle, diagnosis, logbook
 from runsift.digest import digest
+from runsift.discovery.probe import Probe
 from runsift.discovery.survey import Survey, survey
 from runsift.jobs.orders import Order, Orders
 from runsift.jobs.receipts import Job
@@ -167,16 +168,18 @@ class Build:
         layout.refuse_logs_inside(settings.logs)
         if not self._is_dry and layout.root.exists():
             self._take_over()
-        surveyed_at, found = time.time(), self._survey()
+        surveyed_at = time.time()
+        found, probe = self._survey()
         if not self._is_dry:
             self._take_over()
             with self._writing():
                 version.record(layout)
+                probe.save(layout)
                 if self._forced:
                     freshness.expire(layout, {stage for rule in self._forced for stage in STAGES[rule]})
             logbook.start(layout, settings.log_file)
         for problem in found.problems:
-            log.warning("%s: %s", problem.file, problem.message)
+            log.warning("%s", ": ".join(filter(None, (problem.file, problem.message))))
 
         config = settings.model_dump(mode="json", exclude_unset=True, by_alias=True)
         attempts = 1 if self._is_dry else workflow.execution_settings.retries + 1
@@ -193,15 +196,16 @@ class Build:
         asked = self._workflow.dag_settings
         return [r for r in STAGES if asked.forceall or any(str(name).endswith(r) for name in asked.forcerun)]
 
-    def _survey(self) -> Survey:
+    def _survey(self) -> tuple[Survey, Probe]:
         settings = self._settings.model_copy(update={"full_check": True}) if self._forced else self._settings
-        found = survey(self._layout, settings)
+        probe = Probe.load(self._layout, settings)
+        found = survey(self._layout, settings, probe)
         if settings.baseline is not None:
             try:
                 find_run(settings.baseline, {run.id: run.path for run in found.runs})
             except UsageError as error:
                 raise UsageError(f"baseline: {error}") from None
-        return found
+        return found, probe
 
     def _take_over(self) -> None:
         with self._writing():

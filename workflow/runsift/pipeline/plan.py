@@ -34,7 +34,7 @@ NOTHING_DUE = "0"
 # Any other setting can change what is read from the logs.
 _LATER_SETTINGS = {
     *("logs", "results", "include", "exclude", "settled_after_days", "full_check", "wait_minutes"),
-    *("diagnosis", "baseline", "compare", "reports", "alerts", "publish", "strict", "log_file"),
+    *("discovery", "diagnosis", "baseline", "compare", "reports", "alerts", "publish", "strict", "log_file"),
 }
 _PAGES_A_CLUSTER_JOB = 50
 
@@ -69,7 +69,8 @@ class Plan:
     @cached_property
     def gathered(self) -> Job:
         flags = [flag.name for _, flag in self.runs.values()]
-        return self._issue("gather_tables", None, (flags, self.survey.problems), inputs=self._due_runs)
+        found = self.survey.problems, self.survey.skipped
+        return self._issue("gather_tables", None, (flags, *found), inputs=self._due_runs)
 
     @cached_property
     def tables(self) -> Job:

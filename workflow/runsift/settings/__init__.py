@@ -7,6 +7,7 @@ from runsift.settings.base import OneOrMore, Section
 from runsift.settings.compare import CompareSettings
 from runsift.settings.curves import CurveSettings
 from runsift.settings.diagnosis import DiagnosisSettings
+from runsift.settings.discovery import DiscoverySettings
 from runsift.settings.metadata import MetadataSettings
 from runsift.settings.metrics import MetricSettings
 from runsift.settings.publish import PublishSettings
@@ -44,6 +45,7 @@ class Settings(Section):
         "and text logs alone.",
     )
     full_check: bool = Field(default=False, description="Check settled runs file by file too.")
+    discovery: DiscoverySettings = Field(default_factory=DiscoverySettings)
     trainers: TrainerSettings = Field(default_factory=TrainerSettings)
     wait_minutes: float = Field(
         default=30,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from runsift import limits
 from runsift.formats.head import Head
@@ -40,7 +40,11 @@ def read(path: Path, reading: Reading) -> None:
     if not isinstance(meta, dict):
         raise InputError("It does not describe an MLflow run.")
     reading.config = _values(path.parent / "params", reading)
-    labels = _values(path.parent / "tags", reading)
+    describe(reading, meta, _values(path.parent / "tags", reading))
+
+
+def describe(reading: Reading, meta: dict[str, Any], labels: dict[str, str]) -> None:
+    """Fill in the environment and the ending from a run's fields and tags."""
     environment = reading.environment = Environment(labels=labels)
     stated: dict[TextField, object] = {
         "run_id": meta.get("run_id") or meta.get("run_uuid"),

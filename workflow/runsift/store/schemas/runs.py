@@ -26,5 +26,6 @@ TABLES: dict[str, Columns] = {
         "parent_step": INT,
     },
     "problems": {"run": TEXT, "file": TEXT, "line": INT, "severity": TEXT, "message": TEXT},
+    "skipped": {"run": TEXT, "path": TEXT, "files": INT, "reason": TEXT},
 }
 GATHERED: tuple[str, ...] = ()

@@ -1,0 +1,108 @@
+"""Files that hold several runs: MLflow's database, written by the real client, and W&B's exports."""
+
+import math
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from runsift.store.frames import RunStore
+from tests.discovery.lab import table
+
+
+@pytest.fixture(scope="module")
+def empty_database(tmp_path_factory):
+    mlflow = pytest.importorskip("mlflow")
+    folder = tmp_path_factory.mktemp("mlflow")
+    mlflow.MlflowClient(f"sqlite:///{folder}/mlflow.db").create_experiment("study", str(folder / "artifacts"))
+    return folder / "mlflow.db"
+
+
+def open_client(lab, empty_database, journal="DELETE"):
+    from mlflow import MlflowClient
+
+    lab.logs.mkdir()
+    with closing(sqlite3.connect(shutil.copy(empty_database, lab.logs))) as database:
+        database.execute(f"PRAGMA journal_mode = {journal}")
+    return MlflowClient(f"sqlite:///{lab.logs}/mlflow.db")
+
+
+def train(client, name, values):
+    run = client.create_run("1", run_name=name).info.run_id
+    client.log_param(run, "width", name)
+    for step, value in enumerate(values):
+        client.log_metric(run, "loss", value, step=step)
+    return run
+
+
+def on_disk(folder):
+    # Not by reading them: closing a file would release this process's locks on it.
+    return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in [folder, *folder.iterdir()]}
+
+
+@pytest.mark.parametrize("journal", ["DELETE", "WAL"])
+def test_each_run_of_an_open_database_is_read_and_nothing_is_written(lab, empty_database, journal):
+    client = open_client(lab, empty_database, journal)
+    wide, narrow = train(client, "wide", [3, 2]), train(client, "narrow", [4, math.inf, math.nan])
+    client.set_terminated(narrow, "FAILED")
+    client.delete_run(train(client, "mistake", [1]))
+    before = on_disk(lab.logs)
+    assert (lab.logs / "mlflow.db-wal" in before) == (journal == "WAL")
+    assert lab.build() == {"narrow": False, "wide": False}
+    assert on_disk(lab.logs) == before
+    assert str(lab.curve("narrow", "loss")) == "[4.0, inf, nan]"
+    store = RunStore(lab.layout, "narrow")
+    assert store.load("loggers")["mlflow.db"]["config"] == {"width": "narrow"}
+    assert store.load("loggers")["mlflow.db"]["ending"]["status"] == "failed"
+    assert [(path, "mistake" in row["reason"]) for path, row in lab.skipped().items()] == [
+        ("mlflow.db", True)
+    ]
+
+    contents = {run.id: run.contents for run in lab.survey().runs}
+    client.log_metric(wide, "loss", 1, step=2)
+    assert [run.id for run in lab.survey().runs if run.contents != contents[run.id]] == ["wide"]
+    client.delete_run(narrow)
+    assert lab.build() == {"wide": False}
+    assert lab.curve("wide", "loss") == [3, 2, 1]
+
+
+def test_a_closed_database_with_a_write_ahead_log_gains_no_files_and_may_move(lab, empty_database):
+    client = open_client(lab, empty_database)
+    train(client, "same", [3, 2]), train(client, "same", [5, 4])
+    with closing(sqlite3.connect(lab.logs / "mlflow.db")) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+    before, runs = on_disk(lab.logs), lab.build()
+    assert on_disk(lab.logs) == before
+    assert sorted(lab.curve(run, "loss") for run in runs) == [[3, 2], [5, 4]]
+    (lab.logs / "moved").mkdir()
+    (lab.logs / "mlflow.db").rename(lab.logs / "moved/mlflow.db")
+    assert lab.build() == runs
+
+
+def test_a_database_of_one_run_belongs_to_the_run_around_it(lab, empty_database):
+    train(open_client(lab, empty_database), "wide", [3, 2])
+    assert lab.write({".hydra/config.yaml": "lr: 1"}).build() == {"logs": False}
+    assert lab.curve("logs", "loss") == [3, 2]
+
+
+def test_a_damaged_database_is_named(lab, empty_database):
+    lab.write({"r/metrics.csv": table(1)})
+    (lab.logs / "mlflow.db").write_bytes(empty_database.read_bytes()[:5000])
+    assert lab.build() == {"r": False}
+    assert "malformed" in lab.skipped()["mlflow.db"]["reason"]
+
+
+def export(axis, columns, rows):
+    names = [axis, *(name + bound for name in columns for bound in ("", "__MIN", "__MAX"))]
+    cells = [[row[0], *(cell for cell in row[1:] for _ in range(3))] for row in rows]
+    return "\n".join(",".join(f'"{cell}"' for cell in line) for line in [names, *cells])
+
+
+def test_the_charts_that_wandb_exports_are_put_together_by_run(lab):
+    loss = export("Step", ["a - b - loss", "c - loss"], [(0, 3, 4), (5, 2, ""), (10, 1, 2)])
+    timed = export("Relative Time (Process)", ["c - _step", "c - acc"], [(0.5, 0, 0.1), (9.5, 10, 0.9)])
+    assert list(lab.write({"loss.csv": loss, "acc.csv": timed}).build()) == ["a_-_b", "c"]
+    assert lab.curve("a_-_b", "loss") == [3, 2, 1]
+    points = RunStore(lab.layout, "c").scan_curves().select("key", "step", "value").collect().rows()
+    assert sorted(points) == [("acc", 0, 0.1), ("acc", 10, 0.9), ("loss", 0, 4), ("loss", 10, 2)]

@@ -1,0 +1,65 @@
+"""Whatever could be a log is read or named."""
+
+import os
+
+import pytest
+
+from runsift.problems import UsageError
+from tests.discovery.lab import table
+
+PEOPLE = "id,name\n1,a\n2,b\n"
+
+
+def test_what_is_not_read_is_named_inside_and_outside_a_run(lab):
+    quiet = {
+        "r/config.yaml": "lr: 1",
+        "r/last.pt": "",
+        "r/train.log": "started\n",
+        "README.md": "",
+        "train.py": "",
+    }
+    lab.write({"r/metrics.csv": table(1), "r/people.csv": PEOPLE, "r/history.pkl": "x", **quiet})
+    lab.write({"results.xlsx": "x", "old/pip.log": "Collecting numpy\n", "old/empty.csv": ""}).build()
+    rows = lab.skipped()
+    assert {path: row["run"] for path, row in rows.items()} == {
+        "r/people.csv": "r",
+        "r/history.pkl": "r",
+        "results.xlsx": None,
+        "old/pip.log": None,
+        "old/empty.csv": None,
+    }
+    assert all(row["files"] == 1 and row["reason"] for row in rows.values())
+    (lab.logs / "r/people.csv").unlink()
+    lab.write({"old/empty.csv": table(2)}).build()
+    assert set(lab.skipped()) == {"r/history.pkl", "results.xlsx"}
+
+
+@pytest.mark.parametrize(("folder", "run"), [("data", None), ("r/data", "r")])
+def test_a_data_set_is_counted_and_not_entered_again(lab, monkeypatch, folder, run):
+    lab.write({f"{folder}/{n % 4}/{n}.{'jpg' if n > 99 else 'txt'}": "a cat" for n in range(1000)})
+    lab.write({"r/metrics.csv": table(1)}).build()
+    assert {path: (row["run"], row["files"]) for path, row in lab.skipped().items()} == {folder: (run, 1000)}
+    entered, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: entered.append(str(path)) or scandir(path))
+    assert [row.files for row in lab.survey().skipped] == [1000]
+    assert entered
+    assert not [path for path in entered if "/data" in path.removeprefix(str(lab.logs))]
+
+
+def test_a_log_that_begins_among_many_files_is_found(lab):
+    lab.write(
+        {f"big/images/{n}.png": "" for n in range(150)} | {"big/metrics.csv": "", "r/metrics.csv": table(1)}
+    )
+    assert list(lab.runs()) == ["r"]
+    assert list(lab.write({"big/metrics.csv": table(2)}).runs()) == ["big", "r"]
+    lab.write({"big/metrics.csv": ""}).runs()
+    assert list(lab.write({"big/images/late/metrics.csv": table(2)}).runs()) == ["late", "r"]
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [({"a/people.csv": PEOPLE}, "1 file could not.*\n  a/people.csv: "), ({"a.pt": "", "b.pt": ""}, "2 .pt")],
+)
+def test_a_folder_with_no_run_says_what_it_holds(lab, files, said):
+    with pytest.raises(UsageError, match=f"holds no training run.*{said}"):
+        lab.write(files).survey()

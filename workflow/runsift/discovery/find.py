@@ -1,0 +1,131 @@
+"""All the runs under the roots, and all that was passed over."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runsift.discovery import names
+from runsift.discovery.candidate import Candidate, Skipped
+from runsift.discovery.console import place_console_output
+from runsift.discovery.grouping import runs_in
+from runsift.discovery.many_runs import runs_in_exports, runs_in_files
+from runsift.discovery.patterns import RunPatterns
+from runsift.discovery.probe import Probe
+from runsift.discovery.record import RunRecord
+from runsift.discovery.run_map import RunMap
+from runsift.discovery.separate import by_subject, run_of, separate
+from runsift.discovery.tree import Folder
+from runsift.discovery.walk import Walk
+from runsift.logfiles.listing import printable
+from runsift.problems import Problem
+from runsift.trainers import Trainer
+from runsift.trainers.registry import BUILT_IN
+
+# The files in such a folder are one run's channels, although they look alike.
+_OF_ONE_RUN = frozenset({"streams", "channels"})
+_NO_TABLES = ("tensorboard", "config", "mlflow", "mlflow_run", "wandb", "huggingface")
+
+
+@dataclass
+class Found:
+    runs: RunMap
+    skipped: list[Skipped] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def find_runs(
+    roots: Iterable[Path],
+    skip: Collection[Path] = (),
+    trainers: Sequence[Trainer] = BUILT_IN,
+    patterns: Iterable[str] = (),
+    probe: Probe | None = None,
+    records: Mapping[str, RunRecord] | None = None,
+) -> Found:
+    """`roots` and `skip` are real paths. `patterns` are those of `discovery.runs`."""
+    roots, probe = sorted(roots), probe or Probe()
+    forced = RunPatterns(patterns, roots)
+    walk = Walk(skip, trainers, forced, probe)
+    runs = RunMap(roots, [str(path) for path in skip], records or {})
+    pending = roots
+    while pending:
+        for tree in filter(None, map(walk.visit, pending)):
+            _add_runs(tree, walk, runs, probe)
+        # Links come last, so that a run is found at its real place first.
+        links, walk.links = map(Path, walk.links), []
+        targets = {link: Path(os.path.realpath(link)) for link in links if not runs.around(link)}
+        pending = sorted(to for link, to in targets.items() if to not in link.parents and not runs.around(to))
+    runs.deleted |= walk.ignored_runs
+    found = Found(runs, walk.ignored, walk.problems)
+    found.skipped += runs_in_files(walk.many_runs, runs, probe)
+    explained = place_console_output(walk.text_folders, runs, probe)
+    runs.leave_out_data_sets(walk.tallies)
+    found.skipped += _passed_over(walk, runs, explained, probe)
+    runs.finish()
+    found.problems += [
+        Problem(None, f"discovery.runs: `{p}` matches no folder or file with logs.") for p in forced.unused
+    ]
+    return found
+
+
+def _add_runs(tree: Folder, walk: Walk, runs: RunMap, probe: Probe) -> None:
+    forced: dict[Path, list[str]] = defaultdict(list)
+    for folder, name in walk.forced_files:
+        forced[folder.path].append(name)
+    _take_file_runs(tree, forced, runs, probe)
+    for run in runs_in(tree):
+        runs.add(run)
+
+
+def _take_file_runs(folder: Folder, forced: dict[Path, list[str]], runs: RunMap, probe: Probe) -> None:
+    """Take the files that are runs of their own out of the tree, and the folders that this leaves empty."""
+    taken = [
+        Candidate(folder.path, "its name matches `discovery.runs`", name, names.stem(name), [name])
+        for name in forced.get(folder.path, ())
+    ]
+    _take(folder, taken, runs)
+    if not folder.kind and folder.path.name.lower() not in _OF_ONE_RUN:
+        _take(folder, runs_in_exports(folder, runs), runs)
+        _take(folder, _separate_tables(folder, runs, probe), runs)
+    if folder.kind == "job":
+        # All else below a job is part of it.
+        folder.children = [held for child in folder.children for held in child.jobs()]
+    for child in folder.children:
+        _take_file_runs(child, forced, runs, probe)
+    folder.children = [child for child in folder.children if child.is_holder or child.children]
+
+
+def _separate_tables(folder: Folder, runs: RunMap, probe: Probe) -> list[Candidate]:
+    tables = [name for name, format in folder.curves.items() if format not in _NO_TABLES]
+    if not tables:
+        return []
+    trainings, reason = separate(folder.path, tables, probe, runs.stored_apart[folder.path] & {*tables})
+    if not trainings:
+        return []
+    # A log with no name of its own stays with the folder, and so do the config and the checkpoints.
+    entries = by_subject([*(name for name in folder.files if name not in tables), *folder.spare_folders()])
+    return [
+        run_of(folder.path, subject, logs, entries, reason) for subject, logs in trainings.items() if subject
+    ]
+
+
+def _take(folder: Folder, taken: list[Candidate], runs: RunMap) -> None:
+    for run in taken:
+        runs.add(run)
+        for name in run.only:
+            folder.curves.pop(name, None)
+
+
+def _passed_over(walk: Walk, runs: RunMap, explained: dict[Path, str], probe: Probe) -> list[Skipped]:
+    """What is in a run's listing is left to the run's job, which knows what it has read."""
+    rows = [
+        Skipped(printable(str(path)), reason)
+        for path, reason in explained.items()
+        if reason and not runs.owner(path)
+    ]
+    for tally in walk.tallies:
+        if tally.folder in runs.data_sets or not runs.owner(Path(tally.folder)):
+            own = [path for path in tally.examples if Path(path) in explained or Path(path) in runs.taken]
+            rows += tally.without(own).rows(probe.why_not)
+    return rows

@@ -1,0 +1,120 @@
+"""Counting the files of folders that hold no curves, so that a data set costs little and is named once."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runsift import formats
+from runsift.discovery.candidate import Skipped
+from runsift.discovery.names import LOG_LIKE
+from runsift.discovery.probe import Probe, state_of
+from runsift.logfiles.listing import printable
+
+# From so many files on, a folder with no curves is taken for a data set.
+DATA_SET_FILES = 1000
+MOST_LISTED = 50
+_REMEMBERED_FILES = 100
+_MOST_WATCHED = 1000
+# Curves are kept in these too, in ways that are not read.
+_UNREAD_TABLES = re.compile(r"\.(db|sqlite3?|xlsx?|ods|parquet|arrow|feather)$", re.I)
+_UNREAD_DUMPS = re.compile(r"\.(np[yz]|pkl|pickle|joblib|mat|zip|tar|tgz|tar\.gz|bak|tmp)$", re.I)
+_CURVE_WORD = re.compile(
+    r"metric|log(?!it)|result|hist|loss|curve|evaluations|scalar|stats|runs|tfevents", re.I
+)
+_NO_LOG = re.compile(
+    r"(readme|licen[cs]e|copying|notice|changelog|(make|docker|snake)file|requirements|last_checkpoint)\b.*"
+    r"|(.*[-_])?(config|args|h?params|tokenizer|vocab|merges|tokens|tokens_map)\.(json|txt)|.*\.index\.json"
+    r"|.*\.(c|cc|cpp|cu|h|hpp|java|rs|go|r|m|ts|tex|bib|jinja|model|slurm|bat|ps1|dvc)|.*\.db-(wal|shm|journal)",
+    re.I,
+)
+
+
+def could_be_log(name: str) -> bool:
+    """Whether a user might expect the file to be read, by its path alone."""
+    base = name.rpartition("/")[2]
+    if formats.may_hold_logs(name):
+        return base != "meta.yaml" and not _NO_LOG.fullmatch(base)
+    return bool(_UNREAD_TABLES.search(base) or (_UNREAD_DUMPS.search(base) and _CURVE_WORD.search(base)))
+
+
+@dataclass
+class Tally:
+    """The files in and below a folder that were not taken for curves."""
+
+    folder: str
+    files: int = 0
+    possible_logs: int = 0
+    text_logs: int = 0
+    # Some of the possible logs, those with a log's name first.
+    examples: list[str] = field(default_factory=list)
+    folder_times: dict[str, int] = field(default_factory=dict)
+    # Files that were opened. One may be a log that has only begun.
+    opened: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+
+    def add_possible(self, paths: list[str]) -> None:
+        self.possible_logs += len(paths)
+        self._add_examples(paths)
+
+    def add(self, other: "Tally") -> None:
+        self.files += other.files
+        self.possible_logs += other.possible_logs
+        self.text_logs += other.text_logs
+        self.folder_times |= other.folder_times
+        self.opened += other.opened
+        self.links += other.links
+        self._add_examples(other.examples)
+
+    def _add_examples(self, paths: list[str]) -> None:
+        if paths:
+            self.examples = sorted(self.examples + paths, key=_is_plain_name)[:MOST_LISTED]
+
+    def without(self, paths: list[str]) -> "Tally":
+        """Less some examples, which have turned out to be read."""
+        examples = [path for path in self.examples if path not in paths]
+        return Tally(self.folder, self.files - len(paths), self.possible_logs - len(paths), examples=examples)
+
+    def rows(self, why_not: Callable[[Path], str]) -> list[Skipped]:
+        """A row for each possible log if they are few, and one for the folder if it holds many files."""
+        listed = self.examples
+        if self.possible_logs > MOST_LISTED:
+            listed = [path for path in listed if not _is_plain_name(path)]
+            listed = listed if len(listed) < MOST_LISTED else []
+        rows = [Skipped(printable(path), why_not(Path(path))) for path in listed]
+        if self.possible_logs > len(listed) or self.files >= DATA_SET_FILES:
+            reason = "No curves were found in this folder of many files, which is taken for a data set."
+            rows.append(Skipped(printable(self.folder), reason, self.files - len(listed)))
+        return rows
+
+
+def _is_plain_name(path: str) -> bool:
+    return not LOG_LIKE.search(path, path.rfind("/") + 1)
+
+
+def remember(tally: Tally, probe: Probe, answers_before: int) -> None:
+    """Keep one answer for a large folder, in place of those for its files and sub-folders."""
+    if tally.files < (DATA_SET_FILES if tally.text_logs else _REMEMBERED_FILES):
+        return
+    states = {path: state_of(path) for path in tally.opened}
+    newest = sorted(states, key=lambda path: states[path][1:], reverse=True)
+    tally.opened = sorted(newest, key=_is_plain_name)[:_MOST_WATCHED]
+    probe.forget_since(answers_before)
+    probe.keep("folder", tally.folder, [vars(tally), [states[path] for path in tally.opened]])
+
+
+def recall(folder: Path, probe: Probe) -> Tally | None:
+    """The last build's tally, if no folder in it has gained or lost a file and no opened file has changed."""
+    if not (entry := probe.recall("folder", folder)):
+        return None
+    tally = Tally(**entry[0])
+    try:
+        if any(os.stat(path).st_mtime_ns != then for path, then in tally.folder_times.items()):
+            return None
+    except OSError:
+        return None
+    if list(map(state_of, tally.opened)) != entry[1]:
+        return None
+    probe.keep("folder", folder, entry)
+    return tally

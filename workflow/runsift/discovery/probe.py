@@ -1,0 +1,111 @@
+"""Questions about files, with the answers remembered between builds for as long as a file is unchanged."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from runsift import formats
+from runsift.digest import digest
+from runsift.discovery.outline import Outline, outline_of
+from runsift.formats.options import ReadOptions
+from runsift.formats.parts import Part, parts_of
+from runsift.settings import Settings
+from runsift.settings.curves import CurveSettings
+from runsift.store.freshness import fingerprint
+from runsift.store.layout import Layout, read_json
+
+Answer = TypeVar("Answer")
+
+
+class Probe:
+    """Answers are JSON data. One that a build does not ask for is forgotten."""
+
+    def __init__(self, settings: CurveSettings | None = None) -> None:
+        self.settings = settings or CurveSettings()
+        self.before: dict[str, Any] = {}
+        self.answers: dict[str, Any] = {}
+        self._made_by = ""
+
+    @classmethod
+    def load(cls, layout: Layout, settings: Settings) -> "Probe":
+        """With the last build's answers, if its code and settings were the same."""
+        probe = cls(settings.curves)
+        plugins = [digest(path.read_bytes()) for path in settings.trainers.plugin_files()]
+        chosen = settings.model_dump(mode="json", include={"discovery", "curves", "logs"})
+        probe._made_by = fingerprint(layout, "discovery", chosen, plugins)
+        if not settings.full_check:
+            probe.before = read_json(_file(layout), {}).get(probe._made_by, {})
+        return probe
+
+    def save(self, layout: Layout) -> None:
+        if self.answers != self.before:
+            layout.write_json(_file(layout), {self._made_by: self.answers})
+
+    def recall(self, question: str, path: Path | str) -> Any:
+        key = f"{question}:{path}"
+        return self.answers.get(key) or self.before.get(key)
+
+    def keep(self, question: str, path: Path | str, answer: object) -> None:
+        self.answers[f"{question}:{path}"] = answer
+
+    def forget_since(self, count: int) -> None:
+        """Drop all answers but the first `count`."""
+        while len(self.answers) > count:
+            self.answers.popitem()
+
+    def may_be_log(self, folder: Path, name: str) -> bool:
+        is_forced = self.settings.files and self._options(folder / name).reader
+        return bool(is_forced) or formats.may_hold_logs(name)
+
+    def format_of(self, path: Path) -> str | None:
+        return self.ask("format", path, lambda path: formats.sniff(path, self._options(path)), None)
+
+    def why_not(self, path: Path) -> str:
+        """Why nothing is read from a file."""
+        if self.format_of(path):
+            return "It holds no points and no messages yet."
+        return self.ask(
+            "why", path, lambda path: "It is in no format that runsift reads.", "It cannot be opened."
+        )
+
+    def prints_curves(self, path: Path) -> bool:
+        return self.ask("prints", path, lambda path: formats.prints_curves(path, self._options(path)), False)
+
+    def outline(self, path: Path) -> Outline | None:
+        return self.ask("outline", path, lambda path: outline_of(path, self.settings), None)
+
+    def parts(self, path: Path, format: str) -> list[Part]:
+        """The runs in a file of many. Raises `InputError` if it is damaged."""
+        return self.ask("parts", path, lambda path: parts_of(path, format), [], state_of(f"{path}-wal"))
+
+    def ask(
+        self, question: str, path: Path, answer: Callable[[Path], Answer], unreadable: Answer, *more: object
+    ) -> Answer:
+        """The remembered answer, unless the file or `more` has changed."""
+        state = [state_of(path), *more]
+        entry = self.recall(question, path)
+        if not entry or entry[0] != state:
+            try:
+                entry = [state, answer(path)]
+            except OSError:
+                return unreadable
+        self.keep(question, path, entry)
+        known: Answer = entry[1]
+        return known
+
+    def _options(self, path: Path) -> ReadOptions:
+        return formats.options_for(path, self.settings)
+
+
+def _file(layout: Layout) -> Path:
+    return layout.state / "discovery.json"
+
+
+def state_of(path: Path | str) -> list[int]:
+    """Size, time of modification and time of change; nothing for a file that is gone."""
+    try:
+        state = os.stat(path)
+    except OSError:
+        return []
+    return [state.st_size, state.st_mtime_ns, state.st_ctime_ns]
