@@ -2,6 +2,16 @@
 
 import re
 
+# Names that say that a field or a column identifies the sample.
+ID_NAME = (
+    r"(?:(?:sample|example|doc|case|item|instance|question|problem|query|image|img|utt|utterance|row)[_ ]?)?"
+    r"(?:id|idx|index)|uid|uuid|guid|qid|case|sample"
+)
+# Fields that say which process handled a sample, and so differ between world sizes.
+PROCESS_FIELD = (
+    r"(?i)\b((global_|local_)?rank|r/w|world(_size)?|worker(_id)?|device|gpu|pid)\s*[:=]\s*[^,;|\s]*"
+)
+
 # A time (12:30) and an address (s3://bucket) are values, not fields.
 _PIECE = re.compile(
     r"""(?<!\w)["'](?P<json_name>\w[\w ./-]{0,99})["'] ?:"""

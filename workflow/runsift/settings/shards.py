@@ -1,6 +1,6 @@
 """Settings for merging per-rank shards and naming their channels."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
@@ -29,6 +29,14 @@ class ShardSettings(Section):
     identity: list[str] = Field(
         default=[],
         description="Fields of a description (`name: value` or `name=value`) that identify a sample.",
+    )
+    sampler: Literal["strided", "batches", "blocks", "copies"] | None = Field(
+        default=None,
+        description="How samples are dealt to ranks: one at a time (`DistributedSampler`), in whole batches "
+        "(accelerate), in one block a rank, or all to every rank. Needed only where `problems` asks for it.",
+    )
+    batch_size: int | None = Field(
+        default=None, ge=1, description="Samples in one rank's batch, for `sampler: batches`."
     )
     channels: list[ChannelNames] = Field(
         default=[],

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from runsift.problems import Problem
+from runsift.shards.merge.model import Summary
 from runsift.shards.merge.survey import Survey, restore
 from runsift.shards.model import Key
 from runsift.store.frames import RunStore
@@ -25,12 +26,12 @@ class Entry:
     # The files that the partition holds; fewer in the logs means a purge.
     n_files: int = 0
     n_bytes: int = 0
-    summary: dict[str, Any] = field(default_factory=dict)
+    summary: Summary | None = None
     problems: list[Problem] = field(default_factory=list)
     failures: list[Problem] = field(default_factory=list)
 
 
-def load(store: RunStore, identity: list[str]) -> dict[Key, Entry]:
+def load(store: RunStore, surveyed_by: str) -> dict[Key, Entry]:
     """Where the record is stale or missing, every evaluation is read and worked through again."""
     try:
         saved = store.load("shards", {})
@@ -44,7 +45,7 @@ def load(store: RunStore, identity: list[str]) -> dict[Key, Entry]:
             entries[Key(*key)] = Entry(**{name: fields[name] for name in ("n_files", "n_bytes", "summary")})
             continue
         entry = entries[Key(*key)] = Entry(**fields)
-        is_surveyed = fields["survey"] and saved["identity"] == identity
+        is_surveyed = fields["survey"] and saved["surveyed_by"] == surveyed_by
         entry.survey = restore(fields["survey"]) if is_surveyed else None
         entry.merged = entry.merged if is_surveyed else ""
         entry.problems = [Problem(*problem) for problem in fields["problems"]]
@@ -64,12 +65,12 @@ def note_unfinished(store: RunStore, keys: Iterable[Key]) -> None:
     store.save(_UNFINISHED, sorted(known.union(keys)))
 
 
-def save(store: RunStore, identity: list[str], entries: dict[Key, Entry]) -> None:
+def save(store: RunStore, surveyed_by: str, entries: dict[Key, Entry]) -> None:
     def plain(entry: Entry) -> dict[str, Any]:
         problems = {name: [astuple(p) for p in getattr(entry, name)] for name in ("problems", "failures")}
         return vars(entry) | problems
 
     evaluations = [(key, plain(entries[key])) for key in sorted(entries)]
     made_by = fingerprint(store.layout, "shards")
-    store.save("shards", {"fingerprint": made_by, "identity": identity, "evaluations": evaluations})
+    store.save("shards", {"fingerprint": made_by, "surveyed_by": surveyed_by, "evaluations": evaluations})
     store.save(_UNFINISHED, [])

@@ -14,10 +14,10 @@ from runsift.settings import Settings
 from runsift.shards import partition, reading, record
 from runsift.shards.files import files_digest, group_files
 from runsift.shards.merge.beside import beside
-from runsift.shards.merge.dataset import DataSet
 from runsift.shards.merge.lines import arrange
-from runsift.shards.merge.profile import SiblingEvaluations
+from runsift.shards.merge.profile import DataSet, SiblingEvaluations
 from runsift.shards.merge.rows import Resolved, resolve
+from runsift.shards.merge.samplers import Sampler
 from runsift.shards.merge.survey import Evaluation
 from runsift.shards.model import Key, Shard
 from runsift.shards.record import Entry
@@ -38,8 +38,9 @@ def update(listing: Listing, store: RunStore, settings: Settings) -> None:
 class _Update:
     def __init__(self, listing: Listing, store: RunStore, settings: Settings) -> None:
         self.listing, self.store, self.settings = listing, store, settings
-        self.identity = list(settings.shards.identity)
-        self.entries = record.load(store, self.identity)
+        self.sampler = Sampler(settings.shards.sampler or "", settings.shards.batch_size or 0)
+        self.surveyed_by = fingerprint(store.layout, "shards", settings.shards.identity, self.sampler)
+        self.entries = record.load(store, self.surveyed_by)
         groups, self.problems = group_files(listing)
         self.files = {
             key: files
@@ -81,7 +82,7 @@ class _Update:
         self.problems += self._fewer_ranks_than_beside()
         self._write_tables()
         self.store.write_problems("shards", dict.fromkeys(self.problems))
-        record.save(self.store, self.identity, self.entries)
+        record.save(self.store, self.surveyed_by, self.entries)
 
     def _path(self, key: Key) -> Path:
         return self.store.layout.partition(self.store.run, *key)
@@ -151,7 +152,7 @@ class _Update:
         loaded = {}
         for key, shards in found.items():
             if any(shard.file.kind != "batches" for shard in shards):
-                loaded[key] = shards, Evaluation(arrange(shards, self.identity))
+                loaded[key] = shards, Evaluation(arrange(shards, self.settings.shards.identity, self.sampler))
                 self.entries[key].survey = loaded[key][1].survey
             else:
                 self.lost.add(key)
@@ -189,18 +190,17 @@ class _Update:
     def _problems(self, key: Key, shards: list[Shard], resolved: Resolved) -> Iterator[Problem]:
         for shard in shards:
             yield from shard.problems
+        files = [shard.file for shard in shards if shard.file.kind != "batches"]
         for note in resolved.notes:
-            names = (
-                shard.file.name for shard in shards if (shard.file.metric, shard.file.rank) == note.shard
-            )
-            yield Problem(next(names, dirname(shards[-1].file.name)), note.message, note.severity)
+            names = (file.name for file in files if (file.metric, file.rank) == note.shard)
+            yield Problem(next(names, dirname(shards[-1].file.name)), note.message, note.severity, note.line)
         for metric in resolved.metrics:
             if complaint := misfit(self.settings.shards.channels, key, metric.name, metric.width):
                 yield Problem(None, complaint)
 
     def _fewer_ranks_than_beside(self) -> Iterator[Problem]:
         """A data set with no other step to go by can still be held against the others at its step."""
-        single = {key: entry.summary for key, entry in self.entries.items() if entry.summary["passes"] == 1}
+        single = {k: e.summary for k, e in self.entries.items() if e.summary and e.summary["passes"] == 1}
         most: dict[tuple[str, int], int] = defaultdict(int)
         for key, summary in single.items():
             most[key.split, key.step] = max(most[key.split, key.step], summary["world_size"])
@@ -212,7 +212,7 @@ class _Update:
 
     def _write_tables(self) -> None:
         evaluations = [
-            {**key._asdict(), **entry.summary, "purged": self._count_listed(key) < entry.n_files}
+            {**key._asdict(), **(entry.summary or {}), "purged": self._count_listed(key) < entry.n_files}
             for key, entry in sorted(self.entries.items())
         ]
         self.store.write("evaluations", from_rows("evaluations", evaluations))

@@ -1,5 +1,6 @@
 """Deciding which lines count. Pure functions of what was read; nothing here touches a file.
 
-`survey` sums up one evaluation, `profile` pools the surveys of a data set, and `plan` judges each line
-of an evaluation in that light.
+A pass is merged by its samples' `identity` where there is one, and else by the `samplers` that its
+`twins` allow. `passes` picks one pass of several, `survey` sums up an evaluation, `profile` pools the
+surveys of a data set, `plan` decides in that light, and `rows` labels each line.
 """

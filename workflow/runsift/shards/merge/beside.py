@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from runsift.shards.merge.profile import SiblingEvaluations, has_an_end, may_be_sanity_check
+from runsift.shards.merge.samplers import COPIES
 from runsift.shards.merge.survey import Survey
 from runsift.shards.model import Key
 
@@ -25,7 +26,7 @@ def beside(split: str, dataset: str, surveys: Mapping[Key, Survey | None]) -> Si
     is_newest = all(k.step < step or (k.step, k.split) == (step, split) for k in surveys)
     may_be_cut = bool(check and is_newest and not has_an_end(own) and _has_whole_batches(own, check))
     return SiblingEvaluations(
-        world=max(worlds) if lost_ranks and own.replication != "yes" else 0,
+        world=max(worlds) if lost_ranks and COPIES not in own.shape.samplers else 0,
         # Data sets take turns, so the turn of one that the sanity check had is still to come.
         is_cut=may_be_cut and not checks.keys() <= peers.keys(),
         may_be_cut=may_be_cut,

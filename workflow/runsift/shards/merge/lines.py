@@ -3,62 +3,37 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, zip_longest
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
+from runsift.shards.merge import identity
+from runsift.shards.merge.samplers import Lengths, Sampler
 from runsift.shards.model import Floats, Shard
 
-T = TypeVar("T")
 Span = tuple[int, int]
 # More starts than this, with no `batch_info` to back them, are a cycle in the data set.
 MOST_PASSES = 5
 
 
-def ceil_div(a: int, b: int) -> int:
-    return -(-a // b)
-
-
-def share(size: int, world: int, rank: int) -> int:
-    """How many of a data set's samples a rank gets, padding aside."""
-    return max(0, ceil_div(size - rank, world))
-
-
-@dataclass(frozen=True)
-class Pass:
+class Pass(NamedTuple):
     """One go over the data set: the stretch of lines that each rank wrote in it."""
 
-    world: int
-    spans: dict[int, Span]
-
-    @cached_property
-    def lengths(self) -> list[int]:
-        spans = (self.spans.get(rank, (0, 0)) for rank in range(self.world))
-        return [stop - start for start, stop in spans]
+    spans: tuple[Span, ...]
 
     @property
-    def longest(self) -> int:
-        return max(self.lengths, default=0)
+    def world(self) -> int:
+        return len(self.spans)
 
-    def covered(self, size: int) -> int:
-        return sum(min(n, share(size, self.world, rank)) for rank, n in enumerate(self.lengths))
+    @property
+    def lengths(self) -> Lengths:
+        return tuple(stop - start for start, stop in self.spans)
 
-    def deals(self, size: int) -> bool:
-        """Whether this is all of a data set of that size, and no more than its padding."""
-        return self.covered(size) == size and self.longest <= ceil_div(size, self.world)
+    def precedes(self, other: "Pass") -> bool:
+        return self != other and all(a[1] <= b[0] for a, b in zip(self.spans, other.spans, strict=False))
 
-    def sizes(self) -> Span | None:
-        """The smallest and largest data set that a sampler would deal out like this."""
-        total = sum(self.lengths)
-        if total and total == self.world * self.longest:
-            return total - self.world + 1, total
-        return (total, total) if total and self.covered(total) == total else None
-
-    def in_order(self, by_rank: dict[int, list[T]]) -> list[T]:
-        """The pass's items in the order of the data set."""
-        parts = [by_rank[rank][start:stop] for rank, (start, stop) in self.spans.items() if rank in by_rank]
-        return [item for item in chain.from_iterable(zip_longest(*parts)) if item is not None]
+    def overlaps(self, other: "Pass") -> bool:
+        return not (self.precedes(other) or other.precedes(self))
 
 
 @dataclass
@@ -73,30 +48,29 @@ class Lines:
     lengths: dict[int, int] = field(default_factory=dict)
     # Where a header is repeated or another folder of the same step begins.
     breaks: dict[int, list[int]] = field(default_factory=dict)
-    copies: dict[int, int] = field(default_factory=dict)
+    folders: dict[int, int] = field(default_factory=dict)
+    stated_sampler: Sampler = field(default_factory=Sampler)
 
     @property
     def world(self) -> int:
         return max(self.lengths, default=0) + 1
 
     def as_one_pass(self) -> Pass:
-        return Pass(self.world, {rank: (0, length) for rank, length in self.lengths.items()})
+        return Pass(tuple((0, self.lengths.get(rank, 0)) for rank in range(self.world)))
 
     def starts(self, rank: int) -> int:
         """How often this rank is known to have started on the data set; 0 if nothing says."""
-        return max(len(self.batches.get(rank, ())), self.copies.get(rank, 0))
+        return max(len(self.batches.get(rank, ())), self.folders.get(rank, 0))
 
     @cached_property
     def most_starts(self) -> int:
         return max(map(self.starts, self.lengths), default=0)
 
     @cached_property
-    def has_keys(self) -> bool:
-        return bool(self.keys) and all(len(self.keys.get(r, ())) == n for r, n in self.lengths.items())
-
-    @cached_property
-    def distinct_keys(self) -> int:
-        return len(set(chain.from_iterable(self.keys.values())))
+    def has_ids(self) -> bool:
+        """Whether the settings, or the name of a field, say that the keys identify samples."""
+        first = next((keys[0] for keys in self.keys.values() if keys), "")
+        return self.keys_are_stated or identity.id_in(first) is not None
 
     @cached_property
     def aligned(self) -> dict[str, dict[int, Floats]]:
@@ -108,27 +82,10 @@ class Lines:
             if filled and all(rank in shards and shards[rank].length == n for rank, n in filled.items())
         }
 
-    def only(self, rank: int) -> "Lines":
-        """One rank, as if it were the whole world."""
 
-        def pick(by_rank: dict[int, T]) -> dict[int, T]:
-            return {0: by_rank[rank]} if rank in by_rank else {}
-
-        return Lines(
-            pick(self.descriptions),
-            pick(self.keys),
-            self.keys_are_stated,
-            {name: pick(shards) for name, shards in self.metrics.items()},
-            pick(self.batches),
-            pick(self.lengths),
-            pick(self.breaks),
-            pick(self.copies),
-        )
-
-
-def arrange(shards: list[Shard], identity: Sequence[str] = ()) -> Lines:
+def arrange(shards: list[Shard], fields: Sequence[str], sampler: Sampler) -> Lines:
     """`shards` are in the order of their names, in which `step_040` and `step_40` are joined."""
-    lines = Lines()
+    lines = Lines(stated_sampler=sampler)
     streams: dict[tuple[int, str, str], list[Shard]] = {}
     for shard in shards:
         streams.setdefault((shard.file.rank, shard.file.kind, shard.file.metric), []).append(shard)
@@ -146,11 +103,12 @@ def arrange(shards: list[Shard], identity: Sequence[str] = ()) -> Lines:
             if shard.breaks:
                 lines.breaks[rank] = shard.breaks
         if len(parts) > 1 and kind != "batches":
-            lines.copies[rank] = len(parts)
+            lines.folders[rank] = len(parts)
     lines.metrics = dict(sorted(lines.metrics.items()))
-    lines.keys = {rank: mended(texts) for rank, texts in lines.descriptions.items()}
-    if identity and lines.descriptions:
-        keys = {rank: identity_keys(texts, identity) for rank, texts in lines.keys.items()}
+    texts = {rank: mended(own) for rank, own in lines.descriptions.items()}
+    lines.keys = {rank: identity.without_process(own) for rank, own in texts.items()}
+    if fields and texts:
+        keys = {rank: identity.stated_keys(own, fields) for rank, own in texts.items()}
         if all(found is not None for found in keys.values()):
             lines.keys = {rank: found or [] for rank, found in keys.items()}
             lines.keys_are_stated = True
@@ -164,21 +122,6 @@ def mended(descriptions: list[str]) -> list[str]:
     if not 1 < "\n".join([*descriptions, ""]).count(f"{first}\n") <= MOST_PASSES:
         return descriptions
     return [first if text.endswith(first) and text[0] == first[0] else text for text in descriptions]
-
-
-def identity_keys(descriptions: Sequence[str], fields: Sequence[str]) -> list[str] | None:
-    """The values of these fields in each description; None if the descriptions do not have them."""
-    from runsift.descriptions import parse_fields
-
-    keys, lacking = [], 0
-    for description in descriptions:
-        found = parse_fields(description)
-        if all(name in found for name in fields):
-            keys.append("\n".join(found[name] for name in fields))
-        else:
-            keys.append(description)
-            lacking += 1
-    return None if 2 * lacking > len(keys) else keys
 
 
 def _joined(parts: list[Shard]) -> Shard:

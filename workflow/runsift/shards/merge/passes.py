@@ -1,23 +1,35 @@
-"""Choosing one pass among several that were appended to the same files."""
+"""Choosing one pass among several that were appended to the same files.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+Candidates are laid out, those that the evidence rules out are dropped, and more than one left is a doubt.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
-from runsift.shards.merge import padding
-from runsift.shards.merge.lines import MOST_PASSES, Lines, Pass, Span, ceil_div, share
-from runsift.shards.merge.repeats import Restarts
+import numpy as np
+
+from runsift.shards.merge import twins
+from runsift.shards.merge.evidence import FEW, Evidence
+from runsift.shards.merge.lines import MOST_PASSES, Lines, Pass, Span
+from runsift.shards.merge.model import IDENTITY_HINT, Context
+from runsift.shards.merge.samplers import BLOCKS, COPIES, STRIDED, Lengths, ceil_div
+
+# Each rank's lines, pass by pass.
+Segments = dict[int, list[Span]]
+_MOST_MARKS, _MOST_WORLDS = 32, 16
 
 
-@dataclass(frozen=True)
-class Choice:
-    chosen: Pass
-    # All of each rank's lines, pass by pass.
-    segments: dict[int, list[Span]]
+class Choice(NamedTuple):
+    evidence: Evidence
+    segments: Segments
     # What the evidence left open, as a sentence.
     doubt: str = ""
-    # False if several passes could not be told apart, and `chosen` holds them all.
+    # False if several passes could not be told apart, and the evidence is about them all.
     separated: bool = True
+    # Only descriptions that start over say that there are several.
+    by_keys_alone: bool = False
 
     @property
     def passes(self) -> int:
@@ -25,210 +37,308 @@ class Choice:
 
     @property
     def is_last(self) -> bool:
-        return all(span == self.segments[rank][-1] for rank, span in self.chosen.spans.items())
+        spans = self.evidence.chosen.spans
+        return all(spans[rank] == own[-1] for rank, own in self.segments.items() if rank < len(spans))
 
 
-def as_one(lines: Lines, doubt: str = "") -> Choice:
-    everything = lines.as_one_pass()
-    return Choice(everything, {rank: [span] for rank, span in everything.spans.items()}, doubt, not doubt)
+class Chooser:
+    def __init__(self, lines: Lines, context: Context, examine: Callable[[Pass], Evidence]) -> None:
+        self.lines, self.context, self.profile, self.examine = lines, context, context.profile, examine
+        self.all = examine(lines.as_one_pass())
 
+    def choose(self) -> Choice:
+        keyed, profile = self.all.keyed, self.profile
+        if keyed and not profile.cyclic:
+            has_repeats = keyed.size < self.all.total
+            # A rank that goes through a whole data set twice is more likely a second pass than padding.
+            is_dealt = has_repeats and keyed.sampler and not FEW <= keyed.size < max(self.all.lengths)
+            if is_dealt and (profile.keys_identify or self.all.identified):
+                return self._as_one()
+            if not has_repeats and (profile.keys_identify or self.lines.keys_are_stated):
+                return self._as_one()
+            if has_repeats and keyed.size > 1 and (choice := self._by_keys(keyed.size)):
+                return choice
+        return self._by_values()
 
-def by_restarts(lines: Lines, restarts: Restarts, size: int | None) -> Choice:
-    """The latest whole pass, or else the last one."""
-    candidates = list(_even_passes(restarts))
-    if size is None:
-        size = max((least for _, each in candidates if (least := _least_size(each, restarts))), default=1)
-        if restarts.by_descriptions:
-            size = max(size, len({key for keys in restarts.keys.values() for key in keys}))
-    whole = [
-        (index, each, _repeats(each, restarts, size))
-        for index, each in candidates
-        if all(each.lengths[rank] >= share(size, each.world, rank) for rank in each.spans)
-    ]
-    fewest = min((repeats for _, _, repeats in whole), default=0)
-    allowed = min(size // 5, fewest + (0 if restarts.by_descriptions else size // 50))
-    whole = [entry for entry in whole if entry[2] <= allowed]
-    if not whole:
-        return _last_pass(lines, restarts)
-    index, chosen, _ = max(
-        whole, key=lambda e: (e[0], e[1].longest <= ceil_div(size, e[1].world), e[1].world)
-    )
-    shared = [
-        rank
-        for earlier, other, _ in whole
-        for rank, span in other.spans.items()
-        if earlier < index and other.world == chosen.world and chosen.spans.get(rank) == span
-    ]
-    doubt = (
-        f"Rank {shared[0]} wrote fewer passes than others, and is taken to be part of it." if shared else ""
-    )
-    return Choice(chosen, restarts.segments, doubt)
+    def _as_one(self, cause: str = "") -> Choice:
+        segments = {rank: [(0, length)] for rank, length in self.lines.lengths.items()}
+        doubt = cause and f"{cause} All lines are kept, so samples may count twice."
+        return Choice(self.all, segments, doubt, separated=not cause)
 
-
-def _even_passes(restarts: Restarts) -> Iterator[tuple[int, Pass]]:
-    """Every way to take one segment a rank, all equally long, that keeps the order of passes."""
-    most = restarts.passes
-    leaders = [rank for rank, spans in restarts.segments.items() if len(spans) == most]
-    for index in range(most):
-        length = max(stop - start for start, stop in (restarts.segments[r][index] for r in leaders))
-        spans: dict[int, Span] = {}
-        for rank, own in restarts.segments.items():
-            # A rank with fewer segments sat some passes out, and we do not know which.
-            possible = own[max(0, index - most + len(own)) : index + 1]
-            gaps = {span: abs(span[1] - span[0] - length) for span in reversed(possible)}
-            best = min(gaps, key=gaps.__getitem__)
-            if gaps[best] > 1:
-                break
-            spans[rank] = best
-            if rank >= leaders[-1]:
-                yield index, Pass(rank + 1, dict(spans))
-
-
-def _repeats(each: Pass, restarts: Restarts, size: int) -> int:
-    """Samples that occur twice before any padding could: the mark of ranks from different passes."""
-    spans = {r: (a, min(b, a + share(size, each.world, r))) for r, (a, b) in each.spans.items()}
-    keys = Pass(each.world, spans).in_order(restarts.keys)
-    return len(keys) - len(set(keys))
-
-
-def _least_size(each: Pass, restarts: Restarts) -> int:
-    least = (each.sizes() or (0, 0))[0]
-    return least if _repeats(each, restarts, least) <= least // 10 else 0
-
-
-def _last_pass(lines: Lines, restarts: Restarts) -> Choice:
-    most = restarts.passes
-    spans = {rank: own[-1] for rank, own in restarts.segments.items() if len(own) == most}
-    behind = {rank: own[-1] for rank, own in restarts.segments.items() if len(own) < most}
-    if not behind:
-        return Choice(Pass(lines.world, spans), restarts.segments)
-    world, doubt = lines.world, "Ranks that wrote fewer passes are left out."
-    lead = min(spans)
-    keys = restarts.keys.get(lead, [])
-    seconds = [
-        keys[start + 1] for start, stop in restarts.segments[lead][-2:] if start + 1 < min(stop, len(keys))
-    ]
-    # A rank's second sample is its number plus the world size.
-    if len(set(seconds)) == 2 and min(behind) > max(spans):
-        if any(seconds[1] in restarts.keys.get(rank, [])[:1] for rank in behind):
-            world = max(spans) + 1
-        else:
-            spans, doubt = spans | behind, "Ranks that wrote fewer passes are taken to have joined for it."
-    return Choice(Pass(world, spans), restarts.segments, doubt)
-
-
-@dataclass(frozen=True)
-class Expectation:
-    """What other steps say about a whole pass."""
-
-    size: int
-    padded: bool = True
-    world_before: int | None = None
-    world_after: int | None = None
-
-    def length(self, world: int, rank: int) -> int:
-        return ceil_div(self.size, world) if self.padded else share(self.size, world, rank)
-
-
-def by_size(lines: Lines, expected: Expectation) -> Choice | None:
-    """Where no line marks a restart: the first or last lines that make a whole pass, as evidence favours."""
-    scored: list[tuple[float, Choice]] = []
-    for world in _possible_worlds(lines):
-        lengths = {rank: expected.length(world, rank) for rank in lines.lengths if rank < world}
-        if any(lines.lengths[rank] < length for rank, length in lengths.items()):
-            continue
-        last = {rank: (lines.lengths[rank] - length, lines.lengths[rank]) for rank, length in lengths.items()}
-        first = {rank: (0, length) for rank, length in lengths.items()}
-        for spans in (last, first) if first != last else (last,):
-            chosen = Pass(world, spans)
-            segments, exact = _around(chosen, lines, expected)
-            choice = Choice(chosen, segments)
-            is_overtaken = exact and spans is not last
-            if not is_overtaken and choice.passes <= (lines.most_starts or choice.passes):
-                scored.append((_score(choice, exact, lines, expected) + 0.5 * (spans is last), choice))
-    if not scored:
-        return None
-    scored.sort(key=lambda entry: -entry[0])
-    top, best = scored[0]
-    if top >= 2 and best.passes >= lines.most_starts and (len(scored) == 1 or top - scored[1][0] >= 2):
-        return best
-    doubt = f"No line marks where a pass begins; it is placed by the data set's size of {expected.size:,}."
-    return Choice(best.chosen, best.segments, doubt)
-
-
-def _possible_worlds(lines: Lines) -> list[int]:
-    """The world may end wherever the next rank has fewer lines, or at the last rank."""
-    steps = [low + 1 for (low, a), (_, b) in pairwise(lines.lengths.items()) if a > b]
-    return [lines.world, *reversed(steps[-8:])]
-
-
-def _around(chosen: Pass, lines: Lines, expected: Expectation) -> tuple[dict[int, list[Span]], bool]:
-    """Cut the other lines into passes, and tell whether those are all whole."""
-    rest = {r: n - (chosen.lengths[r] if r in chosen.spans else 0) for r, n in lines.lengths.items()}
-    world = max((rank for rank, count in rest.items() if count), default=0) + 1
-    passes = ceil_div(max(rest.values()), ceil_div(expected.size, world))
-    exact = passes > 0 and all(n == passes * expected.length(world, r) for r, n in rest.items() if r < world)
-    segments = {}
-    for rank, total in lines.lengths.items():
-        start, stop = chosen.spans.get(rank, (total, total))
-        length = max(1, expected.length(world, rank))
-        cuts = {0, start, stop, total, *range(0, start, length), *range(stop, total, length)}
-        segments[rank] = list(pairwise(sorted(cuts))) or [(0, 0)]
-    return segments, exact and lines.most_starts in (0, passes + 1)
-
-
-def _score(choice: Choice, exact: bool, lines: Lines, expected: Expectation) -> float:
-    """Two points or more are evidence; less is only what is more common."""
-    chosen = choice.chosen
-    score = 2.0 * exact
-    if sum(chosen.lengths) > expected.size:
-        verdict = padding.judge(expected.size, [padding.gather(lines, chosen)], keys_are_stable=False)
-        # Under another world size, twins across two passes can match too, so this is not the last word.
-        score += {"proven": 3, "open": 0, "refuted": -3}[verdict]
-    cuts = [(rank, start) for rank, spans in choice.segments.items() for start, _ in spans[1:]]
-    if lines.breaks and cuts:
-        score += 4 * all(start in lines.breaks.get(rank, ()) for rank, start in cuts)
-    if lines.has_keys and lines.distinct_keys == expected.size > 1:
-        score += 4 if len(set(chosen.in_order(lines.keys))) == expected.size else -4
-    elif lines.has_keys and 1 < lines.distinct_keys < expected.size:
-        score -= 2 * any(lines.keys[rank][start] != lines.keys[rank][0] for rank, start in cuts)
-    if len({len(spans) for spans in choice.segments.values()}) > 1 and choice.is_last:
-        if expected.world_after:
-            score += 2 * exact if chosen.world == expected.world_after else -2
-        elif expected.world_before:
-            score += 2 * exact if chosen.world != expected.world_before else 0
-    elif len(headings := lines.batches.get(0, [])) == choice.passes == 2 and len(set(headings)) == 2:
-        score += 2 * (choice.is_last == (headings[1] > headings[0]))
-    return score
-
-
-def by_distinct_keys(lines: Lines, most_passes: int = MOST_PASSES) -> Choice | None:
-    """A pass that holds each description once, even if the passes were shuffled differently."""
-    total, distinct = sum(lines.lengths.values()), lines.distinct_keys
-    if (
-        not lines.has_keys
-        or distinct < 8
-        or not total / most_passes - lines.world < distinct <= total - lines.world
-    ):
-        return None
-    choice = by_size(lines, Expectation(distinct))
-    return choice if choice and not choice.doubt else None
-
-
-def by_count(lines: Lines) -> Choice:
-    """Several passes are on record, and neither their lines nor another step tell how long one is."""
-    starts = lines.most_starts
-    filled = {rank: length for rank, length in lines.lengths.items() if length}
-    if filled and all(len(lines.breaks.get(rank, ())) + 1 == starts for rank in filled):
-        segments = {rank: list(pairwise([0, *lines.breaks[rank], n])) for rank, n in filled.items()}
-        return by_restarts(lines, Restarts(segments, {}, False, True), None)
-    if choice := by_distinct_keys(lines, starts):
-        return choice
-    are_alike = len({*filled.values()}) == 1 and all(len({*each}) == 1 for each in lines.batches.values())
-    if are_alike and all(lines.starts(rank) == starts and not n % starts for rank, n in filled.items()):
-        segments = {r: list(pairwise(range(0, n + 1, n // starts))) for r, n in filled.items()}
-        chosen = Pass(lines.world, {rank: spans[-1] for rank, spans in segments.items()})
-        return Choice(
-            chosen, segments, "No line marks where a pass begins; they are taken to be equally long."
+    def _by_keys(self, size: int) -> Choice | None:
+        """A pass that names every sample once."""
+        lines, profile = self.lines, self.profile
+        marks = self._cut(
+            {r: [at for at, key in enumerate(own) if key == own[0]] for r, own in lines.keys.items()}
         )
-    return as_one(lines, f"It was started {starts} times, but nothing tells where a pass begins.")
+        count = max(map(len, marks.values()))
+        is_known = (
+            lines.keys_are_stated
+            or profile.keys_identify
+            or (profile.size == size and not profile.is_guessed)
+        )
+        is_confirmed = is_known or lines.most_starts == count > 1 or self.all.repeats_are_twins
+        if count > _MOST_MARKS or not (is_confirmed or self._may_be_passes(size, marks)):
+            return None
+        wanted = profile.size if profile.keys_identify and profile.size and profile.size > size else size
+        marked = [each for each in self._marked(marks) if self._names(each, wanted)]
+        found = [each for each in marked if self._is_dealt(each)]
+        if not found:
+            # Shuffling or padding brings a rank's first sample back in the middle of a pass.
+            ends = self._at_ends(wanted, self._stretches(marks), self._worlds(every=True))
+            ends = (each for each in ends if self._is_last(each) or self._goes_on(each))
+            found = [each for each in ends if self._names(each, wanted) and self._is_dealt(each)]
+        if not (found := found or marked):
+            is_cut = count > 1 and all(self._are_distinct(rank, own) for rank, own in marks.items())
+            return self._last_marked(marks) if is_cut and (is_confirmed or lines.has_ids) else None
+        choice = self._alone(found, marks, lambda each: True)
+        # A cycle within the data set would begin with a whole round.
+        is_resumed = (
+            count == 2
+            and choice.is_last
+            and 0 < choice.evidence.chosen.spans[0][0] < choice.evidence.lengths[0]
+        )
+        if is_confirmed or is_resumed or choice.evidence.proven or lines.most_starts > 1:
+            return choice
+        if not lines.has_ids:
+            if count > 2 and not choice.is_last:
+                return None
+            doubt = f"Its descriptions start over, which is taken for a second pass. {IDENTITY_HINT}"
+            choice = choice._replace(doubt=doubt)
+        return choice._replace(by_keys_alone=True)
+
+    def _names(self, chosen: Pass, size: int) -> bool:
+        keyed = self.examine(chosen).keyed if sum(chosen.lengths) >= size else None
+        return keyed is not None and keyed.size == size
+
+    def _is_dealt(self, chosen: Pass) -> bool:
+        """Whether a sampler lays keys out like this, as it would not for ranks of different passes."""
+        keyed = self.examine(chosen).keyed
+        sampler = keyed.sampler if keyed else None
+        return len(set(chosen.lengths)) == 1 if sampler == COPIES else sampler is not None
+
+    def _may_be_passes(self, size: int, marks: Segments) -> bool:
+        """Descriptions may repeat by themselves, as classes or in a cycle."""
+        lines, profile, starts = self.lines, self.profile, len(marks.get(0, ()))
+        if size <= 3 or max(map(len, marks.values())) > MOST_PASSES or lines.most_starts == 1:
+            return False
+        if profile.size and self.all.deals(profile.size, profile.samplers):
+            return lines.has_ids and starts > 1 and not profile.size_is_stated
+        return lines.has_ids or (starts > 1 and self._are_distinct(0, marks[0]) and not self.all.proven)
+
+    def _are_distinct(self, rank: int, spans: list[Span]) -> bool:
+        keys = self.lines.keys.get(rank, [])
+        return all(5 * len(set(keys[start:stop])) >= 4 * (stop - start) for start, stop in spans)
+
+    def _by_values(self) -> Choice:
+        lines, profile = self.lines, self.profile
+        size = None if profile.is_guessed else profile.size
+        marks = self._value_marks
+        is_marked = marks != self._cut({})
+        is_overfull = size is not None and self._is_overfull(size)
+        if (
+            not is_marked
+            and lines.breaks
+            and (is_overfull or lines.most_starts > 1 or not self._heads_batches())
+        ):
+            marks, is_marked = self._cut(lines.breaks), True
+        is_hinted = size is None and lines.most_starts != 1 and self.all.strays
+        if not (is_marked or is_hinted or lines.most_starts > 1 or (is_overfull and lines.most_starts != 1)):
+            return self._as_one()
+        marked = [each for each in self._marked(marks) if not self.examine(each).strays] if is_marked else []
+        hints = self._hints()
+        if size is None:
+            shown = [self.examine(each) for each in self._at_ends(None, hints, self._worlds())]
+            shown = [each for each in shown if each.proven and not each.strays] or [
+                *map(self.examine, marked)
+            ]
+            size = max((each.proven[0].size if each.proven else each.total for each in shown), default=None)
+        if size is not None:
+            found = [each for each in marked if self.examine(each).deals(size, profile.samplers)]
+            if found:
+                return self._alone(found, marks, lambda each: True)
+            ends = self._at_ends(size, hints, self._worlds()) if not marked or profile.size is None else []
+            found = [
+                e
+                for e in ends
+                if self.examine(e).deals(size, profile.samplers) and not self.examine(e).strays
+            ]
+            if found:
+                return self._by_size(found, size)
+        if marked or (is_marked and not is_overfull):
+            return self._last_marked(marks)
+        if lines.most_starts > 1:
+            return self._as_one(
+                f"It was started {lines.most_starts} times, but nothing tells where a pass begins."
+            )
+        if is_overfull:
+            return self._as_one(f"Nothing tells which lines make one pass over {size:,} samples.")
+        return self._as_one()
+
+    def _by_size(self, found: list[Pass], size: int) -> Choice:
+        """No line marks a start, so a pass is sure if padding shows its end or the other lines are whole passes."""
+        proven = [each for each in found if self.examine(each).proven]
+        found = [each for each in found if each in proven or not any(map(each.overlaps, proven))]
+        found = [each for each in found if not any(map(each.precedes, found))]
+        exact = [each for each in found if self._around(each, size)[1]]
+        if len(exact) > 1:
+            before, after = self.context.world_before, self.context.world_after
+            exact = [
+                each for each in exact if (each.world == after if after else each.world != before)
+            ] or exact
+        sure = [each for each in found if each in proven] or exact
+        return self._alone(sure or found, None, sure.__contains__, size)
+
+    def _alone(
+        self, found: list[Pass], marks: Segments | None, is_sure: Callable[[Pass], bool], size: int = 0
+    ) -> Choice:
+        """The latest of these whole passes, in doubt if another that overlaps it has other values."""
+        found = [each for each in found if not any(map(each.precedes, found))]
+        best = max(found, key=lambda each: (each.spans[0][1], self._is_last(each), each.world))
+        evidence = self.examine(best)
+        segments, is_exact = self._around(
+            best, size or (evidence.keyed.size if evidence.keyed else evidence.total)
+        )
+        if marks and not is_exact and all(span in marks.get(r, [span]) for r, span in enumerate(best.spans)):
+            segments = marks
+        if is_sure(best) and all(
+            self._are_alike(evidence, self.examine(each)) for each in found if each != best
+        ):
+            return Choice(evidence, segments)
+        hint = "Remove the lines of the other passes to settle it."
+        return Choice(
+            evidence, segments, f"Nothing shows for certain which lines make the last whole pass. {hint}"
+        )
+
+    def _are_alike(self, one: Evidence, other: Evidence) -> bool:
+        def used(evidence: Evidence) -> list[np.ndarray]:
+            found = evidence.identified or next(iter(evidence.proven), None)
+            return [np.sort(rows[found.used] if found else rows, axis=0) for rows in evidence.values]
+
+        ours, theirs = used(one), used(other)
+        return [a.shape for a in ours] == [b.shape for b in theirs] and all(
+            np.allclose(a, b, rtol=1e-5, atol=0, equal_nan=True) for a, b in zip(ours, theirs, strict=True)
+        )
+
+    def _last_marked(self, marks: Segments) -> Choice:
+        """No pass is whole. Ranks with fewer passes than others had no part in the last."""
+        most = max(map(len, marks.values()))
+        last = {rank: own[-1] for rank, own in marks.items() if len(own) == most}
+        spans = tuple(last.get(rank, (total, total)) for rank, total in enumerate(self.all.lengths))
+        return Choice(self.examine(Pass(spans)), marks)
+
+    @cached_property
+    def _value_marks(self) -> Segments:
+        """The same weights give the same values, so a rank's first line comes again with each pass."""
+        found = self.all.proven[0] if self.all.proven else None
+        for by_rank in self.lines.aligned.values():
+            starts = {rank: twins.restarts(values[:, -4:]) for rank, values in by_rank.items()}
+            if not starts.get(0) and len(by_rank) > 1 and twins.resolution(by_rank[min(by_rank)][0]) == 1:
+                # Coarse values may tell on all ranks together what they do not on one.
+                count = min(map(len, by_rank.values()))
+                together = twins.restarts(np.hstack([values[:count, -1:] for values in by_rank.values()]))
+                starts = dict.fromkeys(by_rank, together)
+            if found and found.sampler != COPIES and max(found.lengths) <= max(found.size, FEW):
+                # In padding, too, a rank may get its first sample again.
+                starts = {
+                    r: [at for at in own if found.used[found.starts[r] + at]] for r, own in starts.items()
+                }
+            # A few equal samples are not a pass, which every rank starts and rank 0 above all.
+            if starts.get(0) and max(map(len, starts.values())) < max(MOST_PASSES, self.lines.most_starts):
+                return self._cut(starts)
+        return self._cut({})
+
+    def _cut(self, starts: dict[int, list[int]]) -> Segments:
+        return {
+            r: list(pairwise(sorted({0, *starts.get(r, ()), n}))) or [(0, 0)]
+            for r, n in self.lines.lengths.items()
+        }
+
+    def _heads_batches(self) -> bool:
+        """Whether the header is repeated as by a writer that puts one above every batch."""
+        sizes = [[stop - start for start, stop in own] for own in self._cut(self.lines.breaks).values()]
+        return all(len({*own[:-1]}) <= 1 and own[-1] <= own[0] for own in sizes)
+
+    def _is_overfull(self, size: int) -> bool:
+        """Whether a rank has more lines than one pass gives it."""
+        lengths, profile = self.all.lengths, self.profile
+        if lengths in profile.layouts or self.all.deals(size, profile.samplers):
+            return False
+        is_padded = self.all.proven and self.all.proven[0].sampler != COPIES
+        if is_padded and not self.all.strays and not profile.size_is_stated:
+            return False
+        return max(lengths) > max(
+            each.layouts(size, len(lengths))[0][0] for each in (STRIDED, *profile.samplers)
+        )
+
+    def _hints(self) -> set[int]:
+        """Lengths of a pass that stray twins or the number of starts point to."""
+        first = self.all.lengths[0]
+        hints = {n for _, line in self.all.strays for n in (line + 1, first - line)}
+        return hints | {first // max(1, self.lines.most_starts)}
+
+    def _stretches(self, marks: Segments) -> set[int]:
+        first = self.all.lengths[0]
+        parts = {first // count for count in range(2, MOST_PASSES + 1)}
+        return parts | {n for start, _ in marks.get(0, ()) for n in (start, first - start)}
+
+    def _worlds(self, every: bool = False) -> list[int]:
+        """The world may end at the last rank, or wherever the next has fewer lines."""
+        lengths = self.all.lengths
+        is_small = every and len(lengths) <= _MOST_WORLDS
+        ends = [rank for rank in range(1, len(lengths)) if is_small or lengths[rank - 1] > lengths[rank]]
+        return [len(lengths), *ends[-_MOST_WORLDS:]]
+
+    def _marked(self, marks: Segments) -> list[Pass]:
+        """Each rank's nth segment, counted from the start or from the end."""
+        found: dict[Pass, None] = {}
+        for world in self._worlds(every=True):
+            own = [marks.get(rank, [(0, 0)]) for rank in range(world)]
+            count = min(map(len, own))
+            for index in range(-count, count):
+                found[Pass(tuple(spans[index] for spans in own))] = None
+        return [each for each in found if each != self.all.chosen]
+
+    def _at_ends(self, size: int | None, lengths: Iterable[int], worlds: list[int]) -> Iterator[Pass]:
+        """The first and the last lines that could be a whole pass."""
+        totals = self.all.lengths
+        samplers = {STRIDED, BLOCKS, COPIES, *self.profile.samplers}
+        for world in worlds:
+            layouts: set[Lengths] = {(length,) * world for length in lengths if length > 0}
+            layouts |= {layout for layout in self.profile.layouts if len(layout) == world}
+            layouts |= (
+                {layout for each in samplers for layout in each.layouts(size, world)} if size else set()
+            )
+            for layout in sorted(layouts - {totals}):
+                if all(n <= total for n, total in zip(layout, totals, strict=False)):
+                    last = Pass(tuple((total - n, total) for n, total in zip(layout, totals, strict=False)))
+                    yield from dict.fromkeys([last, Pass(tuple((0, n) for n in layout))])
+
+    def _is_last(self, chosen: Pass) -> bool:
+        return all(stop == total for (_, stop), total in zip(chosen.spans, self.all.lengths, strict=False))
+
+    def _goes_on(self, chosen: Pass) -> bool:
+        return chosen.spans[0][1] < self.all.lengths[0]
+
+    def _around(self, chosen: Pass, size: int) -> tuple[Segments, bool]:
+        """All lines cut into passes, and whether the others are whole ones that came before."""
+        lengths = dict(enumerate(chosen.lengths))
+        rest = [total - lengths.get(rank, 0) for rank, total in enumerate(self.all.lengths)]
+        world = max((rank for rank, count in enumerate(rest) if count), default=0) + 1
+        layouts = [
+            each for sampler in (STRIDED, *self.profile.samplers) for each in sampler.layouts(size, world)
+        ]
+        layouts = [chosen.lengths] * (world == chosen.world and lengths[0] > 0) + layouts
+        exact = [
+            each
+            for each in layouts
+            if rest[0] and [n * ceil_div(rest[0], each[0]) for n in each] == rest[:world]
+        ]
+        layout, segments = (exact or layouts)[0], {}
+        for rank, total in self.lines.lengths.items():
+            start, stop = chosen.spans[rank] if rank < chosen.world else (total, total)
+            length = max(1, layout[min(rank, world - 1)])
+            cuts = {0, start, stop, total, *range(0, start, length), *range(stop, total, length)}
+            segments[rank] = list(pairwise(sorted(cuts))) or [(0, 0)]
+        is_counted = self.lines.most_starts in (0, len(segments.get(0, ())))
+        return segments, bool(exact) and is_counted and self._is_last(chosen)

@@ -1,224 +1,222 @@
-"""The decision on one evaluation: which pass counts, where its padding begins, and what is missing."""
+"""The decision on one evaluation: which pass counts, which of its lines repeat, and what is missing."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from runsift.problems import Severity
-from runsift.shards.merge import padding, passes, repeats
-from runsift.shards.merge.lines import Lines, Pass, ceil_div
-from runsift.shards.merge.profile import Profile, exact_size
-from runsift.shards.merge.survey import Evaluation, shape_of
+from runsift.shards.merge import identity
+from runsift.shards.merge.evidence import Evidence
+from runsift.shards.merge.lines import Lines, Pass
+from runsift.shards.merge.model import IDENTITY_HINT, SAMPLER_HINT, SIZE_HINT, Context, Note, Profile
+from runsift.shards.merge.passes import Choice
+from runsift.shards.merge.samplers import COPIES, STRIDED, Deal, Sampler, ceil_div, dealing, in_turn
+from runsift.shards.merge.survey import Evaluation
 
-SIZE_HINT = "State the data set's size in shards.sizes to settle it."
-
-
-class Context(NamedTuple):
-    """All that a decision depends on besides the evaluation's own files."""
-
-    profile: Profile
-    world_before: int | None = None
-    world_after: int | None = None
-    may_be_sanity_check: bool = False
+_CONFLICTS_NAMED = 3
 
 
-class Note(NamedTuple):
-    message: str
-    severity: Severity = "warning"
-    # The metric and rank whose file it is about; otherwise it is about the evaluation.
-    shard: tuple[str, int] | None = None
-
-
-@dataclass
-class Plan:
-    choice: passes.Choice
-    # Positions in the chosen pass from this one on are padding.
-    size: int | None
+class Plan(NamedTuple):
+    choice: Choice
+    deal: Deal
     whole: bool
-    # If every rank holds the whole set, the one that is used. `choice` is then about it, as rank 0.
-    source_rank: int | None = None
-    # The shards are uneven by design, so samples are numbered without gaps.
-    compact: bool = False
-    missing_ranks: list[int] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
+    missing_ranks: list[int]
+    # What the files leave open, as a sentence that names what settles it.
+    doubt: str
+    notes: list[Note]
 
 
 def decide(evaluation: Evaluation, context: Context) -> Plan:
-    profile, lines = context.profile, evaluation.lines
-    replication = evaluation.replication
-    has_all = max(lines.lengths.values(), default=0) == profile.size
-    if len(lines.lengths) > 1 and (
-        replication == "yes"
-        or (replication == "suspected" and has_all)
-        or (replication != "no" and profile.replicated)
-    ):
-        plan = _decide(evaluation.one_rank, context)
-        return replace(plan, source_rank=repeats.fullest_rank(lines))
-    plan = _decide(evaluation, context)
-    if replication == "suspected" and not profile.size_is_stated:
-        message = "All ranks have the same descriptions but other values, so all lines are kept. "
-        plan.notes.append(
-            Note(message + "If each rank holds the whole set, say so with shards.identity.", "info")
-        )
-    return plan
-
-
-def _decide(evaluation: Evaluation, context: Context) -> Plan:
     profile = context.profile
     if (lengths := _lengths_from_batches(evaluation.lines, profile)) != evaluation.lines.lengths:
         evaluation = Evaluation(replace(evaluation.lines, lengths=lengths))
-    lines = evaluation.lines
-    choice = _choose(evaluation, context)
-    notes = _pass_notes(choice, lines)
-    is_alone = context.world_before is context.world_after is None and not profile.size_is_stated
-    if is_alone and evaluation.restarts and choice.passes == 1 and not lines.most_starts:
-        message = (
-            "Its descriptions start over, but as a cycle in the data set would make them; all lines are kept."
+    choice = evaluation.choose(context)
+    evidence = choice.evidence
+    keyed = _identified(evidence, profile)
+    found, doubt = (keyed, "") if keyed else _by_sampler(evidence, profile)
+    whole = bool(found and profile.size and found.size >= profile.size and choice.separated)
+    whole = whole and not (evidence.lengths not in profile.layouts and _lacks_ranks(evidence, keyed, profile))
+    if not whole or found is None:
+        ends = (
+            (n, n)
+            for n in (
+                evaluation.lines.lengths.get(r, 0)
+                for r in range(evidence.chosen.world, _world(evidence, context))
+            )
         )
-        notes.append(Note(f"{message} {SIZE_HINT}", "info"))
-    if not choice.separated:
-        return Plan(choice, None, whole=False, notes=notes)
-    if choice.chosen.lengths == profile.uneven:
-        return Plan(choice, None, whole=True, compact=True, notes=notes)
+        evidence = evaluation.examine(Pass((*evidence.chosen.spans, *ends)))
+        choice = choice._replace(evidence=evidence)
+        found = _partial(evidence, keyed is not None, profile.size if choice.separated else None, profile)
 
-    chosen = Pass(_world(choice.chosen, lines, context), choice.chosen.spans)
-    choice = replace(choice, chosen=chosen)
-    size = profile.size
-    whole = size is not None and chosen.covered(size) == size
-    if size is not None and _outgrows(evaluation, chosen, size, profile):
-        shape = shape_of(lines, chosen)
-        size = exact_size([shape], profile.keys_are_stable)[0] if shape.sizes else None
-        whole = size is not None
-        message = f"It has more samples than the {profile.size:,} of a regular evaluation; all are kept."
-        is_plain = not profile.size_is_stated and (profile.keys_identify or chosen.longest == 1)
-        notes.append(Note(message, "info" if is_plain else "warning"))
-    elif size is None:
-        size = _size_by_keys(lines, chosen)
-
-    is_needed = range(chosen.world if size is None else min(size, chosen.world))
-    missing = [rank for rank in is_needed if not chosen.lengths[rank]] if chosen.longest else []
-    if missing:
-        names = ", ".join(map(str, missing[:10])) + (", ..." if len(missing) > 10 else "")
-        notes.append(Note(f"No lines from rank {names} of {chosen.world} ranks."))
-    elif not whole and not context.may_be_sanity_check:
-        count = chosen.covered(size) if size else sum(chosen.lengths)
-        of = f"{count:,} of {profile.size:,} samples" if profile.size else f"{count:,} samples"
-        notes.append(Note(f"The pass was interrupted or is still being written: it has {of}.", "info"))
-    return Plan(choice, size, whole and not missing, missing_ranks=missing, notes=notes)
+    needed = evidence.lengths[: profile.size] if evidence.total and found.sampler != COPIES else ()
+    missing = [rank for rank, length in enumerate(needed) if not length and not whole]
+    notes = [*_pass_notes(choice), *_size_notes(found, whole, missing, choice, context)]
+    notes += _repeat_notes(evidence, keyed and found)
+    doubt = doubt or _ids_against_values(evidence, keyed, profile)
+    if whole and profile.size and found.size > profile.size and not _may_grow(found, profile):
+        doubt = f"It has more than the usual {profile.size:,} samples; all are kept. {SIZE_HINT}"
+    notes += [Note(doubt)] * bool(doubt)
+    return Plan(choice, found, whole, missing, choice.doubt or doubt or profile.doubt * whole, notes)
 
 
-def _choose(evaluation: Evaluation, context: Context) -> passes.Choice:
-    """Try the kinds of evidence from the strongest down."""
-    lines, profile, size = evaluation.lines, context.profile, context.profile.size
-    everything = lines.as_one_pass()
-    is_regular = everything.lengths == profile.uneven
-    overfull = size is not None and not is_regular and everything.longest > ceil_div(size, everything.world)
-    restarts = evaluation.restarts
-    if restarts and _is_believed(restarts, lines, profile, overfull):
-        choice = passes.by_restarts(lines, restarts, size)
-        if not overfull or size is None or choice.chosen.deals(size):
-            return choice
-        # Shuffling, or a cycle of descriptions, brings a rank's first one back in the middle of a pass.
-        if profile.keys_identify or restarts.confirmed:
-            return (lines.distinct_keys == size and passes.by_distinct_keys(lines)) or choice
-
-    never_repeats = lines.distinct_keys > max(1, sum(everything.lengths) - everything.world)
-    if lines.most_starts == 1 or (never_repeats and profile.keys_are_stable):
-        return passes.as_one(lines)
-    if size is not None and (overfull or lines.most_starts > 1) and not profile.size_is_guessed:
-        if lines.most_starts > 1 and evaluation.survey.shape.fits(size) and not evaluation.survey.unclear:
-            return passes.by_count(lines)
-        expected = passes.Expectation(size, profile.padded, context.world_before, context.world_after)
-        cause = f"Its lines do not make one pass over {size:,} samples, and nothing tells where one begins."
-        return passes.by_size(lines, expected) or passes.as_one(lines, cause)
-    return passes.by_count(lines) if lines.most_starts > 1 else passes.as_one(lines)
+def _identified(evidence: Evidence, profile: Profile) -> Deal | None:
+    """The lines merged by identity, if this step or the others show that the keys identify samples."""
+    if profile.keys_identify or evidence.lines.keys_are_stated:
+        return evidence.keyed
+    found, size = evidence.keyed, profile.size
+    if found is None or size is None:
+        return evidence.identified
+    if found.size == size and (found.size < evidence.total or not evidence.deals(size, [])):
+        return found
+    is_dealt = dealing(size, evidence.lengths, evidence.lines.stated_sampler)
+    return None if is_dealt and found.size != size else evidence.identified
 
 
-def _is_believed(restarts: repeats.Restarts, lines: Lines, profile: Profile, overfull: bool) -> bool:
-    """Descriptions may repeat by themselves, so a restart in them needs a reason to count."""
-    if profile.cyclic:
-        return overfull and restarts.confirmed
-    if overfull or restarts.confirmed or profile.keys_identify:
-        return True
-    looks_whole = profile.size is not None and lines.as_one_pass().deals(profile.size)
-    return not (looks_whole or restarts.faint or profile.keys_repeat or lines.most_starts == 1)
+def _by_sampler(evidence: Evidence, profile: Profile) -> tuple[Deal | None, str]:
+    """The reading as a whole pass, if there is one, and a doubt unless it alone fits."""
+    size, stated = profile.size, evidence.lines.stated_sampler
+    if size is None:
+        return None, ""
+    if found := evidence.deals(size, profile.samplers):
+        cause = "Several samplers fit, and they leave out different lines; the most common is assumed."
+        return found[0], "" if evidence.are_alike(found) else f"{cause} {SAMPLER_HINT}"
+    if evidence.proven:
+        return evidence.proven[0], ""
+    samplers = [each for each in dealing(size, evidence.lengths, stated) if each.batch == 1 or stated.name]
+    if samplers and (profile.size_is_stated or stated.name or profile.samplers):
+        # A metric that is random for a given sample hides the padding.
+        found = [
+            evidence.deal(each, size) for each in [s for s in samplers if s in profile.samplers] or samplers
+        ]
+        cause = "No lines repeat the first ones, as padding would; the last are left out."
+        is_known = stated.name or profile.size_is_stated
+        return found[0], "" if is_known and evidence.are_alike(found) else f"{cause} {SAMPLER_HINT}"
+    if evidence.total >= size and (
+        samplers or evidence.lengths in profile.layouts or not _is_within(evidence, size, profile)
+    ):
+        return in_turn(evidence.lengths), ""
+    return None, ""
 
 
-def _pass_notes(choice: passes.Choice, lines: Lines) -> list[Note]:
-    if not choice.separated:
-        return [Note(f"{choice.doubt} All lines are kept, so samples may count twice.")]
+def _is_within(evidence: Evidence, size: int, profile: Profile) -> bool:
+    return max(evidence.lengths) <= _sampler(evidence, profile).layouts(size, evidence.chosen.world)[0][0]
+
+
+def _sampler(evidence: Evidence, profile: Profile) -> Sampler:
+    stated = evidence.lines.stated_sampler
+    if stated.name and (stated.name != "batches" or stated.batch):
+        return Sampler(stated.name, stated.batch if stated.name == "batches" else 1)
+    return next(iter(profile.samplers), STRIDED)
+
+
+def _partial(evidence: Evidence, is_identified: bool, size: int | None, profile: Profile) -> Deal:
+    """Part of a pass, placed as the data set's sampler would place it unless its own lines say otherwise."""
+    keyed = evidence.keyed if is_identified else None
+    own = keyed or next(iter(evidence.proven), None)
+    if own and own.sampler == COPIES:
+        return own
+    is_within = size is not None and _is_within(evidence, size, profile)
+    placed = evidence.deal(_sampler(evidence, profile), size if is_within else None)
+    return own if own and not identity.agrees(placed, own.sample) and (keyed or not is_within) else placed
+
+
+def _lacks_ranks(evidence: Evidence, keyed: Deal | None, profile: Profile) -> bool:
+    """With more ranks than lines a rank, a step that lost its last ranks still has enough lines."""
+    world = evidence.chosen.world
+    is_start = any(len(each) > world and each[:world] == evidence.lengths for each in profile.layouts)
+    return is_start and not keyed and not evidence.proven
+
+
+def _world(evidence: Evidence, context: Context) -> int:
+    """The last ranks may have left no file at all, which only other steps can reveal."""
+    profile, own = context.profile, evidence.chosen.world
+    if profile.size is None:
+        return max([own, *(() if context.may_be_sanity_check else profile.worlds)])
+    sampler, longest = _sampler(evidence, profile), max(evidence.lengths)
+    full = {world: sampler.layouts(profile.size, world)[0][0] for world in profile.worlds if world > own}
+    if own in profile.worlds and (context.may_be_sanity_check or longest not in full.values()):
+        return own
+    return min(((length, world) for world, length in full.items() if length >= longest), default=(0, own))[1]
+
+
+def _may_grow(found: Deal, profile: Profile) -> bool:
+    """Whether lines past the usual size are plainly further samples."""
+    return not profile.size_is_stated and (profile.keys_identify or max(found.lengths) == 1)
+
+
+def _pass_notes(choice: Choice) -> Iterator[Note]:
+    lines = choice.evidence.lines
     if choice.passes == 1:
-        notes = [Note(f"It was started more than once. {choice.doubt}")] if choice.doubt else []
-        if lines.breaks:
-            notes.append(Note("The header is repeated, with no other sign of a second pass.", "info"))
-        return notes
+        if choice.doubt:
+            yield Note(choice.doubt)
+        elif lines.breaks:
+            yield Note("The header is repeated, with no other sign of a second pass.", "info")
+        return
     outcome = (
         "The last is used." if choice.is_last else "The last is partial, so the latest whole one is used."
     )
     message = f"The files hold {choice.passes} passes. {outcome} {choice.doubt}".strip()
-    notes = [Note(message, "warning" if choice.doubt or not choice.is_last else "info")]
-    if lines.copies:
-        notes.append(
-            Note("Several folders name this step; they count as passes in the order of their names.")
-        )
-    return notes
+    yield Note(message, "warning" if choice.doubt or not choice.is_last else "info")
+    if lines.folders:
+        yield Note("Several folders name this step; they count as passes in the order of their names.")
 
 
-def _world(chosen: Pass, lines: Lines, context: Context) -> int:
-    """The last ranks may have left no file at all, which only other steps can reveal."""
+def _size_notes(
+    found: Deal, whole: bool, missing: list[int], choice: Choice, context: Context
+) -> Iterator[Note]:
     profile = context.profile
-    if profile.size is None:
-        return max([chosen.world, *(() if context.may_be_sanity_check else profile.worlds)])
-    larger = [w for w in profile.worlds if w > chosen.world and chosen.longest <= ceil_div(profile.size, w)]
-    if chosen.covered(profile.size) == profile.size and not (
-        larger and chosen.world not in profile.worlds and _pads_early(chosen, lines, context)
-    ):
-        return chosen.world
-    if context.may_be_sanity_check and chosen.world in profile.worlds:
-        return chosen.world
-    for world in larger:
-        if chosen.longest == ceil_div(profile.size, world):
-            return world
-    return chosen.world if chosen.world in profile.worlds or not larger else larger[0]
+    if missing:
+        names = ", ".join(map(str, missing[:10])) + (", ..." if len(missing) > 10 else "")
+        yield Note(f"No lines from rank {names} of {len(found.lengths)} ranks.")
+    elif whole and profile.size and found.size > profile.size and _may_grow(found, profile):
+        yield Note(
+            f"It has more samples than the {profile.size:,} of a regular evaluation; all are kept.", "info"
+        )
+    elif not whole and choice.separated and not context.may_be_sanity_check:
+        of = (
+            f"{found.size:,} of {profile.size:,} samples."
+            if profile.size
+            else f"{found.size:,} samples. {SIZE_HINT}"
+        )
+        yield Note(f"The pass was interrupted or is still being written: it has {of}", "info")
 
 
-def _pads_early(chosen: Pass, lines: Lines, context: Context) -> bool:
-    """Enough lines for a whole pass, but a larger world's padding is among them."""
-    size, is_stable = context.profile.size or 0, context.profile.keys_are_stable
-    shape = shape_of(lines, chosen)
-    if not shape.sizes or chosen.longest == 1:
-        return False
-    found, is_proven, _ = exact_size([shape], is_stable)
-    return found < size if is_proven else (context.world_after or context.world_before or 0) > chosen.world
+def _repeat_notes(evidence: Evidence, keyed: Deal | None) -> Iterator[Note]:
+    """Lines that name the same sample and differ in value."""
+    found = keyed or (evidence.suspected if evidence.lines.has_ids else None)
+    if found is None:
+        if (
+            evidence.keyed
+            and evidence.keyed.sampler == COPIES
+            and not evidence.proven
+            and evidence.keyed.size > 3
+        ):
+            message = "All ranks have the same descriptions but other values, so all lines are kept."
+            yield Note(f"{message} {IDENTITY_HINT}", "info")
+        return
+    conflicts = evidence.conflicts(found).tolist()
+    twin = dict(zip(*(each.tolist() for each in found.repeats), strict=True)) if conflicts else {}
+
+    def place(index: int) -> tuple[int, int]:
+        rank, line = found.locate(index)
+        return rank, evidence.chosen.spans[rank][0] + line + 1
+
+    for index in conflicts[:_CONFLICTS_NAMED]:
+        (rank, line), (first_rank, first_line) = place(index), place(twin[index])
+        outcome = "the same sample, which is used" if keyed else "which has the same id"
+        message = f"Its values differ from line {first_line:,} of rank {first_rank}, {outcome}."
+        more = f" So do {len(conflicts):,} lines in all." * (len(conflicts) > _CONFLICTS_NAMED)
+        # A sampler's repeat differs from its twin wherever the metric is random.
+        yield Note(message + more, "info" if found.sampler else "warning", ("", rank), line)
+    if keyed and keyed.sampler is None and (count := evidence.total - keyed.size - len(conflicts)):
+        yield Note(f"{count:,} lines repeat a sample's description and values, and count once.", "info")
 
 
-def _outgrows(evaluation: Evaluation, chosen: Pass, size: int, profile: Profile) -> bool:
-    """Whether lines past the usual size are further samples rather than padding."""
-    if chosen.longest > ceil_div(size, chosen.world):
-        return True
-    if profile.size_is_stated or sum(chosen.lengths) <= size:
-        return False
-    if evaluation.survey.shape.lengths != chosen.lengths:
-        return False
-    evidence = evaluation.survey.shape.padding
-    if profile.size_is_proven and not (profile.keys_identify and padding.DESCRIPTIONS in evidence):
-        return False
-    return padding.judge(size, [evidence], profile.keys_are_stable) == "refuted"
-
-
-def _size_by_keys(lines: Lines, chosen: Pass) -> int | None:
-    """With no whole pass to go by, descriptions that identify samples still give the padding away."""
-    spans = {rank: span for rank, span in chosen.spans.items() if span[1] <= len(lines.keys.get(rank, ()))}
-    keys = Pass(chosen.world, spans).in_order(lines.keys)
-    if len(set(keys)) < 8 or not 0 < len(keys) - len(set(keys)) < chosen.world:
-        return None
-    firsts = {lines.keys[rank][start]: rank for rank, (start, stop) in spans.items() if stop > start}
-    sizes = {
-        rank + (stop - start - 1) * chosen.world - firsts[lines.keys[rank][stop - 1]]
-        for rank, (start, stop) in spans.items()
-        if stop - start == chosen.longest > 1 and lines.keys[rank][stop - 1] in firsts
-    }
-    size = sizes.pop() if len(sizes) == 1 else 0
-    return size if ceil_div(size, chosen.world) == chosen.longest else None
+def _ids_against_values(evidence: Evidence, keyed: Deal | None, profile: Profile) -> str:
+    """Ids that all differ beside values that repeat as padding does: the ids may count lines."""
+    is_stated = evidence.lines.keys_are_stated or profile.size_is_stated
+    if keyed is None or is_stated or keyed.size < evidence.total or not evidence.proven:
+        return ""
+    return f"Some lines repeat values as a sampler would, but have ids of their own. {IDENTITY_HINT}"
 
 
 def _lengths_from_batches(lines: Lines, profile: Profile) -> dict[int, int]:

@@ -2,37 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import reduce
+from math import log2
+from operator import and_
 
-from runsift.shards.merge import padding
+from runsift.digest import digest
+from runsift.shards.merge.evidence import ENOUGH_BITS
+from runsift.shards.merge.model import IDENTITY_HINT, SIZE_HINT, Context, Note, Profile
 from runsift.shards.merge.survey import Shape, Survey
-
-
-@dataclass(frozen=True)
-class Profile:
-    """Conclusions only, so that it stays the same as further steps agree."""
-
-    # Samples that a regular evaluation covers; None while there has been none.
-    size: int | None = None
-    size_is_stated: bool = False
-    size_is_proven: bool = False
-    # Every step that tells the size holds several passes, cut by a guess.
-    size_is_guessed: bool = False
-    padded: bool = True
-    # Shard lengths that no strided sampler gives, but that step after step has.
-    uneven: list[int] = field(default_factory=list)
-    worlds: list[int] = field(default_factory=list)
-    replicated: bool = False
-    keys_are_stable: bool = False
-    keys_identify: bool = False
-    # Descriptions repeat within what is plainly one pass.
-    keys_repeat: bool = False
-    # The descriptions start over within every evaluation, so that is the data set's own doing.
-    cyclic: bool = False
-    per_batch: list[str] = field(default_factory=list)
-    # By world size, the smallest and largest batch size that fits.
-    batch_sizes: dict[int, tuple[int, int]] = field(default_factory=dict)
-    has_regular_steps: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,207 +23,202 @@ class SiblingEvaluations:
     may_be_cut: bool = False
 
 
-@dataclass(frozen=True)
-class Pooled:
-    profile: Profile
-    # Smaller sizes that nothing rules out.
-    open_sizes: list[int]
-    # The size rests on a single step that might hold several passes, and another step disagrees.
-    contested: bool
+class DataSet:
+    """The steps of one data set, as the context in which each of them is merged."""
+
+    def __init__(
+        self, split: str, surveys: dict[int, Survey], stated_size: int | None, beside: SiblingEvaluations
+    ) -> None:
+        self.split, self.beside = split, beside
+        self.profile = _pool(split, dict(sorted(surveys.items())), stated_size, beside)
+        self.profile_digest = digest(vars(self.profile))
+        steps = sorted(surveys)
+        worlds = [None, *(len(surveys[step].shape.lengths) for step in steps), None]
+        self.neighbours = {step: (worlds[index], worlds[index + 2]) for index, step in enumerate(steps)}
+
+    def context(self, step: int) -> Context:
+        return Context(self.profile, *self.neighbours[step], may_be_sanity_check(self.split, step))
+
+    def digest(self, step: int, with_neighbours: bool) -> str:
+        """Changes whenever that part of the step's context does."""
+        return f"{self.profile_digest} {self.neighbours[step]}" if with_neighbours else self.profile_digest
+
+    def is_current(self, step: int, earlier_digest: str) -> bool:
+        return earlier_digest in (self.digest(step, False), self.digest(step, True))
+
+    def notes(self) -> list[Note]:
+        """What is left open about the data set as a whole."""
+        profile, assumed = self.profile, []
+        if self.beside.may_be_cut and profile.size:
+            assumed.append(
+                f"Its only evaluation is taken as whole at {profile.size:,} samples; no line marks an end."
+            )
+        if self.beside.world:
+            assumed.append(
+                f"The sanity check or another data set has {self.beside.world} ranks, and it has fewer. "
+                "It is taken as incomplete."
+            )
+        if profile.cyclic and not profile.doubt:
+            assumed.append(
+                "Its descriptions start over within every step, which is taken as part of the data set."
+            )
+        notes = [Note(f"{text} {SIZE_HINT}", "info") for text in assumed if not profile.size_is_stated]
+        return notes + [Note(profile.doubt)] * bool(profile.doubt)
 
 
 def may_be_sanity_check(split: str, step: int) -> bool:
     return step == 0 and not split.lower().startswith(("test", "predict"))
 
 
-def pool(
-    split: str, surveys: dict[int, Survey], stated_size: int | None, beside: SiblingEvaluations
-) -> Pooled:
-    votes = Counter(survey.replication for survey in surveys.values())
-    replicated = votes["yes"] > votes["no"] + votes["suspected"]
-    marks = Counter(mark for survey in surveys.values() for mark in set(survey.key_marks))
-    stable = any(count > 1 for count in marks.values())
-    # Where the values hide that ranks are copies, a step's shape counts each sample several times.
-    usable = {
-        step: survey
-        for step, survey in sorted(surveys.items())
-        if not (
-            replicated and survey.replication in ("unknown", "suspected") and len(survey.shape.lengths) > 1
-        )
-    }
-    usable = {step: usable[step] for step in _with_all_ranks({k: s.shape for k, s in usable.items()})}
-    regular = {step: s for step, s in usable.items() if not _is_short_start(split, step, s)}
-    checks = [survey for step, survey in usable.items() if step not in regular]
-    cyclic = _is_cyclic(list(regular.values()), checks, stated_size)
-    shapes = {step: (s.unsplit if cyclic and s.unsplit else s.shape) for step, s in usable.items()}
+def has_an_end(survey: Survey) -> bool:
+    """A kill leaves no padding and only whole batches, so either sign shows that the pass came to its end."""
+    longest, (least, most) = max(survey.shape.lengths), survey.batch_sizes or (1, 1)
+    is_short = most < longest and all(longest % size for size in range(least, most + 1))
+    return is_short or survey.shape.has_an_end
 
-    size, contested, uneven = stated_size, False, []
-    if size is None and not (beside.world or beside.is_cut):
-        size, contested = _usual_size(regular, shapes, stable)
-        uneven = _usual_uneven_lengths([shapes[step] for step in regular], size)
-    whole = {step: shape for step, shape in shapes.items() if size and shape.fits(size)}
-    proven = stated_size is not None
-    open_sizes: list[int] = []
-    if uneven:
-        size, whole = sum(uneven), {step: shape for step, shape in shapes.items() if shape.lengths == uneven}
-    elif size is not None and not proven:
-        witnesses = [
-            shape
-            for step, shape in whole.items()
-            if (step in regular and not surveys[step].unclear) or _shows_padding(shape)
-        ] or list(whole.values())
-        size, proven, open_sizes = exact_size(witnesses, stable)
+
+def _pool(
+    split: str, surveys: dict[int, Survey], stated_size: int | None, beside: SiblingEvaluations
+) -> Profile:
+    regular = {step: s for step, s in surveys.items() if not _is_short_start(split, step, s)}
+    checks = [s for step, s in surveys.items() if step not in regular]
+    cyclic = stated_size is None and _is_cyclic(list(regular.values()), checks)
+    if cyclic:
+        regular = {
+            k: s._replace(shape=s.unsplit, in_doubt=False) if s.unsplit else s for k, s in regular.items()
+        }
+    marks = Counter(mark for survey in surveys.values() for mark in set(survey.key_marks))
+    keys_are_stable = any(count > 1 for count in marks.values())
+    voters = _voters(regular)
+
+    size, doubt = stated_size, ""
+    if size is None and voters and not (beside.world or beside.is_cut):
+        size, doubt = _usual_size(voters, max(surveys), keys_are_stable)
+        # No pass is longer than the data set: a sanity check has no vote, but it sets a floor.
+        if len(voters) == 1 and any(check.shape.least > size for check in checks if not check.in_doubt):
+            size, doubt = None, ""
+    whole = [s for s in voters.values() if size and s.shape.fits(size)]
+    shapes = [survey.shape for survey in whole if not survey.in_doubt]
+    identified = [each for each in shapes if each.is_identified and each.size == size]
+    keys_identify = keys_are_stable and 2 * len(identified) > len(shapes)
+    # Descriptions that all differ mean what they seem to, unless other steps show that they change.
+    is_plain = keys_identify or (identified and len(surveys) == 1)
+    if size and stated_size is None and not is_plain:
+        size, doubt = _smaller_size(size, shapes, doubt)
+    if cyclic and any(survey.has_ids for survey in whole):
+        doubt = (
+            f"Its ids come again within every step, with other values. All lines are kept. {IDENTITY_HINT}"
+        )
+    shown = [s.shape.samplers for s in surveys.values() if s.shape.samplers and not s.in_doubt]
     profile = Profile(
         size=size,
         size_is_stated=stated_size is not None,
-        size_is_proven=proven,
-        size_is_guessed=stated_size is None and not cyclic and all(surveys[step].unclear for step in whole),
-        padded=2 * sum(len(set(shape.lengths)) > 1 for shape in whole.values())
-        <= sum(bool((size or 0) % len(shape.lengths)) for shape in whole.values()),
-        uneven=uneven,
-        worlds=sorted({len(shape.lengths) for shape in whole.values()} | ({beside.world} - {0})),
-        replicated=replicated,
-        keys_are_stable=stable,
-        keys_identify=stable and not cyclic and any(surveys[step].keys_are_distinct for step in whole),
-        keys_repeat=any(surveys[step].passes == 1 and not surveys[step].keys_are_distinct for step in whole),
+        is_guessed=stated_size is None and not shapes,
+        doubt=doubt,
+        layouts=sorted({shape.lengths for shape in shapes}),
+        samplers=[each for each in (shown or [[]])[0] if all(each in others for others in shown)],
+        worlds=sorted({len(survey.shape.lengths) for survey in whole} | ({beside.world} - {0})),
+        keys_identify=keys_identify and not cyclic,
         cyclic=cyclic,
         has_regular_steps=any(not may_be_sanity_check(split, step) for step in surveys),
     )
-    return Pooled(_with_batches(profile, list(surveys.values())), open_sizes, contested)
+    return _with_batches(profile, list(surveys.values()))
 
 
-def exact_size(shapes: list[Shape], keys_are_stable: bool) -> tuple[int, bool, list[int]]:
-    """The size within what all shapes allow, whether twins prove it, and smaller sizes left open."""
-    least, most = max(shape.sizes[0] for shape in shapes), min(shape.sizes[1] for shape in shapes)
-    open_sizes = []
-    for size in range(least, most + 1):
-        padded = [shape.padding for shape in shapes if shape.sizes[1] > size]
-        verdict = padding.judge(size, padded, keys_are_stable) if padded else "refuted"
-        if verdict == "proven":
-            return size, True, []
-        if verdict == "open" and size < most:
-            open_sizes.append(size)
-    return most, False, open_sizes
+def _voters(regular: dict[int, Survey]) -> dict[int, Survey]:
+    """The steps that may be whole: even ones with all their ranks, and uneven ones that most steps equal."""
+    uneven = Counter(survey.shape.size for survey in regular.values() if not survey.shape.is_even)
+    shapes = {(s.shape.lengths, s.shape.size) for s in regular.values() if s.shape.is_even}
+
+    def may_be_whole(own: Shape) -> bool:
+        if not own.is_even:
+            return uneven[own.size] >= 2 and 2 * uneven[own.size] > len(regular) and all(own.lengths)
+        return not any(
+            len(lengths) > len(own.lengths)
+            and lengths[: len(own.lengths)] == own.lengths
+            and not (own.samplers and own.size == size)
+            for lengths, size in shapes
+        )
+
+    found = {step: survey for step, survey in regular.items() if may_be_whole(survey.shape)}
+    return {step: survey for step, survey in found.items() if not survey.in_doubt} or found
 
 
-def _shows_padding(shape: Shape) -> bool:
-    sizes = {match.size for matches in shape.padding.values() for match in matches}
-    return any(padding.judge(size, [shape.padding], False) == "proven" for size in sizes)
+def _usual_size(voters: dict[int, Survey], newest: int, keys_are_stable: bool) -> tuple[int, str]:
+    """The size of most steps. Of the others, shorter ones were cut and longer ones hold several passes."""
+    shown = {survey.shape.size for survey in voters.values() if survey.shape.samplers}
+
+    def supports(shape: Shape, size: int) -> bool:
+        return shape.fits(size) and (size in shown or size > shape.size - len(shape.lengths))
+
+    def is_one_pass(survey: Survey) -> bool:
+        is_identified = keys_are_stable and survey.shape.is_identified
+        return is_identified or survey.starts == 1 or survey.passes > 1 or survey.shape.has_an_end
+
+    sizes = sorted({survey.shape.size for survey in voters.values()})
+    steps = {size: [k for k, survey in voters.items() if supports(survey.shape, size)] for size in sizes}
+    ended = [size for size in sizes if any(has_an_end(voters[step]) for step in steps[size])]
+    votes = {size: len(steps[size]) + (size in ended) for size in sizes}
+    left = [size for size in sizes if votes[size] == max(votes.values())]
+    left = [size for size in left if size in ended] or left
+    # One pass is no longer than the data set, and the newest evaluation may still be going on.
+    floor = max((size for size in left if any(is_one_pass(voters[step]) for step in steps[size])), default=0)
+    left = [size for size in left if size >= floor]
+    if len(left) > 1 and steps[left[0]] == [newest]:
+        del left[0]
+    if len(left) == 1:
+        return left[0], ""
+    return left[
+        0
+    ], f"Its steps differ in length, and {left[0]:,} samples are taken as a whole pass. {SIZE_HINT}"
 
 
-def has_an_end(survey: Survey) -> bool:
-    return _ends_in_a_short_batch(survey) or _shows_padding(survey.shape)
+def _smaller_size(size: int, shapes: list[Shape], doubt: str) -> tuple[int, str]:
+    """Padding that no step shows by itself: proven by all of them together, ruled out, or a doubt."""
+    if not shapes:
+        return size, doubt
+    if 2 * sum(shape.has_strays for shape in shapes) > len(shapes):
+        message = "Some lines repeat another's values as no known sampler would. All lines are kept."
+        return size, f"{message} Describe each sample by an id to settle it."
+    listed = next((shape.open_sizes for shape in shapes if shape.open_sizes), None)
+    sizes = listed or range(max(shape.least for shape in shapes), size)
+    left = [each for each in sizes if each < size and all(shape.fits(each) for shape in shapes)]
+    if not left:
+        return size, doubt
+    if len(left) == 1 and _first_sample_stands_out(shapes):
+        return left[0], doubt
+    return size, (
+        f"Up to {size - left[0]:,} of its {size:,} lines may be the sampler's padding or copies, but neither "
+        f"descriptions nor values tell, so they are kept. {SIZE_HINT}"
+    )
 
 
-def _with_all_ranks(shapes: dict[int, Shape]) -> list[int]:
-    """With more ranks than lines a rank, a step that lost its last ranks fits sizes that whole ones fit."""
-    fullest: dict[int, Shape] = {}
-    for step, shape in shapes.items():
-        if step and shape.sizes:
-            known = fullest.setdefault(shape.lengths[0], shape)
-            fullest[shape.lengths[0]] = max(known, shape, key=lambda each: len(each.lengths))
-
-    def has_lost_ranks(shape: Shape) -> bool:
-        full = fullest.get(shape.lengths[0], shape)
-        return len(full.lengths) > len(shape.lengths) and bool(shape.sizes) and full.fits(shape.sizes[1])
-
-    return [step for step, shape in shapes.items() if not step or not has_lost_ranks(shape)]
-
-
-def _ends_in_a_short_batch(survey: Survey) -> bool:
-    """A kill leaves whole batches, so a short one shows that the pass came to its end."""
-    if not survey.batch_sizes:
-        return False
-    longest, (least, most) = max(survey.shape.lengths), survey.batch_sizes
-    return most < longest and all(longest % size for size in range(least, most + 1))
+def _first_sample_stands_out(shapes: list[Shape]) -> bool:
+    """Whether its values over the steps are a pattern that no other sample has but its twin."""
+    alike = {shape.like_first for shape in shapes if shape.lengths == shapes[0].lengths}
+    controls = min(128, sum(shapes[0].lengths))
+    bits = sum(log2(controls / mask.bit_count()) for mask, _ in alike if mask)
+    return bits >= 2 * ENOUGH_BITS and reduce(and_, (mask for mask, _ in alike)).bit_count() <= 2
 
 
 def _is_short_start(split: str, step: int, survey: Survey) -> bool:
     """Step 0 tells the size only if it is plainly more than a check of two batches."""
-    if not may_be_sanity_check(split, step):
+    if not may_be_sanity_check(split, step) or survey.shape.has_an_end:
         return False
     longest = max(survey.shape.lengths)
-    if _shows_padding(survey.shape):
-        return False
     if survey.batch_sizes:
         return longest <= 2 * survey.batch_sizes[1]
     return longest % 2 == 0 and longest <= 1024
 
 
-def _is_cyclic(regular: list[Survey], sanity_checks: list[Survey], stated_size: int | None) -> bool:
-    if stated_size is not None:
-        return any(
-            survey.unsplit and survey.unsplit.fits(stated_size) and not survey.confirmed for survey in regular
-        )
-    unconfirmed = [
-        s
-        for s in regular
-        if s.unsplit and (not s.confirmed or sum(s.unsplit.lengths) == sum(s.shape.lengths) + 1)
-    ]
-    totals = Counter(sum(s.unsplit.lengths) for s in unconfirmed if s.unsplit)
-    if not totals or (usual := totals.most_common(1)[0][1]) < 2 or 2 * usual <= len(regular):
-        return False
-    least = (unconfirmed[0].shape.sizes or [0])[0]
-    # A job that ran twice has a step with one pass of that size, or two sanity checks.
-    if any(
-        s.passes == 1 and any(s.shape.fits(u.shape.sizes[1]) for u in unconfirmed if u.shape.sizes)
-        for s in regular
-    ):
-        return False
-    return not any(s.passes > 1 and sum(s.shape.lengths) < least for s in sanity_checks)
-
-
-def _usual_size(
-    regular: dict[int, Survey], shapes: dict[int, Shape], stable: bool
-) -> tuple[int | None, bool]:
-    """A size that most regular steps fit."""
-    voters = [
-        step
-        for step, survey in regular.items()
-        if shapes[step].sizes and not (survey.unclear and shapes[step] is survey.shape)
-    ]
-    if len(voters) > 1 and voters[0] == 0 and padding.DESCRIPTIONS in shapes[0].padding:
-        # In a sanity check, a cycle of descriptions can pass for padding.
-        del voters[0]
-    voters = voters or [step for step in regular if shapes[step].sizes]
-    if not voters:
-        return None, False
-    last = max(shapes)
-    # No pass is longer than the data set; a sanity check cannot vote, but it sets a floor.
-    floor = max(
-        (shapes[s].sizes[0] for s in shapes if s not in regular and shapes[s].sizes and len(voters) == 1),
-        default=0,
-    )
-
-    def is_one_pass(step: int) -> bool:
-        survey = regular[step]
-        never_repeats = stable and survey.keys_are_distinct
-        return survey.confirmed or survey.passes > 1 or never_repeats or _shows_padding(shapes[step])
-
-    def merit(size: int) -> tuple[int, ...]:
-        steps = [step for step in voters if shapes[step].fits(size)]
-        has_end = any(_ends_in_a_short_batch(regular[step]) or _shows_padding(shapes[step]) for step in steps)
-        is_sure = any(map(is_one_pass, steps))
-        # Shards as long as another step's, but fewer of them, have lost their last ranks.
-        own = shapes[steps[0]].lengths
-        has_all_ranks = all(shapes[s].fits(size) or shapes[s].lengths[: len(own)] != own for s in voters)
-        # Among equals: the longest that is surely one pass, else the shortest that training went on from.
-        is_finished = has_end or steps[0] < last
-        return (len(steps) + has_end, has_all_ranks, has_end, is_sure * size, is_finished, -size)
-
-    size = max({shapes[step].sizes[1] for step in voters}, key=merit)
-    if size < floor:
-        return None, False
-    votes, _, _, is_sure, *_ = merit(size)
-    return size, votes == 1 < len(voters) and not is_sure
-
-
-def _usual_uneven_lengths(shapes: list[Shape], size: int | None) -> list[int]:
-    counts = Counter(tuple(shape.lengths) for shape in shapes if not shape.sizes and all(shape.lengths))
-    for lengths, count in counts.most_common(1):
-        if count >= 2 and sum(lengths) > (size or 0) and 2 * count > len(shapes):
-            return list(lengths)
-    return []
+def _is_cyclic(regular: list[Survey], sanity_checks: list[Survey]) -> bool:
+    """Whether descriptions start over alike in most steps, with no sign that the job ran twice."""
+    cycles = Counter((survey.unsplit.size, survey.shape.size) for survey in regular if survey.unsplit)
+    for (_, size), count in cycles.most_common(1):
+        has_single = any(survey.passes == 1 and survey.shape.size == size for survey in regular)
+        is_checked_twice = any(check.passes > 1 and check.shape.size < size for check in sanity_checks)
+        return count >= 2 and 2 * count > len(regular) and not has_single and not is_checked_twice
+    return False
 
 
 def _with_batches(profile: Profile, surveys: list[Survey]) -> Profile:

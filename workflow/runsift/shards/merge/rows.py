@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, chain, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from runsift.shards.merge import repeats
-from runsift.shards.merge.lines import Lines, Span, ceil_div, mended, share
-from runsift.shards.merge.plan import Context, Note, Plan, decide
+from runsift.shards.merge import twins
+from runsift.shards.merge.lines import Lines, Span, mended
+from runsift.shards.merge.model import Context, Note, Summary
+from runsift.shards.merge.plan import Plan, decide
+from runsift.shards.merge.samplers import COPIES, Deal, ceil_div
 from runsift.shards.merge.survey import Evaluation
 from runsift.shards.model import Floats, Ints, Shard
 
@@ -30,16 +32,14 @@ class _Placing(NamedTuple):
     # Where each segment begins in the rank's descriptions, and where those lie among all ranks'.
     described_from: tuple[int, ...]
     descriptions: Span
-    is_copy: bool
 
 
 class _Dealing(NamedTuple):
-    world: int
+    deal: Deal
+    # Lines of other passes are numbered as a strided sampler would on so many ranks, within this size.
     other_world: int
     size: int | None
-    per_batch: bool
-    replicated: bool
-    compact: bool
+    per_batch: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +73,18 @@ class Metric:
 class Resolved:
     metrics: list[Metric]
     descriptions: list[str]
-    # A row of `evaluations`, without its keys.
-    summary: dict[str, Any]
+    summary: Summary
     notes: list[Note]
     # Whether the steps just before and after had a say, besides the profile.
     needs_neighbours: bool
 
 
 def resolve(evaluation: Evaluation, context: Context) -> Resolved:
-    return _Resolver(evaluation.lines, decide(evaluation, context), context).run()
+    plan = decide(evaluation, context)
+    return _Labeller(plan.choice.evidence.lines, plan, context).run()
 
 
-class _Resolver:
+class _Labeller:
     def __init__(self, lines: Lines, plan: Plan, context: Context) -> None:
         self.lines, self.plan, self.context = lines, plan, context
         self.notes = list(plan.notes)
@@ -92,16 +92,9 @@ class _Resolver:
         ends = accumulate(map(len, lines.descriptions.values()), initial=0)
         self.described = dict(zip(lines.descriptions, pairwise(ends), strict=True))
         self.passes = {rank: self._passes_of(rank) for rank in lines.lengths}
-        # Lines of other passes are numbered as if all ranks that have some had taken part.
         others = [rank for rank, (spans, chosen) in self.passes.items() if len(spans) > (chosen != NONE)]
-        self.dealing = _Dealing(
-            plan.choice.chosen.world,
-            max(others, default=0) + 1,
-            plan.size,
-            per_batch=False,
-            replicated=plan.source_rank is not None,
-            compact=plan.compact,
-        )
+        self.dealing = _Dealing(plan.deal, max(others, default=0) + 1, context.profile.size)
+        self.world = len(plan.deal.lengths)
 
     def run(self) -> Resolved:
         metrics = [self._metric(name, shards) for name, shards in self.lines.metrics.items()]
@@ -117,21 +110,15 @@ class _Resolver:
         )
 
     def _passes_of(self, rank: int) -> tuple[tuple[Span, ...], int]:
-        choice, total = self.plan.choice, self.lines.lengths[rank]
-        own = rank if self.plan.source_rank is None else 0
-        segments = tuple(choice.segments.get(own, ()))
-        span = choice.chosen.spans.get(own)
-        if self.plan.source_rank not in (None, rank) and total != self.lines.lengths[self.plan.source_rank]:
-            return ((0, total),), 0
-        return segments, segments.index(span) if span and span in segments else NONE
+        segments, spans = tuple(self.plan.choice.segments[rank]), self.plan.choice.evidence.chosen.spans
+        return segments, segments.index(spans[rank]) if rank < len(spans) and spans[
+            rank
+        ] in segments else NONE
 
     def _placing(self, rank: int, length: int, bad: list[int], segments: tuple[Span, ...]) -> _Placing:
         leading, chosen = self.passes[rank]
         starts = tuple(start for start, _ in leading)
-        is_copy = self.plan.source_rank not in (None, rank)
-        return _Placing(
-            rank, length, tuple(bad), segments, chosen, starts, self.described.get(rank, (0, 0)), is_copy
-        )
+        return _Placing(rank, length, tuple(bad), segments, chosen, starts, self.described.get(rank, (0, 0)))
 
     def _metric(self, name: str, shards: dict[int, Shard]) -> Metric:
         per_batch = name in self.context.profile.per_batch
@@ -170,12 +157,13 @@ class _Resolver:
 
     def _wanted(self, rank: int, segments: tuple[Span, ...], chosen: int, per_batch: bool) -> int:
         """How many lines of the chosen pass this rank must have."""
-        if chosen == NONE or self.plan.source_rank not in (None, rank):
+        if chosen == NONE:
             return 0
-        start, stop = segments[chosen]
-        if per_batch or self.plan.size is None or self.plan.source_rank is not None:
-            return stop - start
-        return min(stop - start, share(self.plan.size, self.dealing.world, rank))
+        found = self.plan.deal
+        used = np.flatnonzero(found.used[found.starts[rank] : found.starts[rank + 1]])
+        if not len(used):
+            return 0
+        return segments[chosen][1] - segments[chosen][0] if per_batch else int(used[-1]) + 1
 
     def _batch_size(self, shards: dict[int, Shard]) -> int:
         lengths = {
@@ -193,11 +181,11 @@ class _Resolver:
         least = max(1, sum(passes) // count)
         own = min(range(least, min(max(least, *passes), 4 * least) + 1), key=misfit)
         known = self.context.profile.batch_sizes
-        low, high = known.get(self.dealing.world) or next(iter(known.values()), (own, own))
+        low, high = known.get(self.world) or next(iter(known.values()), (own, own))
         usual = min(range(low, min(high, 4 * low) + 1), key=misfit)
         self.batches_are_usual &= not misfit(usual)
         # Training went on from here, so these are all the batches there were, whatever their size.
-        is_final = self.context.world_after is not None or self.dealing.world not in known
+        is_final = self.context.world_after is not None or self.world not in known
         return own if misfit(usual) and not misfit(own) and is_final and len(passes) == 1 else usual
 
     def _realigned(
@@ -208,7 +196,7 @@ class _Resolver:
         starts = [start for start, _ in segments]
         if len(segments) > 1 and length:
             sizes = [stop - start for start, stop in segments]
-            marks = shard.breaks or ([] if per_batch else repeats.starts_again(shard.values))
+            marks = shard.breaks or ([] if per_batch else twins.restarts(shard.values))
             if len(marks) == len(segments) - 1:
                 starts = [0, *marks]
             elif chosen != NONE and not (chosen == 0 and lag > 0):
@@ -242,15 +230,15 @@ class _Resolver:
             message = f"Rank {lacking[0]} lacks descriptions; its samples are known by position alone."
             self.notes.append(Note(message))
 
-    def _summary(self, metrics: list[Metric]) -> dict[str, Any]:
+    def _summary(self, metrics: list[Metric]) -> Summary:
         plan, profile = self.plan, self.context.profile
         leading = [self._placing(r, s[-1][1], [], s) for r, (s, _) in self.passes.items() if s]
         counts = np.bincount(_labels(tuple(leading), self.dealing).status, minlength=len(STATUSES)).tolist()
         complete = any(metric.complete for metric in metrics)
-        batches = [len(m.labels.used) / self.dealing.world for m in metrics if m.per_batch]
+        batches = [len(m.labels.used) / self.world for m in metrics if m.per_batch]
         is_short = max(batches) <= 2 if batches else profile.has_regular_steps
         return {
-            "world_size": self.dealing.world if plan.source_rank is None else self.lines.world,
+            "world_size": self.world,
             "passes": plan.choice.passes,
             "n_samples": max((len(m.labels.used) for m in metrics if not m.per_batch), default=counts[USED]),
             "n_expected": profile.size,
@@ -261,6 +249,7 @@ class _Resolver:
             "complete": complete,
             "sanity_check": self.context.may_be_sanity_check
             and (not plan.whole or (is_short and plan.choice.passes == 1)),
+            "doubt": plan.doubt or None,
         }
 
 
@@ -268,28 +257,28 @@ class _Resolver:
 def _labels(placings: tuple[_Placing, ...], dealing: _Dealing) -> Labels:
     columns = np.concatenate([np.empty((5, 0), np.int64), *(_label(p, dealing) for p in placings)], axis=1)
     rank, line, sample, status, description = columns
-    used = np.flatnonzero(status == USED)
-    if dealing.compact and not dealing.per_batch:
-        sample[used] = np.argsort(np.argsort(sample[used]))
-    return Labels(rank, line, sample, status, description, used)
+    return Labels(rank, line, sample, status, description, np.flatnonzero(status == USED))
 
 
 def _label(placing: _Placing, dealing: _Dealing) -> Ints:
     columns = np.full((5, placing.length), NONE, dtype=np.int64)
     rank, line, sample, status, description = columns
     rank[:], line[:], status[:] = placing.rank, np.arange(placing.length), SUPERSEDED
+    found = dealing.deal
+    repeat = DUPLICATE if found.sampler == COPIES else PADDING
     for index, (start, stop) in enumerate(placing.segments):
-        is_chosen = index == placing.chosen
-        if is_chosen:
-            status[start:stop] = DUPLICATE if placing.is_copy else USED
+        own = slice(*found.starts[placing.rank : placing.rank + 2]) if index == placing.chosen else slice(0)
         if dealing.per_batch:
+            if index == placing.chosen:
+                status[start:stop] = DUPLICATE if repeat == DUPLICATE and not found.used[own].any() else USED
             continue
         offset = line[start:stop] - start
-        world = dealing.world if is_chosen else dealing.other_world
-        position = offset if dealing.replicated else placing.rank + offset * world
+        position = offset if repeat == DUPLICATE else placing.rank + offset * dealing.other_world
         sample[start:stop] = position % dealing.size if dealing.size else position
-        if is_chosen and dealing.size and not placing.is_copy:
-            status[start:stop][position >= dealing.size] = PADDING
+        if index == placing.chosen:
+            count = min(stop - start, found.lengths[placing.rank])
+            sample[start : start + count] = found.sample[own][:count]
+            status[start : start + count] = np.where(found.used[own][:count], USED, repeat)
         first, end = placing.descriptions
         text = first + placing.described_from[index] + offset
         description[start:stop] = np.where(text < end, text, NONE)

@@ -3,13 +3,12 @@
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
 
 from runsift.shards.model import Floats, Ints
 
-# Twins usually agree to 1e-6. A looser match still counts, but for less: see `surprise`.
+# Twins usually agree to 1e-6. A looser match still counts, but for less: see `repeat_from`.
 TOLERANCE = 1e-3
-SAME_PASS_TOLERANCE = 3e-6
+CLOSE = 3e-6
 _FLOAT32_STEP = 1e-7
 
 
@@ -39,44 +38,70 @@ def resolution(row: Floats) -> float:
     return finest
 
 
-def surprise(heads: Floats, gaps: Floats, others: Floats, scale: Floats) -> tuple[float, NDArray[np.bool_]]:
-    """Bits of evidence that lines within `gaps` of `heads` are their twins, and which `others` are as near.
+def repeat_from(rows: Floats, size: int, scale: Floats, bits: float) -> bool:
+    """Whether the rows from `size` on repeat the first ones, as chance would once in 2**`bits` times."""
+    gaps = distance(rows[size:], rows[np.arange(len(rows) - size) % size], scale)
+    if gaps.max() > TOLERANCE:
+        return False
+    others, pairs = rows[: min(size, 128)], min(size, len(gaps), 32)
+    apart = distance(others[:pairs, None], others[None], scale)
+    near = apart <= np.maximum(2 * gaps[:pairs], CLOSE)[:, None]
+    for index, alike in enumerate(near):
+        # A tie in a column of few values is worth little, and a value that came before nothing.
+        if not alike[:index].any():
+            rarity = _by_chance(rows[index], gaps[index], apart[index][~alike]) if alike.sum() == 1 else 1
+            bits += np.log2(alike.mean() * rarity)
+    # Even round numbers identify samples if no two are equal.
+    return bool(bits <= 0 or (not gaps.any() and 8 <= size == len(np.unique(rows, axis=0))))
 
-    `others` starts with `heads`. A tie in a column of few values is worth little, as many lines share it.
-    """
-    apart = distance(heads[:, None], others[None], scale)
-    radius = np.maximum(2 * gaps, _FLOAT32_STEP)
-    near = apart <= np.maximum(radius, SAME_PASS_TOLERANCE)[:, None]
-    chance = near.sum(axis=1) / len(others)
-    for index in np.flatnonzero(near.sum(axis=1) == 1):
-        neighbours = np.sort(apart[index])[1:5]
-        count, reach = (len(neighbours), neighbours[-1]) if len(neighbours) else (1, 1.0)
-        step = resolution(heads[index])
-        if step < 1:
-            chance[index] *= min(1.0, count * max(radius[index], step) / reach)
-    return float(-np.log2(chance).sum()), near
+
+def twins_of(rows: Floats, index: int, most: int) -> Ints:
+    """The other rows that equal this one, unless it is a common value or chance would do as much."""
+    apart = distance(rows, rows[index])
+    alike = apart <= CLOSE
+    if not 1 < alike.sum() <= most or _by_chance(rows[index], apart[alike].max(), apart[~alike]) > 1e-3:
+        return np.empty(0, np.int64)
+    alike[index] = False
+    return np.flatnonzero(alike)
+
+
+def restarts(values: Floats) -> list[int]:
+    """Positions at which one file goes through its opening lines again."""
+    again = (np.flatnonzero(distance(values[1:], values[:1]) <= CLOSE) + 1).tolist()
+    if not again:
+        return []
+    certain = twins_of(values, 0, 32).tolist()
+    is_fine = resolution(values[0]) < 1 and len(again) < 32
+    second = distance(values[1:], values[1]) <= CLOSE
+
+    def opens_again(at: int) -> bool:
+        """Coarse values tell only if a long stretch comes again."""
+        count = min(4 if is_fine else 64, at, len(values) - at)
+        if count < (2 if is_fine else 6) or not second[at]:
+            return False
+        return distance(values[at : at + count], values[:count]).max() <= CLOSE and is_telling(
+            values[:count], 1
+        )
+
+    return [at for at in again if at in certain or opens_again(at)]
 
 
 def is_telling(rows: Floats, copies: int) -> bool:
-    """Whether so many other ranks could hardly have these very lines by chance."""
-    found = labels(rows)
-    distinct = len(np.unique(found))
+    """Whether these very lines could hardly come so many more times by chance."""
+    distinct = len(np.unique(rows, axis=0))
     if distinct >= max(4, len(rows) // 2) or (
         distinct > 1 and resolution(rows[0]) * resolution(rows[-1]) < 1e-4
     ):
         return True
     # Sorted classes are alike on all ranks of a sampler too, but they seldom change.
-    changes = np.count_nonzero(np.diff(found))
+    changes = np.count_nonzero(distance(rows[1:], rows[:-1]))
     return bool(changes >= 4 and changes * copies >= 10)
 
 
-def labels(rows: Floats) -> Ints:
-    """A number for each row, shared by rows that agree to within rounding."""
-    found = np.zeros(len(rows), dtype=np.int64)
-    varied = rows[:, np.flatnonzero(distance(rows.T[:, :, None], rows[0][:, None, None]).any(axis=1))]
-    for column in varied.T[:: max(1, varied.shape[1] // 4)]:
-        order = np.lexsort((column, found))
-        ordered = column[order, None]
-        is_new = (distance(ordered[1:], ordered[:-1]) > SAME_PASS_TOLERANCE) | (np.diff(found[order]) != 0)
-        found[order] = np.concatenate([[0], np.cumsum(is_new)])
-    return found
+def _by_chance(row: Floats, gap: float, others_apart: Floats) -> float:
+    """How many rows would lie this near by chance, going by the nearest others."""
+    if (step := resolution(row)) == 1:
+        return 1.0
+    nearest = np.sort(others_apart)[:4]
+    count, reach = (len(nearest), nearest[-1]) if len(nearest) else (1, 1.0)
+    return float(min(1.0, count * max(2 * gap, step) / reach))

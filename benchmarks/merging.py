@@ -1,0 +1,62 @@
+"""How often a merge is exact, reported or silently wrong, over seeded layouts with known answers."""
+
+import argparse
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.deals import Batches
+from benchmarks.layouts import DESCRIPTIONS, JUDGED_STEP, Case, modelled_deals, real_deals
+from benchmarks.report import print_table
+from runsift import shards
+from runsift.logfiles.listing import list_run
+from runsift.settings import Settings
+from runsift.store.frames import RunStore
+from runsift.store.layout import Layout
+
+OUTCOMES = ("exact", "reported", "silently wrong")
+
+
+def outcome(case: Case, first: Batches, last: Batches) -> str:
+    """Reported is in doubt or incomplete, whether or not the numbers are right."""
+    with tempfile.TemporaryDirectory() as folder:
+        truth = case.write(Path(folder, "run"), first, last)
+        store = RunStore(Layout(Path(folder, "results")), "run")
+        shards.update(list_run(Path(folder, "run")), store, Settings())
+        found = store.read("evaluations").filter(step=JUDGED_STEP).row(0, named=True)
+        n, mean = store.read("stats").filter(step=JUDGED_STEP).select("n", "mean").row(0)
+    if found["doubt"] or not found["complete"]:
+        return "reported"
+    return "exact" if n == len(truth) and np.isclose(mean, truth.mean(), rtol=1e-9) else "silently wrong"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.merging", description=__doc__)
+    parser.add_argument("--layouts", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0, help="of the first layout")
+    parser.add_argument("--python", default=sys.executable, help="an interpreter with torch and accelerate")
+    arguments = parser.parse_args()
+    cases = [Case.drawn(arguments.seed + index) for index in range(arguments.layouts)]
+    requests = [request for case in cases for request in case.requests()]
+    deals = real_deals(requests, arguments.python)
+    print(f"Dealt by {'torch and accelerate' if deals else 'models of the samplers'}.\n")
+    deals = deals or modelled_deals(requests)
+    results = {case: outcome(case, *deals[2 * index : 2 * index + 2]) for index, case in enumerate(cases)}
+    counts = Counter((c.descriptions, c.history == "one pass", result) for c, result in results.items())
+    rows = (
+        [name, "one" if single else "two", *(str(counts[name, single, result]) for result in OUTCOMES)]
+        for name in DESCRIPTIONS
+        for single in (True, False)
+    )
+    totals = Counter(results.values())
+    header = ("Descriptions", "Passes", *map(str.capitalize, OUTCOMES))
+    print_table(header, [*rows, ["all", "", *(str(totals[result]) for result in OUTCOMES)]])
+    for case in (case for case, result in results.items() if result == "silently wrong"):
+        print(f"- {case}")
+
+
+if __name__ == "__main__":
+    main()
