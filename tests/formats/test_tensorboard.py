@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.tensor_pb2 import TensorProto
 from tensorboard.plugins.histogram.summary_v2 import histogram_pb
 from tensorboard.summary import Writer
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
@@ -134,3 +135,15 @@ def test_the_fast_path_equals_the_plain_one(scratch, events, flip):
     with patch.object(file, "decode_bulk", lambda data: None):
         plain = formats.read(path, "tensorboard")
     assert repr(fast.points.rows()) == repr(plain.points.rows()) and fast.problems == plain.problems
+
+
+@pytest.mark.parametrize("bits", [8, 16, 32, 64])
+def test_unsigned_tensors(parse, bits):
+    event = Event(wall_time=1.7e9, step=1)
+    listed = TensorProto(dtype=f"DT_UINT{bits}")
+    packed = TensorProto(dtype=listed.dtype, tensor_content=b"\xff" * (bits // 8))
+    getattr(listed, "int_val" if bits < 32 else f"uint{bits}_val").append(2**bits - 1)
+    for tag, tensor in (("listed", listed), ("packed", packed)):
+        event.summary.value.add(tag=tag, tensor=tensor)
+    points = parse(event_record(event.SerializeToString()), NAME).points
+    assert points["value"].to_list() == [float(2**bits - 1)] * 2

@@ -1,7 +1,9 @@
 import json
 import os
+import struct
 import subprocess
 import sys
+import zlib
 from unittest.mock import patch
 
 import polars as pl
@@ -110,3 +112,11 @@ def test_the_fast_path_equals_the_plain_one(row, nested):
     with patch.object(items, "_flat_numbers", lambda *_: None):
         plain = items.numbers(field, 1)
     assert repr(items.numbers(field, 1)) == repr(plain)
+
+
+def test_records_of_an_unknown_kind_are_counted_and_a_cut_one_has_its_offset(parse):
+    # Field 99, which holds an empty message.
+    payload = b"\x9a\x06\x00"
+    fragment = struct.pack("<IHB", zlib.crc32(b"\x01" + payload), len(payload), 1) + payload
+    cut, unknown = parse(b":W&B\xe1\xbe\0" + 2 * fragment + fragment[:-1], "run-a.wandb").problems
+    assert "from byte 27 on" in cut.message and "2 records of an unknown kind" in unknown.message

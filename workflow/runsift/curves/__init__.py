@@ -43,8 +43,9 @@ def _resolve(store: RunStore, pieces: Sequence[Piece], settings: Settings) -> li
     if not pieces and not any(store.layout.curves(store.run).glob("*.parquet")):
         return []
     # Imported here, as most jobs bring news of shards or text logs alone.
+    from runsift.curves.gaps import report_gaps
     from runsift.curves.keys import assign_keys
-    from runsift.curves.numbering import number_on
+    from runsift.curves.numbering import number_on, number_unstepped
     from runsift.curves.output import write_curves
     from runsift.curves.points import FilePoints
     from runsift.curves.printed import Twins
@@ -52,6 +53,7 @@ def _resolve(store: RunStore, pieces: Sequence[Piece], settings: Settings) -> li
     from runsift.curves.timeline import Timeline
 
     logs = [FilePoints(store, piece) for piece in pieces]
+    problems = list(dict.fromkeys(number_unstepped(logs)))
     number_on(logs)
     logged = [log for log in logs if log.piece.format != PRINTED]
     printed = [log for log in logs if log.piece.format == PRINTED]
@@ -73,4 +75,5 @@ def _resolve(store: RunStore, pieces: Sequence[Piece], settings: Settings) -> li
     store.write("series", write_curves(store, logs, split_keys(logged + printed, settings.curves)))
     restarts = (restart._asdict() for timeline in timelines for restart in timeline.restarts)
     store.write("restarts", from_rows("restarts", restarts))
-    return [doubt for timeline in timelines for doubt in timeline.doubts.values()]
+    problems += [doubt for timeline in timelines for doubt in timeline.doubts.values()]
+    return [*problems, *report_gaps(logs)]

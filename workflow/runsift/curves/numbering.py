@@ -1,10 +1,33 @@
-"""Numbering rows on from file to file, where a writer logs no axis."""
+"""Numbering points in their order, from file to file, where a writer logs no axis."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from runsift.curves.points import FilePoints
+import numpy as np
+
+from runsift.curves.points import Curve, FilePoints, curves_of
 from runsift.formats import PRINTED
+from runsift.problems import Problem
+
+
+def number_unstepped(logs: Sequence[FilePoints]) -> Iterator[Problem]:
+    """A logger that is given no step writes 0 every time. Such a curve counts its rows instead."""
+    curves = [curve for curve in curves_of(logs) if curve.track.unit == "step"]
+    stepped = [curve for curve in curves if curve.high > 0 and not curve.key.startswith("system/")]
+    for curve in curves:
+        if len(curve) > 1 and curve.low == curve.high == 0 and _spans_training(curve, stepped):
+            curve.move(np.arange(len(curve)), "row")
+            message = "Points that were all logged at step 0 are numbered in their order."
+            yield Problem(curve.log.piece.source, message, "info")
+
+
+def _spans_training(curve: Curve, stepped: list[Curve]) -> bool:
+    """Tells a curve from the batches of one evaluation, which also share their step."""
+    if not stepped:
+        return True
+    times, training = curve.times, max(stepped, key=len).times
+    shared = min(times[-1], training[-1]) - max(times[0], training[0])
+    return bool(len(curve) > 2 and shared > (training[-1] - training[0]) / 2 > 0)
 
 
 def number_on(logs: Sequence[FilePoints]) -> None:
@@ -12,7 +35,9 @@ def number_on(logs: Sequence[FilePoints]) -> None:
     offsets: dict[object, int] = defaultdict(int)
     copies: dict[object, int] = {}
     for log in logs:
-        writer = log.piece.format, log.scope, log.process
+        # MLflow writes a file for each key.
+        key = log.curves[0].key if log.piece.format == "mlflow" else None
+        writer = log.piece.format, log.scope, log.process, key
         counted = [curve for curve in log.curves if curve.track.unit == "row"]
         offset = offsets[writer]
         if log.piece.format == PRINTED:

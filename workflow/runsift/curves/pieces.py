@@ -49,6 +49,8 @@ class Piece:
     tracks: list[Track] = field(default_factory=list)
     # The rows before which the writer itself marked a restart.
     marks: list[int] = field(default_factory=list)
+    # The step from which each of these marks gives up what was logged before.
+    mark_steps: list[int] = field(default_factory=list)
     # When a file that repeats the whole history was written. Such files have no other order.
     copied_at: int | None = None
     extent: Extent | None = None

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from runsift.formats import PRINTED
+from runsift.formats.tabular.names import exported_tag
 from runsift.text import natural
 
 _ROTATED = re.compile(
@@ -29,7 +30,7 @@ _GENERIC = re.compile(
 _STAGE = re.compile(
     r"(?<![A-Za-z])(?i:train(?:ing)?|val(?:id(?:ation)?)?|eval(?:uation)?|test(?:ing)?)(?![a-z])"
 )
-TABLES = ("csv", "jsonl")
+TABLES = ("csv", "jsonl", "json", "parquet")
 
 
 class Origin(NamedTuple):
@@ -50,7 +51,8 @@ def place_of(source: str, format: str) -> Origin:
         names = names[: max(names.index("metrics") - 2, 0)]
     names = [name for name in names if not _LOGGER_FOLDER.fullmatch(name.lower())]
     if format in TABLES:
-        names.append(file.rpartition(".")[0] or file)
+        # Downloads from TensorBoard are named after the run, and then after the key.
+        names.append(file.partition("-tag-")[0] if exported_tag(file) else file.rpartition(".")[0] or file)
     # An event file's name holds the host's, which may look like a worker's.
     processes = _PROCESS.findall("/".join(names).lower()) or _RANK.findall(file.lower())
     without = re.compile(_PROCESS.pattern, re.IGNORECASE)

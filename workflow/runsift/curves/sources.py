@@ -159,6 +159,7 @@ def _read(name: str, listing: Listing, store: RunStore, sources: Sources, settin
     if piece.rows:
         piece.head = digest(piece.tracks[0], read_chunk(store, piece.chunks[0], "step", "value").row(0))
         piece.marks = [restart.position for restart in reading.restarts]
+        piece.mark_steps = [restart.step for restart in reading.restarts]
         piece.copied_at = listing.files[name].mtime_ns if reading.full_copy else None
     pieces = [piece]
     if format == formats.TEXT:

@@ -27,6 +27,8 @@ class Stretch:
     lead: Curve
     # The writer marked its beginning as a restart.
     declared: bool = False
+    # The step that the writer's mark names.
+    purge_step: int | None = None
 
     @cached_property
     def period(self) -> tuple[float, float] | None:
@@ -69,7 +71,9 @@ def stretches_of(log: FilePoints) -> Iterator[Stretch]:
         for start, part in zip(edges, parts, strict=False):
             lead = max(part.values(), key=weight)
             declared = any(start <= mark <= lead.rows[0] for mark in log.piece.marks)
-            yield Stretch(log, process, part, lead, declared)
+            marks = zip(log.piece.marks, log.piece.mark_steps, strict=False)
+            purges = (step for mark, step in marks if start <= mark <= lead.rows[0])
+            yield Stretch(log, process, part, lead, declared, min(purges, default=None))
 
 
 def _merged(parts: list[Curve]) -> Curve:

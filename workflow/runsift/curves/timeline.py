@@ -66,12 +66,16 @@ class Timeline:
             return
         evidence = max((curve for key in shared for curve in start.curves(key)), key=weight)
         new = start.curves(evidence.key)
-        step = min(curve.low for curve in new)
+        first = min(curve.low for curve in new)
+        purges = [stretch.purge_step for stretch in start.stretches if stretch.purge_step is not None]
+        step = min(first, *purges) if purges else first
         passed = [old for old in self._holders[evidence.key] if old.curves[evidence.key].high >= step]
         trained = [old for old in passed if _trains_again(start, evidence, old)]
         if trained and evaluates(evidence) and self._after_training(start):
             trained = []
         overlap = self._overlap(start, evidence, trained) if trained else Overlap.NONE
+        if trained and step < first:
+            overlap = Overlap.RESTART
         if overlap is Overlap.UNCLEAR:
             if self.ambiguous != "restart" and not any(s.declared for s in start.stretches):
                 self._doubt(evidence, step, max(old.curves[evidence.key].high for old in trained))

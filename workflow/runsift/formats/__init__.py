@@ -14,10 +14,11 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from runsift.formats import readers
-from runsift.formats.head import read_head
+from runsift.formats.head import Head, read_head
 from runsift.formats.options import DEFAULTS, ReadOptions
 from runsift.formats.options import options_for as options_for
 from runsift.formats.parts import MANY_RUNS
+from runsift.formats.tabular.likeness import objection
 from runsift.logfiles.files import NotAFileError
 from runsift.problems import InputError
 
@@ -35,25 +36,29 @@ COMPANIONS = {"mlflow_run": ("params", "tags")}
 
 _OTHER_KINDS = re.compile(
     r"\.(ckpt|pth?|bin|safetensors|distcp|onnx|pb|keras|h5|hdf5|nc|grib2?|np[yz]|pkl|pickle|joblib|msgpack"
-    r"|parquet|arrow|tfrecords?|xlsx?|png|jpe?g|gif|svg|webp|bmp|tiff?|pdf|mp[34]|avi|wav|flac"
+    r"|arrow|tfrecords?|xlsx?|png|jpe?g|gif|svg|webp|bmp|tiff?|pdf|mp[34]|avi|wav|flac"
     r"|zip|tar|tgz|tar\.gz|py[ci]?|ipynb|sh|sbatch|so|md|rst|html?|css|js|xml|toml|ya?ml|ini|cfg|lock"
     r"|patch|diff|tmp|swp|bak)$",
     re.IGNORECASE,
 )
 _OTHER_FILES = re.compile(
-    r"(^|/)(config_tree\.log|tags\.log|wandb-[\w-]+\.jsonl?|requirements\.txt|\.[^/]*)$"
+    r"(^|/)(config_tree\.log|tags\.log|wandb-(?!history)[\w-]+\.jsonl?|requirements\.txt|\.[^/]*)$"
     r"|(^|/)(wandb|(offline-)?run-[^/]+)/(logs/)?(core-)?debug[^/]*\.log$"
     r"|(^|/)batch_info/([^/]+/)*rank_\d+\.txt$"
     r"|(^|/)step_\d+/([^/]+/)+[^/]*_rank\d+\.(csv|txt)$"
     r"|\.zarr/"
 )
+# MLflow names a file after its metric, which may end in the code of a language.
+_METRIC_NAME = re.compile(r"(^|/)metrics/.*\.(pt|so|sh|nc)$")
 
 
 def may_hold_logs(relative_name: str) -> bool:
     """Whether a file is worth opening, by its name alone."""
     if _OTHER_FILES.search(relative_name):
         return False
-    return not _OTHER_KINDS.search(relative_name) or f"/{relative_name}".endswith("/meta.yaml")
+    if not _OTHER_KINDS.search(relative_name):
+        return True
+    return f"/{relative_name}".endswith("/meta.yaml") or bool(_METRIC_NAME.search(relative_name))
 
 
 def sniff(path: Path, options: ReadOptions = DEFAULTS) -> str | None:
@@ -66,8 +71,47 @@ def sniff(path: Path, options: ReadOptions = DEFAULTS) -> str | None:
         return None
     if options.reader:
         return options.reader
+    if _is_copy_of_wandb_log(path):
+        return None
     head = replace(head, options=options)
     return next((name for name, reader in _readers().items() if reader.recognise(head)), None)
+
+
+def why_not(path: Path, options: ReadOptions = DEFAULTS) -> str:
+    """A sentence that says why `sniff` takes a file for no log."""
+    if not may_hold_logs(path.as_posix()):
+        return "Its name is not that of a log. To read it, name a reader for it in `curves.files`."
+    try:
+        head = replace(read_head(path), options=options)
+        samplers = [reader.first_rows for reader in _readers().values() if hasattr(reader, "first_rows")]
+        rows = next((rows for sampler in samplers if (rows := sampler(head)) is not None), None)
+    except OSError as error:
+        return f"Cannot read it: {error.strerror}."
+    if _is_copy_of_wandb_log(path):
+        return "The .wandb file of the same run holds the same history, and is read instead."
+    if rows is not None:
+        return objection(rows, path, options.step) or "Its tables hold settings or results, not curves."
+    return _what_it_is(head)
+
+
+def _what_it_is(head: Head) -> str:
+    if not head.data.strip():
+        return "It is empty."
+    if head.data.startswith(b"PAR1"):
+        return "It is a Parquet file with no column for a step or a loss, or one that is cut short."
+    if not head.text:
+        return "It is a binary file of no known format."
+    if head.text.lstrip().startswith(("{", "[")):
+        return "It is JSON with no list of steps or values, such as a config or a summary, or it is damaged."
+    if head.path.suffix.lower() in (".csv", ".tsv"):
+        return "It has no header line with rows of numbers under it."
+    return "It is text with no table, log records or printed curves. `curves.printed` can describe its lines."
+
+
+def _is_copy_of_wandb_log(path: Path) -> bool:
+    return path.name == "wandb-history.jsonl" and any(
+        any(folder.glob("*.wandb")) for folder in path.absolute().parents[:2]
+    )
 
 
 def prints_curves(path: Path, options: ReadOptions = DEFAULTS) -> bool:

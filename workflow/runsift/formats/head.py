@@ -15,8 +15,8 @@ from runsift.logfiles.text import decode
 _HEAD_BYTES = 32 * 2**10
 _HEAD_LINES = 200
 _FEWEST_LINES = 4
-# A crash can leave zeros after a whole line, but nowhere else.
-_BINARY = re.compile(r"(?<![\n\0])\0|^\0")
+# A crash can leave zeros after a whole line, and a text cell may hold a stray one.
+_BINARY = re.compile(r"\A\0|[\x01-\x06]\0|[^\n\0]\0++[^\n\0]++\0")
 
 
 @dataclass(frozen=True)

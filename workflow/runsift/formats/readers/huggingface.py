@@ -23,7 +23,9 @@ _BATCH_ROWS = 50_000
 
 
 def recognise(head: Head) -> bool:
-    return head.text.lstrip().startswith("{") and bool(_HISTORY.search(head.text))
+    found = head.text.lstrip().startswith("{") and _HISTORY.search(head.text)
+    # JSON lines may end in a summary that repeats their rows.
+    return bool(found and "}\n{" not in head.text[: found.start()].replace("\r", ""))
 
 
 def read(path: Path, reading: Reading) -> None:

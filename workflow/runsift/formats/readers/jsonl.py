@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from runsift.formats.head import Head
 from runsift.formats.source import CUT_SHORT, Lines, read_lines
-from runsift.formats.tabular.likeness import holds_curves
-from runsift.formats.tabular.names import LONGEST_KEY
+from runsift.formats.tabular.likeness import Row, holds_curves, row_of
 
 if TYPE_CHECKING:
     from runsift.formats.reading import Reading
@@ -28,16 +27,20 @@ _JOINT = re.compile(r'(?<![:\[,\s])\s*+(?=\{")')
 
 
 def recognise(head: Head) -> bool:
+    return holds_curves(first_rows(head), head.path, head.options.step)
+
+
+def first_rows(head: Head) -> list[Row] | None:
     lines = [line for line in head.lines if line.strip()]
     objects = [line for line in lines if line.lstrip().startswith("{")]
     # A lone object in a .json file is a summary or a config, unless a writer ended it as a line.
     is_document = len(lines) == 1 and head.path.suffix == ".json" and not head.text.endswith("\n")
     if is_document or not objects or 2 * len(objects) < len(lines):
-        return False
+        return None
     records = [record for line in objects for record in _salvage(line, json.loads)]
-    if any("log_history" in record for record in records):
-        return False
-    return holds_curves([row for record in records if (row := dict(_cells(record)))], head.path)
+    if not records or "log_history" in records[0]:
+        return None
+    return [row for record in records if (row := row_of(record))]
 
 
 def read(path: Path, reading: Reading) -> None:
@@ -92,15 +95,3 @@ def _salvage(line: str, parse: Parser) -> list[Record]:
     line = _MISSPELT.sub(lambda found: found[1] or _MENDED[found.lastindex], line)
     parts = (_parse(part.strip("\0\ufeff, "), parse) for part in _JOINT.split(line))
     return [record for record in parts if record is not None]
-
-
-def _cells(record: Record, prefix: str = "") -> Iterator[tuple[str, float | str]]:
-    for key, value in record.items():
-        if isinstance(value, dict):
-            if len(prefix) + len(key) < LONGEST_KEY // 2:
-                yield from _cells(value, f"{prefix}{key}.")
-        elif value is not None:
-            try:
-                yield prefix + key, float(str(value))
-            except ValueError:
-                yield prefix + key, str(value)

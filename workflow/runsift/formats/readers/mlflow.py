@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # Old clients wrote no step, and new ones may add a data set's name and digest. The copy that a logged model
 # keeps has a run's id there instead, and does not match.
-_LINE = r"^(?P<time>-?\d+) (?P<value>\S+)(?: (?P<step>-?\d+)(?: \S+ \S+)?)? *$"
+_LINE = r"^(?P<time>-?\d+) (?P<value>\S+)(?: (?P<step>-?\d+)(?: (?P<dataset>\S+) \S+)?)? *$"
 
 
 def recognise(head: Head) -> bool:
@@ -44,6 +44,7 @@ def read(path: Path, reading: Reading) -> None:
             .cast(pl.Int64, strict=False)
             .fill_null(pl.int_range(pl.len()) + piece.first_line - 1),
             step_unit=pl.when(pl.col("step").is_null()).then(pl.lit("row")).otherwise(pl.lit("step")),
+            stage=pl.col("dataset"),
             wall_time=pl.col("time").cast(pl.Float64, strict=False) / 1000,
             value=pl.col("value").cast(pl.Float64, strict=False),
         )

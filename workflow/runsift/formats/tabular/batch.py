@@ -54,11 +54,18 @@ class Batch:
         """Each row's value in the first of the wanted columns that has one."""
         axis = None
         for name, column in self.find(wanted):
-            values = self.cells.numbers(column)
+            values = self._counter(column)
             if self.passes(name, values, test):
                 axis = values if axis is None else np.where(np.isnan(axis), values, axis)
                 self.is_series[column] = keep
         return axis
+
+    def _counter(self, column: int) -> Floats:
+        values = self.cells.numbers(column)
+        if (self.cells.text_column == column).any():
+            counted = self.cells.texts(column).str.extract(names.OUT_OF).cast(pl.Float64).to_numpy()
+            return np.where(np.isnan(values), counted, values)
+        return values
 
     def labels(self) -> dict[str, pl.Series]:
         labels = {}

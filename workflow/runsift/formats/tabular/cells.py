@@ -77,6 +77,22 @@ def from_records(records: Sequence[dict[str, Any]]) -> Cells:
     )
 
 
+def from_frame(frame: pl.DataFrame) -> Cells:
+    """Cells of a table with typed columns. Dates are text, and booleans are no cells."""
+    numeric = [index for index, kind in enumerate(frame.dtypes) if kind.is_numeric()]
+    spelt = (pl.String, pl.Categorical, pl.Enum, pl.Datetime, pl.Date)
+    textual = [index for index, kind in enumerate(frame.dtypes) if isinstance(kind, spelt)]
+
+    def filled(columns: list[int], kind: type[pl.DataType]) -> tuple[Indices, Indices, pl.Series]:
+        cells = pl.concat([pl.Series(dtype=kind), *(frame.to_series(i).cast(kind) for i in columns)])
+        present = cells.is_not_null().to_numpy().reshape(len(columns), len(frame))
+        row, place = np.nonzero(present.T)
+        return row, np.array(columns, np.intp)[place], cells.gather(place * len(frame) + row)
+
+    row, column, value = filled(numeric, pl.Float64)
+    return Cells(len(frame), frame.columns, row, column, value.to_numpy(), *filled(textual, pl.String))
+
+
 _KINDS: dict[type, int] = {int: 0, float: 0, str: 1, bool: 2, list: 2, type(None): 2}
 
 

@@ -27,6 +27,7 @@ from runsift.formats.tabular.header import (
     opens_header,
 )
 from runsift.formats.tabular.numbers import Spelling
+from runsift.formats.tabular.records import whole_records
 from runsift.formats.tabular.table import Table
 from runsift.logfiles.delimited import split
 from runsift.problems import InputError
@@ -36,7 +37,7 @@ _HEADER_CHANGES = 5000
 
 
 def read_delimited(path: Path, reading: Reading) -> None:
-    pieces = read_lines(path, reading)
+    pieces = whole_records(read_lines(path, reading))
     first: list[Lines] = []
     lines: list[str] = []
     for piece in pieces:

@@ -28,50 +28,110 @@ _DATA_WORDS = {
     *("data", "dataset", "datasets", "raw", "input", "inputs", "features", "labels", "annotations"),
     *("pred", "preds", "prediction", "predictions", "submission", "forecast", "trajectory", "observations"),
 }
+_SETTING = "If it holds curves, name its step column in `curves.files`."
+_NO_AXIS = f"No column counts steps or epochs, and its names are not those of training metrics. {_SETTING}"
+_DATA_SET = f"It looks like a data set: few of its columns, or none, are named as metrics. {_SETTING}"
 
 
-def holds_curves(rows: Sequence[Row], path: Path) -> bool:
-    """`rows` leave out empty cells, and hold text only where a cell is no number."""
-    columns: dict[str, list[float | str]] = defaultdict(list)
-    for row in rows:
-        for name, value in row.items():
-            columns[name].append(value)
-    numeric = {name for name, values in columns.items() if any(isinstance(v, float) for v in values)}
-    axes = sorted(name for name in numeric if names.is_axis(name))
-    series = {name for name in numeric.difference(axes) if names.plain(name) not in ("", *names.CLOCKS)}
-    if not series:
-        return False
-    if "step_unit" in columns:
-        return True
+def row_of(record: Mapping[str, object], prefix: str = "") -> dict[str, float | str]:
+    """A JSON object as a row. Nested keys are joined by dots."""
+    row: dict[str, float | str] = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            if len(prefix) + len(key) < names.LONGEST_KEY // 2:
+                row |= row_of(value, f"{prefix}{key}.")
+        elif value is not None:
+            try:
+                row[prefix + key] = float(str(value))
+            except ValueError:
+                row[prefix + key] = str(value)
+    return row
 
-    varied = {names.plain(name): len(set(values)) for name, values in columns.items()}
-    varied = {name: count for name, count in varied.items() if count > 1}
-    if "value" in map(names.plain, series):
-        keys = [name for name in columns if names.plain(name) in names.KEYS and name not in numeric]
-        series.update(str(value) for name in keys for value in columns[name])
-        varied = {name: count for name, count in varied.items() if name not in names.KEYS}
-    if any(_PER_SAMPLE.fullmatch(name) for name in varied):
-        return False
 
-    metrics = sum(any(map(_METRIC.search, names.words(name))) for name in series)
-    named_as_log = bool(names.words(path.name) & _LOG_WORDS)
-    has_loss = any("loss" in name.lower() for name in series)
-    per_run = [count for name, count in varied.items() if _PER_RUN.fullmatch(name)]
-    if not any(_counts_up(rows, axis) for axis in axes):
-        # A counter that has not moved yet, or none at all: only the names can tell.
-        if per_run or len(rows) < 2 or _named_as_data(path):
-            return False
-        if named_as_log:
-            return metrics > 0 and (has_loss or bool(axes) or 2 * metrics >= len(series))
-        return not axes and has_loss and 2 * metrics >= len(series)
-    if len(rows) in per_run and not named_as_log:
-        return False
-    if named_as_log or (metrics and (has_loss or 2 * metrics > len(series) or not _named_as_data(path))):
+def holds_curves(rows: Sequence[Row] | None, path: Path, step: str | None = None) -> bool:
+    return rows is not None and objection(rows, path, step) is None
+
+
+def objection(rows: Sequence[Row], path: Path, step: str | None = None) -> str | None:
+    """Why the rows are no curves, as a sentence. `step` is the column that the settings name as the axis.
+
+    `rows` leave out empty cells, and hold text only where a cell is no number.
+    """
+    table = _Columns(rows)
+    if not table.series:
+        return "It has no column of numbers to draw."
+    if "step_unit" in table.values or (step and names.plain(step) in map(names.plain, table.numeric)):
+        return None
+    if per_sample := next(filter(_PER_SAMPLE.fullmatch, table.varied), None):
+        return f"Its rows are samples, not steps: the column {per_sample!r} varies."
+    per_run = {name: count for name, count in table.varied.items() if _PER_RUN.fullmatch(name)}
+    counts_up = any(_counts_up(table.rows, axis) for axis in table.axes)
+    for name, count in per_run.items():
+        if not counts_up or (count == len(rows) and not _named_as_log(path)):
+            return f"Its rows are runs, not steps: the column {name!r} varies."
+    if counts_up:
+        return None if _fits_with_axis(table, path) else _DATA_SET
+    return None if _fits_without_axis(table, path) else _NO_AXIS
+
+
+class _Columns:
+    """The sampled rows by column, and what part each column plays."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.rows = [{name: _counted(name, value) for name, value in row.items()} for row in rows]
+        self.values: dict[str, list[float | str]] = defaultdict(list)
+        for row in self.rows:
+            for name, value in row.items():
+                self.values[name].append(value)
+        self.numeric = {name for name, own in self.values.items() if any(isinstance(v, float) for v in own)}
+        self.axes = sorted(filter(names.is_axis, self.numeric))
+        others = self.numeric.difference(self.axes)
+        self.series = {name for name in others if names.plain(name) not in ("", *names.CLOCKS)}
+        counts = ((names.plain(name), len(set(own))) for name, own in self.values.items())
+        self.varied = {name: count for name, count in counts if count > 1}
+        if "value" in map(names.plain, self.series):
+            keys = [name for name in self.values.keys() - self.numeric if names.plain(name) in names.KEYS]
+            self.series.update(str(value) for name in keys for value in self.values[name])
+            self.varied = {name: count for name, count in self.varied.items() if name not in names.KEYS}
+        self.metrics = sum(map(is_metric, self.series))
+        self.has_loss = any("loss" in name.lower() for name in self.series)
+        known = (*names.CLOCKS, *names.STAGES, *names.KEYS, "dataset", "stream", "channel")
+        self.has_text = any(names.plain(name) not in known for name in self.values.keys() - self.numeric)
+
+
+def is_metric(name: str) -> bool:
+    return any(map(_METRIC.search, names.words(name)))
+
+
+def _counted(name: str, value: float | str) -> float | str:
+    found = isinstance(value, str) and names.is_axis(name) and re.match(names.OUT_OF, value)
+    return float(found[1]) if found else value
+
+
+def _fits_with_axis(table: _Columns, path: Path) -> bool:
+    mostly = table.has_loss or 2 * table.metrics > len(table.series)
+    if _named_as_log(path) or names.exported_tag(path.name) or (table.metrics and mostly):
         return True
     # One file a stream has no telling names, but neither has it a data set's text columns or place.
-    known = (*names.CLOCKS, *names.STAGES, *names.KEYS, "dataset", "stream", "channel")
-    has_text = any(names.plain(name) not in known for name in columns.keys() - numeric)
-    return not has_text and not _named_as_data(path) and path.stem not in ("train", "test")
+    is_stream = not table.has_text and path.stem not in ("train", "test")
+    return bool(table.metrics or is_stream) and not _named_as_data(path)
+
+
+def _fits_without_axis(table: _Columns, path: Path) -> bool:
+    """A counter that has not moved yet, or none at all: only the names can tell."""
+    mostly = 2 * table.metrics >= len(table.series)
+    if _named_as_data(path):
+        return False
+    if not _named_as_log(path):
+        return len(table.rows) > 1 and not table.axes and table.has_loss and mostly
+    if table.metrics and (table.has_loss or table.axes or mostly):
+        return True
+    only_numbers = table.numeric == table.values.keys()
+    return path.stem.lower() in ("metrics", "history", "scalars") and only_numbers and len(table.rows) > 1
+
+
+def _named_as_log(path: Path) -> bool:
+    return bool(names.words(path.name) & _LOG_WORDS)
 
 
 def _named_as_data(path: Path) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-STEPS = ("trainer_global_step", "global_step", "step", "iteration", "iter")
+STEPS = ("trainer_global_step", "global_step", "global_step_max_steps", "step", "iteration", "iter")
 # These may as well be a setting or a measurement, so they count only if they rise, and stay series too.
 LIKELY_STEPS = (
     *("current_steps", "current_step", "train_global_step", "global_steps", "train_step", "training_step"),
@@ -29,6 +29,11 @@ KEYS = ("key", "tag", "metric", "name")
 # The heading over the axes and totals in a two-line header.
 NO_STREAM = "global"
 
+# A counter with its total, such as `10/100`.
+OUT_OF = r"^\s*(\d+)\s*/\s*\d+\s*$"
+# TensorBoard's web page names the download of one curve after its run and tag.
+_EXPORT = re.compile(r"run[-_].*?-tag-(.+?)(?: ?\(\d+\))?\.(?:csv|json)")
+
 _AXES = frozenset((*STEPS, *LIKELY_STEPS, *SAMPLES, *EPOCHS, *LIKELY_EPOCHS))
 LONGEST_KEY = 1000
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -46,6 +51,11 @@ def words(name: str) -> set[str]:
 
 def is_axis(name: str) -> bool:
     return len(name) < 40 and plain(name) in _AXES
+
+
+def exported_tag(file_name: str) -> str | None:
+    found = _EXPORT.fullmatch(file_name)
+    return found[1] if found else None
 
 
 def rises(values: Sequence[float]) -> bool:

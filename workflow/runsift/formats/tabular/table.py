@@ -23,6 +23,7 @@ class Table:
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
+        self.tag = names.exported_tag(reading.file.rpartition("/")[2])
         self.rows = 0
         self.highest_epoch = np.nan
         self.times_training = False
@@ -46,7 +47,8 @@ class Table:
 
         kept = np.flatnonzero(batch.is_series[cells.column])
         row, column = cells.row[kept], cells.column[kept]
-        key = pl.Series(cells.names, dtype=NAME).gather(column)
+        keys = [self.tag if self.tag and name == "Value" else name for name in cells.names]
+        key = pl.Series(keys, dtype=NAME).gather(column)
         if named is not None or place is not None:
             is_value = pl.Series(column == batch.columns.get("value", -1))
             own = pl.Series([None], dtype=NAME) if named is None else named.cast(NAME).gather(row)
@@ -65,13 +67,7 @@ class Table:
         epoch = batch.axis(names.EPOCHS, _is_anything)
         if epoch is None:
             epoch = batch.axis(names.LIKELY_EPOCHS, _is_counter, keep=True)
-        step = batch.axis(names.STEPS, _is_mostly_whole)
-        if step is None:
-            if not self.rows and any(
-                np.isfinite(batch.cells.numbers(c)).any() for _, c in batch.find(names.STEPS)
-            ):
-                self.reading.report("The steps are not whole numbers, so they are read as a series.")
-            step = batch.axis(names.LIKELY_STEPS, _is_counter, keep=True)
+        step = self._step(batch)
         samples = batch.axis(names.SAMPLES, _is_counter)
         whole_epoch = epoch if epoch is not None and batch.passes("epoch", epoch, is_whole) else None
 
@@ -107,6 +103,20 @@ class Table:
             if values is not None:
                 axes[name] = pl.Series(np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
         return axes
+
+    def _step(self, batch: Batch) -> Floats | None:
+        if chosen := self.reading.options.step:
+            if (step := batch.axis([names.plain(chosen)], _is_mostly_whole)) is not None:
+                return step
+            if not self.rows:
+                self.reading.report(f"It has no column {chosen!r} of whole numbers, as `curves.files` says.")
+        if (step := batch.axis(names.STEPS, _is_mostly_whole)) is not None:
+            return step
+        if not self.rows and any(
+            np.isfinite(batch.cells.numbers(c)).any() for _, c in batch.find(names.STEPS)
+        ):
+            self.reading.report("The steps are not whole numbers, so they are read as a series.")
+        return batch.axis(names.LIKELY_STEPS, _is_counter, keep=True)
 
     def _validates(self, batch: Batch) -> np.ndarray:
         """mmengine names no stage, and times its validation under the same keys as its training."""

@@ -9,6 +9,7 @@ from runsift.formats.wire import FIXED32, FIXED64, VARINT, Field, WireError, mes
 _SESSION_START = 1
 _FLOAT, _DOUBLE, _BFLOAT16, _HALF = 1, 2, 14, 19
 _CODES = {_FLOAT: "<f", _DOUBLE: "<d", _HALF: "<e", 3: "<i", 4: "<B", 5: "<h", 6: "<b", 9: "<q", 10: "<?"}
+_CODES |= {17: "<H", 22: "<I", 23: "<Q"}
 
 
 class Scalar(NamedTuple):
@@ -75,6 +76,8 @@ def _only_element(tensor: Field) -> tuple[float, Field | None] | None:
         return listed.real(), listed if listed.kind != VARINT else None
     if bits := parts.get(13):
         return _unpack((bits.integer() & 0xFFFF).to_bytes(2, "little"), dtype), None
+    if unsigned := parts.get(16) or parts.get(17):
+        return float(unsigned.integer() % 2**64), None
     whole = parts.get(7) or parts.get(10) or parts.get(11)
     # A tensor with no values listed is all zeros.
     return float(whole.integer() if whole else 0), None

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from runsift import limits
 from runsift.formats.reading import Reading
-from runsift.formats.source import CUT_SHORT, read_bytes
+from runsift.formats.source import read_bytes
 
+_CUT_SHORT = "The file ends in the middle of a record, which is left out from byte {} on."
 _FILE_HEADER = 7
 _BLOCK = 32_768
 _FRAGMENT = struct.Struct("<IHB")
@@ -36,7 +37,7 @@ def read_records(path: Path, reading: Reading) -> Iterator[tuple[int, bytes]]:
                 yield start, b"".join(parts)
                 parts = []
     if parts:
-        reading.report(CUT_SHORT, severity="info")
+        reading.report(_CUT_SHORT.format(start), severity="info")
 
 
 def _fragments(path: Path, reading: Reading) -> Iterator[tuple[int, int | None, bytes]]:
@@ -54,7 +55,7 @@ def _fragments(path: Path, reading: Reading) -> Iterator[tuple[int, int | None, 
             else:
                 yield offset + position, None, b""
                 if len(block) < end <= _BLOCK:
-                    reading.report(CUT_SHORT, severity="info")
+                    reading.report(_CUT_SHORT.format(offset + position), severity="info")
                 elif not in_damage:
                     reading.report(
                         f"The data at byte {offset + position} fails its checksum and is left out."

@@ -11,8 +11,11 @@ from runsift.formats.wandb_log.environment import describe_machine, describe_run
 from runsift.formats.wandb_log.items import numbers, parse_item, put
 from runsift.formats.wandb_log.records import read_records
 from runsift.formats.wire import Field, WireError, message
+from runsift.text import plural
 
 _HISTORY, _CONFIG, _STATS, _RUN, _EXIT, _ENVIRONMENT = 2, 5, 7, 17, 18, 26
+# Every kind of record that client 0.32 knows, read here or not.
+_KINDS = frozenset({*range(2, 14), 17, 18, *range(20, 28), 100})
 # `_step` counts the calls of `log`. Lightning, Hugging Face and synced event files add the trainer's step.
 _STEPS = ("trainer/global_step", "train/global_step", "global_step", "_step")
 _AXES = pl.Schema({"step": pl.Int64(), "step_unit": NAME, "epoch": pl.Float64(), "wall_time": pl.Float64()})
@@ -22,13 +25,19 @@ _BATCH_POINTS = 200_000
 def read_run(path: Path, reading: Reading) -> None:
     run = _WandbRun(reading)
     reading.ending["ended"] = False
+    unknown = 0
     for offset, record in read_records(path, reading):
         try:
-            for number, part in message(record).fields():
+            fields = list(message(record).fields())
+            unknown += _KINDS.isdisjoint(number for number, _ in fields)
+            for number, part in fields:
                 run.take(number, part)
         except WireError:
             reading.report(f"The record at byte {offset} cannot be decoded and is left out.")
     run.flush()
+    if unknown:
+        skipped = plural(unknown, "record")
+        reading.report(f"Skipped {skipped} of an unknown kind, perhaps from a newer client.", severity="info")
     reading.config.pop("_wandb", None)
 
 

@@ -1,0 +1,48 @@
+"""What a run's used points do not show: a longer training that was set aside, and missing history."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from runsift.curves.points import SUPERSEDED, Curve, FilePoints, curves_of, distinct
+from runsift.curves.stretches import is_axis, weight
+from runsift.problems import Problem
+
+# A history starts late if it lacks more than this many of its usual intervals.
+_MISSING_INTERVALS = 5
+
+
+def report_gaps(logs: Sequence[FilePoints]) -> Iterator[Problem]:
+    curves = [curve for curve in curves_of(logs) if not is_axis(curve)]
+    if not (used := [curve for curve in curves if curve.used.any()]):
+        return
+    lead = max(used, key=weight)
+    own = [curve for curve in curves if curve.key == lead.key and curve.track.unit == lead.track.unit]
+    steps = distinct(np.concatenate([curve.steps[curve.used] for curve in own]))
+    yield from _longer_training(own, int(steps[0]), int(steps[-1]))
+    if len(steps) > 2 and lead.track.unit != "row":
+        first = min((curve for curve in curves if curve.track.unit == lead.track.unit), key=lambda c: c.low)
+        if first.low > (_MISSING_INTERVALS + 1) * np.diff(steps[:10]).max():
+            message = f"The curves begin at {_place(first)}, so earlier history is missing from these logs."
+            yield Problem(first.log.piece.source, message, "info")
+
+
+def _longer_training(curves: list[Curve], first: int, last: int) -> Iterator[Problem]:
+    """A resume redoes a short stretch and soon passes it. A second training replaces most of the first."""
+    lost = [(curve.steps[curve.log.status[curve.rows] == SUPERSEDED], curve) for curve in curves]
+    lost = [(steps, curve) for steps, curve in lost if len(steps) and steps.max() > last]
+    if lost and min(steps.min() for steps, _ in lost) <= first:
+        steps, curve = max(lost, key=lambda pair: pair[0].max())
+        unit = curve.track.unit
+        yield Problem(
+            curve.log.piece.source,
+            f"A longer training, which reached {unit} {steps.max():,}, was set aside for a later one that "
+            f"began anew and reached {unit} {last:,}. Only the later one is judged and ranked, although the "
+            "earlier may be better. Its points are in `curves` with the status `superseded`.",
+        )
+
+
+def _place(curve: Curve) -> str:
+    place = f"{curve.track.unit} {curve.low:,}"
+    epoch = curve.log.epoch[curve.rows[curve.steps.argmin()]]
+    return f"epoch {epoch:g} ({place})" if curve.track.unit != "epoch" and np.isfinite(epoch) else place
