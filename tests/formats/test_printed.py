@@ -200,7 +200,7 @@ def test_nor_do_they_change_the_curves_around_them(parse, tool):
 
 def test_curves_below_much_source_code_are_found_in_a_file_of_any_name(tmp_path):
     path = save(tmp_path, "5ad3.txt", SOURCE * 100 + printed(SHAPES["speed run"][0]))
-    assert ("val_loss", 0.875) in formats.printed_values(path)
+    assert formats.prints_curves(path)
     assert sorted(curves(read(path))) == ["train_loss", "val_loss"]
 
 

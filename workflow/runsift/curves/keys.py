@@ -13,7 +13,7 @@ from runsift.curves.points import DUPLICATE, Curve, FilePoints, curves_of
 from runsift.curves.scopes import Scope, join_scopes
 
 # Among equally full loggers, the earlier is used. TensorBoard rounds to float32.
-PREFERENCE = ("csv", "jsonl", "huggingface", "wandb", "mlflow", "tensorboard", "parquet", "json")
+PREFERENCE = ("csv", "jsonl", "huggingface", "wandb", "mlflow", "mlflow_db", "tensorboard", "parquet", "json")
 # What trainers put in front of a name for one logger and not for another.
 _DRESSING = re.compile(r"^(?:(?:train(?:ing)?|val(?:id(?:ation)?)?|eval|epoch)[/_])+")
 Group = TypeVar("Group", bound=Hashable)

@@ -66,7 +66,7 @@ class Probe:
         if self.format_of(path):
             return "It holds no points and no messages yet."
         return self.ask(
-            "why", path, lambda path: "It is in no format that runsift reads.", "It cannot be opened."
+            "why", path, lambda path: formats.why_not(path, self._options(path)), "It cannot be opened."
         )
 
     def prints_curves(self, path: Path) -> bool:

@@ -121,13 +121,6 @@ def prints_curves(path: Path, options: ReadOptions = DEFAULTS) -> bool:
     return any(shows_curves(text, options.lines) for text in read_ends(path))
 
 
-def printed_values(path: Path, options: ReadOptions = DEFAULTS) -> set[tuple[str, float]]:
-    """Some hundred losses and scores from each end of a text log, by key. May raise `OSError`."""
-    from runsift.formats.printed.sample import metric_values, read_ends
-
-    return {pair for text in read_ends(path) for pair in metric_values(text, options.lines)}
-
-
 def read(
     path: Path,
     format: str,

@@ -18,7 +18,6 @@ Patterns = Sequence[re.Pattern[str]]
 # Source code and a dump of the config may come before the first curve.
 _END_BYTES = 2**19
 _MOST_LINES = 3000
-_MOST_VALUES = 400
 _HINT = re.compile(HINT)
 _HAS_VALUE = re.compile(r"\d\.\d|\de-\d|nan|\x01")
 
@@ -53,17 +52,6 @@ def shows_curves(text: str, patterns: Patterns = ()) -> bool:
                 if len(seen[key]) >= fewest_points(key in line.metrics, line.has_axis) + line.is_statement:
                     return True
     return False
-
-
-def metric_values(text: str, patterns: Patterns = ()) -> Iterator[tuple[str, float]]:
-    """The first printed losses and scores, by key."""
-    found = (
-        (key, float(printed[slice(*line.values[key])].replace(",", "")))
-        for printed, line in _parsed(text, patterns)
-        if not line.is_statement
-        for key in sorted(line.metrics)
-    )
-    return (pair for pair, _ in zip(found, range(_MOST_VALUES), strict=False))
 
 
 def _parsed(text: str, patterns: Patterns) -> Iterator[tuple[str, PrintedLine]]:
