@@ -11,6 +11,7 @@ from runsift.logfiles.listing import list_run
 from runsift.settings import Settings
 from runsift.store.frames import RunStore
 from runsift.store.layout import Layout
+from runsift.trainers import load_trainers, recognise
 
 
 class SampleRun:
@@ -23,6 +24,8 @@ class SampleRun:
             path = self.folder / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content.encode() if isinstance(content, str) else content)
+        found = recognise(self.folder, list_run(self.folder).files, load_trainers())
+        self.store.save("record", {"trainers": found, "archived": False})
         return self
 
     def update(self, **settings):

@@ -46,8 +46,9 @@ def test_what_a_logger_holds_comes_before_plain_files(tmp_path):
 
 
 def test_a_trainer_state_adds_to_a_plain_file(tmp_path):
-    run = SampleRun(tmp_path)
-    run.store.save("loggers", {"trainer_state.json": {"format": "huggingface", "config": {"max_steps": 9}}})
+    run = SampleRun(tmp_path).write({"trainer_state.json": "{}"})
+    state = {"format": "huggingface", "config": {"max_steps": 9}, "environment": {}, "ending": {}}
+    run.store.save("loggers", {"trainer_state.json": state})
     assert run.update().params == {"max_steps": "9"}
     assert run.write({"args.yaml": "lr: 1"}).update().params == {"lr": "1", "max_steps": "9"}
 
@@ -111,6 +112,8 @@ def test_info(tmp_path):
         ),
     }
     assert SampleRun(tmp_path).write(files).update().info == {
+        "trainer": "lightning",
+        "name": None,
         "task": "fit",
         "tags": ["a", "2"],
         "overrides": ["seed=3", "+x=[1,2]"],

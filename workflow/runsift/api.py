@@ -48,9 +48,9 @@ class Results:
         )
 
     def run_id(self, name: str) -> str:
-        """The id of the run that has this id, or whose folder has this name."""
+        """The id of the run that has this id, or whose folder or tracker has this name."""
         runs = scan_table(self._layout, "runs").select("run", "path").collect()
-        return find_run(name, dict(runs.iter_rows()))
+        return find_run(name, dict(runs.iter_rows()), self._layout)
 
     def __getitem__(self, name: str) -> pl.LazyFrame:
         if name in _PARTITIONS:

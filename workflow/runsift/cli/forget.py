@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     logbook.start(None, settings.log_file)
     with take_turn(layout, layout.build_lock, settings.wait_minutes):
         paths = {run: record["path"] for run, record in read_records(layout).items()}
-        for run in dict.fromkeys([find_run(name, paths) for name in args.runs]):
+        for run in dict.fromkeys([find_run(name, paths, layout) for name in args.runs]):
             _forget(layout, run)
             print(f"Forgot {run}. The next build renews the rankings and pages.")
             if Path(paths[run]).exists():

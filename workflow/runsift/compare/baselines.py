@@ -33,7 +33,8 @@ class Pair(NamedTuple):
 def default_baselines(tasks: list[list[Standing]], settings: Settings) -> dict[Standing, Baseline]:
     everyone = {standing.run.id: standing for standings in tasks for standing in standings}
     if settings.baseline is not None and everyone:
-        named = everyone[find_run(settings.baseline, {run: s.run.path for run, s in everyone.items()})]
+        paths, layout = {run: s.run.path for run, s in everyone.items()}, tasks[0][0].run.store.layout
+        named = everyone[find_run(settings.baseline, paths, layout)]
         return dict.fromkeys(everyone.values(), Baseline(named, "as the settings say"))
     baselines: dict[Standing, Baseline] = {}
     for standings in tasks:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from runsift.compare.runs import Row, StoredRun
+from runsift.store.frames import conform
 
 _VERSION = re.compile(r"-v([0-9]{1,6})(?=\.ckpt$)")
 
@@ -18,15 +19,18 @@ class CheckpointFile:
     step: int | None
     evaluated: int | None
     exists: bool
+    # A link, or a file such as best.pt: it moves on with the run.
     is_link: bool
     # It is of another pass over the step than the validation.
     outdated: bool
     # Why the file cannot be recommended, whatever its score.
     fault: str | None
+    # What was assumed to find its step.
+    doubt: str | None
 
 
 def checkpoint_files(run: StoredRun, scores: dict[int, float]) -> list[CheckpointFile]:
-    files = run.store.read("checkpoint_files").to_dicts()
+    files = conform("checkpoint_files", run.store.read("checkpoint_files")).to_dicts()
     outdated = _outdated(run, files, scores)
     return [
         CheckpointFile(
@@ -34,9 +38,10 @@ def checkpoint_files(run: StoredRun, scores: dict[int, float]) -> list[Checkpoin
             step=file["step"],
             evaluated=_evaluated_step(run, file, scores),
             exists=file["exists"],
-            is_link=bool(file["link_to"]),
+            is_link=bool(file["link_to"] or file["overwritten"]),
             outdated=file["path"] in outdated,
             fault=_fault(file, file["path"] in outdated),
+            doubt=file["doubt"],
         )
         for file in files
     ]
@@ -45,6 +50,8 @@ def checkpoint_files(run: StoredRun, scores: dict[int, float]) -> list[Checkpoin
 def _fault(file: Row, outdated: bool) -> str | None:
     if not file["exists"]:
         return "The file is gone."
+    if file["fault"]:
+        return str(file["fault"])
     if outdated:
         return "The run passed this step more than once, and the evaluation is of another pass."
     if file["step"] is None and file["epoch"] is None:
@@ -53,19 +60,8 @@ def _fault(file: Row, outdated: bool) -> str | None:
 
 
 def _evaluated_step(run: StoredRun, file: Row, scores: dict[int, float]) -> int | None:
-    step, epoch, path = file["step"], file["epoch"], file["path"]
-    if run.sharded:
-        options = [step]
-    elif run.step_unit == "epoch":
-        # Keras counts epochs from 1 in file names, and from 0 in its logs.
-        options = [epoch - (path.endswith((".keras", ".h5")) and 0 in scores)] if epoch is not None else []
-    elif step is None:
-        options = [run.epoch_ends.get(epoch)] if path.endswith(".ckpt") else []
-    elif run.step_unit == "step":
-        # Lightning logs the validation of checkpoint 40 at step 39.
-        options = [step - 1, step] if path.endswith(".ckpt") else [step]
-    else:
-        options = []
+    by_unit = {"epoch": [file["epoch"]], "step": file["logged_steps"]}
+    options = [file["step"]] if run.sharded else by_unit.get(run.step_unit) or []
     return next((option for option in options if option in scores), None)
 
 

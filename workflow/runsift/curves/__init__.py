@@ -11,17 +11,24 @@ from runsift.logfiles.listing import Listing
 from runsift.problems import Problem
 from runsift.settings import Settings
 from runsift.store.frames import RunStore, from_rows
-from runsift.store.freshness import fingerprint
+from runsift.store.freshness import file_states, fingerprint
+from runsift.trainers.registry import trainers_by_files
+from runsift.trainers.trainer import Trainer
 
 RECORD = "timeline"
 
 
 def update(listing: Listing, store: RunStore, settings: Settings) -> None:
     """Read the files that changed, then redo from the store whatever they or the settings affect."""
-    sources = refresh(listing, store, settings)
+    plugins = settings.trainers.plugins
+    trainers = trainers_by_files(
+        store.layout, store.run, listing.folder, [*listing.files, *store.load("loggers", {})], plugins
+    )
+    sources = refresh(listing, store, settings, trainers)
     texts = [piece for piece in sources.pieces if piece.format == TEXT]
     curves = [piece for piece in sources.pieces if piece.format != TEXT]
     chosen = settings.curves.model_dump(include={"patterns", "aliases", "ambiguous"})
+    chosen["trainers"] = [trainer.name for trainer in trainers], file_states(settings.trainers.plugin_files())
     inputs = {
         "events": fingerprint(store.layout, "curves", [vars(piece) for piece in texts]),
         "curves": fingerprint(store.layout, "curves", [vars(piece) for piece in curves], chosen),
@@ -33,16 +40,19 @@ def update(listing: Listing, store: RunStore, settings: Settings) -> None:
     if "events" in stale:
         store.write("events", gather_events(store, texts))
     if "curves" in stale:
-        record["problems"] = [asdict(problem) for problem in _resolve(store, curves, settings)]
+        record["problems"] = [asdict(problem) for problem in _resolve(store, curves, settings, trainers)]
     store.save("loggers", sources.loggers)
     store.write_problems("curves", [*sources.all_problems(), *(Problem(**row) for row in record["problems"])])
     store.save(RECORD, {**record, **inputs})
 
 
-def _resolve(store: RunStore, pieces: Sequence[Piece], settings: Settings) -> list[Problem]:
+def _resolve(
+    store: RunStore, pieces: Sequence[Piece], settings: Settings, trainers: Sequence[Trainer]
+) -> list[Problem]:
     if not pieces and not any(store.layout.curves(store.run).glob("*.parquet")):
         return []
     # Imported here, as most jobs bring news of shards or text logs alone.
+    from runsift.curves.conventions import apply_conventions
     from runsift.curves.gaps import report_gaps
     from runsift.curves.keys import assign_keys
     from runsift.curves.numbering import number_on, number_unstepped
@@ -53,6 +63,7 @@ def _resolve(store: RunStore, pieces: Sequence[Piece], settings: Settings) -> li
     from runsift.curves.timeline import Timeline
 
     logs = [FilePoints(store, piece) for piece in pieces]
+    apply_conventions(logs, trainers)
     problems = list(dict.fromkeys(number_unstepped(logs)))
     number_on(logs)
     logged = [log for log in logs if log.piece.format != PRINTED]

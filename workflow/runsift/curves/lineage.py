@@ -48,8 +48,8 @@ def parents(
     for name, stated in settings.curves.parents.items():
         parent = Parent(run=stated) if isinstance(stated, str) else stated
         try:
-            links.pop(child := find_run(name, paths), None)
-            earlier = parent and find_run(parent.run, paths)
+            links.pop(child := find_run(name, paths, layout), None)
+            earlier = parent and find_run(parent.run, paths, layout)
         except UnknownRunError as error:
             if problems is not None:
                 problems.append(Problem(None, f"curves.parents: `{name}` is not joined. {error}"))

@@ -1,6 +1,6 @@
 """Reading the files that changed into the store, and the record of what has been read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import PurePosixPath
@@ -14,7 +14,7 @@ from runsift.curves.places import oldest_first
 from runsift.curves.succession import Succession, holds, succession
 from runsift.digest import digest
 from runsift.formats.logger import LoggerRecord, Loggers
-from runsift.formats.options import DEFAULTS
+from runsift.formats.options import DEFAULTS, ReadOptions
 from runsift.logfiles.files import ends_digest
 from runsift.logfiles.listing import Listing
 from runsift.logfiles.secrets import mask_params, mask_text
@@ -24,6 +24,8 @@ from runsift.settings.curves import CurveSettings
 from runsift.settings.metadata import MetadataSettings
 from runsift.store.frames import RunStore
 from runsift.store.freshness import fingerprint
+from runsift.trainers.registry import log_file
+from runsift.trainers.trainer import Trainer
 
 RECORD = "sources"
 SHORTER = "The file is now only the beginning of what it was. The longer version in the store is kept."
@@ -43,13 +45,13 @@ class Sources:
         return [Problem(**fields) for name in sorted(self.problems) for fields in self.problems[name]]
 
 
-def refresh(listing: Listing, store: RunStore, settings: Settings) -> Sources:
+def refresh(listing: Listing, store: RunStore, settings: Settings, trainers: Sequence[Trainer]) -> Sources:
     """Bring the stored sources up to date. What came from files that are gone stays."""
     record = store.load(RECORD, {})
     record.pop("masking", None)
     sources = Sources(**{**record, "pieces": [Piece.from_json(piece) for piece in record.get("pieces", [])]})
     secrets = settings.metadata
-    states = dict(_states(listing, settings.curves))
+    states = dict(_states(listing, settings.curves, trainers))
     if not sources.fingerprint:
         _add_extents(sources, states, listing)
     current = fingerprint(store.layout, "curves", secrets.secret_keys, secrets.secret_values)
@@ -61,7 +63,8 @@ def refresh(listing: Listing, store: RunStore, settings: Settings) -> Sources:
     loose = [piece for piece in sources.pieces if piece.source in changed or piece.source not in states]
     fresh = []
     for name in sorted(changed, key=oldest_first):
-        pieces, sources.seen[name] = _read(name, listing, store, sources, settings), states[name]
+        options = replace(_options(name, listing, settings.curves, trainers), part=listing.part)
+        pieces, sources.seen[name] = _read(name, listing, store, sources, secrets, options), states[name]
         if not _reread(name, pieces, loose, listing, sources):
             fresh += pieces
     fresh = [piece for piece in fresh if not _adopt_moved(piece, loose, store, sources)]
@@ -124,7 +127,16 @@ def _add_extents(sources: Sources, states: dict[str, str], listing: Listing) -> 
                     piece.extent = _extent(listing, name, listing.files[name].size)
 
 
-def _states(listing: Listing, settings: CurveSettings) -> Iterator[tuple[str, str]]:
+def _options(
+    name: str, listing: Listing, settings: CurveSettings, trainers: Sequence[Trainer]
+) -> ReadOptions:
+    options, rule = formats.options_for(listing.folder / name, settings), log_file(trainers, name)
+    return rule.options(options) if rule else options
+
+
+def _states(
+    listing: Listing, settings: CurveSettings, trainers: Sequence[Trainer]
+) -> Iterator[tuple[str, str]]:
     """The files that may be logs. A file's state includes the folders that are read along with it."""
     folders = {f"/{folder}/" for folders in formats.COMPANIONS.values() for folder in folders}
     companions: dict[str, list[object]] = {}
@@ -132,19 +144,30 @@ def _states(listing: Listing, settings: CurveSettings) -> Iterator[tuple[str, st
         for name in sorted(name for name in listing.files if folder in f"/{name}"):
             companions.setdefault(f"/{name}".partition(folder)[0], []).append((name, listing.files[name]))
     general = formats.options_for(listing.folder, settings)
+    by_file = settings.files or any(trainer.logs for trainer in trainers)
     for name, state in listing.files.items():
-        options = formats.options_for(listing.folder / name, settings) if settings.files else general
+        options = _options(name, listing, settings, trainers) if by_file else general
         if options.reader or formats.may_hold_logs(name):
-            chosen = [] if options == DEFAULTS else [options.reader, options.step, settings.printed]
+            chosen = (
+                []
+                if options == DEFAULTS
+                else [options.reader, options.step, settings.printed, options.columns, options.ignore]
+            )
             yield name, digest(state, companions.get(f"/{name}".rpartition("/")[0]), *chosen)
 
 
-def _read(name: str, listing: Listing, store: RunStore, sources: Sources, settings: Settings) -> list[Piece]:
+def _read(
+    name: str,
+    listing: Listing,
+    store: RunStore,
+    sources: Sources,
+    secrets: MetadataSettings,
+    options: ReadOptions,
+) -> list[Piece]:
     """What a file holds now. A text log gives its events and, apart from them, its printed curves."""
-    path, secrets = listing.folder / name, settings.metadata
-    options = replace(formats.options_for(path, settings.curves), part=listing.part)
+    path = listing.folder / name
     try:
-        format = formats.sniff(path, options)
+        format = None if options.ignore == ".*" else formats.sniff(path, options)
     except OSError as error:
         sources.problems[name] = [asdict(Problem(name, f"Cannot read it: {error.strerror}.", "error"))]
         return []

@@ -2,32 +2,31 @@
 
 import re
 import signal
-from typing import Any, NamedTuple
+from typing import Any
+
+import polars as pl
 
 from runsift.diagnosis.causes import OUT_OF_TIME, cause_of, labelled
 from runsift.diagnosis.endings import count_starts
 from runsift.diagnosis.progress import TrainingProgress, measure
 from runsift.diagnosis.run import Run
 from runsift.diagnosis.status import Outcome
+from runsift.store.conventions import Ending, load_conventions
 
 _EARLY_STOPPING = re.compile(r"early_?stop", re.I)
 
 
-class Ending(NamedTuple):
-    status: str
-    cause: str | None = None
-
-
 def find_outcome(run: Run) -> Outcome:
-    progress, record = measure(run), run.store.load("record", {})
+    conventions = load_conventions(run.store.layout, run.store.run)
+    progress, record = measure(run, conventions.lengths), run.store.load("record", {})
     sessions = _sessions(run)
     starts = max(count_starts(run.logs), *map(len, sessions.values()), 1)
     if not run.logs and not sessions:
         starts += run.store.read("restarts")["previous_step"].n_unique()
     ending = _from_text(run) or _from_loggers(run, sessions)
-    if ending is None and progress.reached and list(sessions) == ["huggingface"]:
-        # The Trainer's last checkpoint is all that most of its runs leave.
-        ending = Ending("finished")
+    # A log that must have an end mark outranks the trainer's other files, and they a logger's plain exit.
+    if not any(log.is_template for log in run.logs) and (ending is None or ending.status == "finished"):
+        ending = conventions.ending or ending or _at_planned_length(run, progress)
     if ending and ending.status == "finished":
         ending = _qualify(run, progress)
     spans = [log.span for log in run.logs if log.span]
@@ -38,7 +37,7 @@ def find_outcome(run: Run) -> Outcome:
         "status": ending.status if ending else None,
         "cause": ending.cause if ending else next(reversed(errors), None),
         "early_terminated": ending is not None and (ending.status != "finished" or progress.reached is False),
-        "expects_end": bool(sessions) or any(log.expects_end for log in run.logs),
+        "expects_end": bool(sessions) or conventions.expects_end or any(log.expects_end for log in run.logs),
         "reached_target": progress.reached,
         "starts": starts,
         "last_step": progress.last_step,
@@ -47,6 +46,12 @@ def find_outcome(run: Run) -> Outcome:
         ),
         "pause": None if ending else run.clock.longest_pause() or record.get("file_pause"),
     }
+
+
+def _at_planned_length(run: Run, progress: TrainingProgress) -> Ending | None:
+    """Finished, unless the evaluation of its last step is still being written."""
+    last = run.evaluations.filter(pl.col("step") == pl.col("step").max())
+    return Ending("finished") if progress.complete and last["complete"].all() else None
 
 
 def _from_text(run: Run) -> Ending | None:
@@ -64,15 +69,14 @@ def _sessions(run: Run) -> dict[str, list[dict[str, Any]]]:
     """For each format that has an end mark, the endings from the first start to the last."""
     sessions: dict[str, list[dict[str, Any]]] = {}
 
-    def age(item: tuple[str, dict[str, Any]]) -> tuple[float, float, bool, str]:
+    def age(item: tuple[str, dict[str, Any]]) -> tuple[float, bool, str]:
         ending, environment = item[1].get("ending") or {}, item[1].get("environment") or {}
-        return environment.get("started") or 0, ending.get("step") or 0, bool(ending.get("ended")), item[0]
+        return environment.get("started") or 0, bool(ending.get("ended")), item[0]
 
     for _, logger in sorted(run.loggers.items(), key=age):
-        if "ended" in (ending := logger.get("ending") or {}):
-            # Hugging Face's files are copies at each checkpoint, not starts.
-            earlier = [] if logger["format"] == "huggingface" else sessions.get(logger["format"], [])
-            sessions[logger["format"]] = [*earlier, ending]
+        # The state of one step, as in a checkpoint, is no start. Its trainer judges it.
+        if "ended" in (ending := logger.get("ending") or {}) and "step" not in ending:
+            sessions.setdefault(logger["format"], []).append(ending)
     return sessions
 
 
@@ -88,8 +92,6 @@ def _from_loggers(run: Run, sessions: dict[str, list[dict[str, Any]]]) -> Ending
     # W&B records exit code 0 after a crash too, so a log that must have an end mark outranks it.
     if any(log.is_template for log in run.logs):
         return None
-    if any(ending.get("early_stopped") for ending in latest):
-        return Ending("early_stopped", "Early stopping")
     return Ending("finished") if any(ending["ended"] for ending in latest) else None
 
 

@@ -23,6 +23,8 @@ class Environment(TypedDict, total=False):
     metadata: dict[str, Any]
     # All of MLflow's tags, by name.
     labels: dict[str, str]
+    # `lower` or `higher` for a key or a pattern `prefix*`, from W&B's `define_metric`.
+    goals: dict[str, str]
 
 
 class LoggedEnding(TypedDict, total=False):
@@ -44,6 +46,8 @@ class LoggedEnding(TypedDict, total=False):
     best_metric: float
     best_step: float
     early_stopped: bool
+    # `should_training_stop`, which a callback or a signal sets too.
+    told_to_stop: bool
     patience: float
     patience_used: float
 

@@ -20,6 +20,9 @@ class ReadOptions:
     step: str | None = None
     # For a text log: patterns whose named groups are a line's step and values.
     lines: tuple[re.Pattern[str], ...] = ()
+    # From the trainer: the columns of a table without a header, and a pattern of keys that are no curves.
+    columns: tuple[str, ...] = ()
+    ignore: str | None = None
     # In a file of many runs: which one.
     part: str | None = None
 

@@ -1,5 +1,6 @@
 """What a reader gives for one file. Times are seconds since 1970; a clock with no zone is taken as UTC."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -83,6 +84,10 @@ class Reading:
 
     def add_points(self, frame: pl.DataFrame) -> None:
         """Append points. They need `key`, `step`, `step_unit` and `value`; other columns are optional."""
+        if self.options.ignore and len(frame):
+            keys = frame["key"].cast(pl.String)
+            ignored = [key for key in keys.unique() if re.fullmatch(self.options.ignore, key)]
+            frame = frame.filter(~keys.is_in(ignored))
         if frame.is_empty():
             return
         frame = frame.cast({name: POINTS[name] for name in frame.columns})

@@ -15,4 +15,4 @@ def update(listing: Listing, store: RunStore, settings: Settings) -> None:
     # Imported here so that the small modules of this package load without polars.
     from runsift.metadata import stage
 
-    stage.update(listing, store, settings.metadata)
+    stage.update(listing, store, settings)

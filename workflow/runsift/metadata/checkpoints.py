@@ -1,21 +1,15 @@
-"""A run's checkpoints, told by their names alone: a checkpoint is a pickle, and is never opened."""
+"""The step or epoch to which each checkpoint belongs, by its name and its trainer's conventions."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from runsift.logfiles.listing import Listing
+from runsift.metadata.checkpoint_files import find_checkpoints, find_faults
+from runsift.text import natural
+from runsift.trainers import Checkpoint, Checkpoints, LoggedRun, Trainer
 
-_WEIGHTS = (".ckpt", ".pt", ".pth", ".pth.tar", ".pt.tar", ".safetensors", ".keras", ".weights.h5")
-# These mean weights only in a checkpoint's folder.
-_PARTS = (*_WEIGHTS, ".bin", ".distcp", ".msgpack", ".h5")
-_FOLDER = re.compile(
-    r".*\.ckpt|(?:checkpoint|(?:global_)?step|iter|epoch)[-_=]?[0-9]+(?:[-_]step[-_=]?[0-9]+)?"
-)
-_NOT_A_MODEL = re.compile(
-    r"(?<!model_)(?<!model_optim_)(?<![a-z])(?:optim|optimizer|scheduler|rng|scaler|args|preds?|predictions|embeddings|features|logits"
-    r"|samples|latents|outputs|cache|dataset|dataloader)(?![a-z])"
-)
-_LATER_SHARD = re.compile(r"-0*(?!0*1-)[0-9]+-of-[0-9]+\.")
 _WHOLE = r"([0-9]{1,18})(?![0-9kKmM]|\.[0-9])"
 _STEP = re.compile(
     rf"(?:(?<![a-z])(?:steps?|iters?|iteration)[-_=]?|^checkpoint-(?=[0-9]+$)){_WHOLE}"
@@ -25,40 +19,52 @@ _STEP = re.compile(
 _EPOCH = re.compile(rf"(?<![a-z])(?:epoch|ep)[-_=]?{_WHOLE}", re.IGNORECASE)
 
 
-def list_checkpoints(listing: Listing, known: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Rows of `checkpoint_files`. Those of `known` that are gone stay, marked as such."""
-    rows = {row["path"]: {**row, "exists": False} for row in known}
-    present = {path for name in listing.files if (path := _checkpoint_of(name))}
-    rows |= {path: _row(path, path) for path in present}
-    rows |= {link: _row(link, target) for link, target in listing.links.items() if target in present}
-    return sorted(rows.values(), key=lambda row: (row["step"] is None, row["step"], row["path"]))
+def list_checkpoints(
+    listing: Listing,
+    known: list[dict[str, Any]],
+    run: LoggedRun,
+    trainers: Sequence[Trainer],
+    first_epoch: int | None,
+) -> list[dict[str, Any]]:
+    """Rows of `checkpoint_files`. Those of `known` that are gone stay, marked as such.
+
+    `first_epoch` is the number that names give the first epoch, for those that no trainer knows.
+    """
+    kinds = [(trainer, kind) for trainer in trainers for kind in trainer.checkpoints]
+    present = find_checkpoints(listing, [kind for _, kind in kinds])
+    links = {link: target for link, target in listing.links.items() if target in present}
+    targets = {row["path"]: row["link_to"] or row["path"] for row in known} | {p: p for p in present} | links
+    faults = find_faults(listing, present)
+    checkpoints, unknown, overwritten = [], [], set()
+    for path, target in sorted(targets.items(), key=lambda item: natural(item[0])):
+        checkpoints.append(checkpoint := _from_name(path, target))
+        checkpoint.fault = faults.get(target)
+        for trainer, kind in kinds:
+            if match := re.fullmatch(kind.path, target):
+                _locate(checkpoint, match, kind, trainer, run)
+                overwritten |= {path} if kind.holds else set()
+                break
+        else:
+            unknown.append(checkpoint)
+    _count_as_curves([checkpoint for checkpoint in unknown if checkpoint.epoch is not None], run, first_epoch)
+    rows = [
+        {
+            **asdict(checkpoint),
+            "logged_steps": list(checkpoint.logged_steps or _likely_steps(checkpoint, run)),
+            "exists": checkpoint.path in present or checkpoint.path in links,
+            "link_to": None if targets[checkpoint.path] == checkpoint.path else targets[checkpoint.path],
+            "overwritten": checkpoint.path in overwritten,
+        }
+        for checkpoint in checkpoints
+    ]
+    return sorted(rows, key=lambda row: (row["step"] is None, row["step"], row["path"]))
 
 
-def _checkpoint_of(name: str) -> str | None:
-    """The file itself, or the folder that it is part of."""
-    if not (name.endswith(_PARTS) or ".ckpt/" in name):
-        return None
-    *folders, file = name.split("/")
-    if folders and folders[0].startswith(("viz", "metric", "batch_info")):
-        return None
-    is_model = file.endswith(".ckpt") or not _NOT_A_MODEL.search(file.lower())
-    for depth, folder in enumerate(folders, 1):
-        if _FOLDER.fullmatch(folder):
-            return "/".join(folders[:depth]) if is_model else None
-    return name if is_model and file.endswith(_WEIGHTS) and not _LATER_SHARD.search(file) else None
-
-
-def _row(path: str, target: str) -> dict[str, Any]:
-    # Lightning makes a folder of `epoch=3-val/loss=0.2.ckpt`, so the name may span two levels.
+def _from_name(path: str, target: str) -> Checkpoint:
+    # A metric's name makes a folder of `epoch=3-val/loss=0.2.ckpt`, so the name may span two levels.
     *folders, name = target.split("/")
     names = [name, path.rpartition("/")[2], *(folder for folder in folders[-1:] if "=" in folder)]
-    return {
-        "path": path,
-        "step": _number(_STEP, names),
-        "epoch": _number(_EPOCH, names),
-        "exists": True,
-        "link_to": None if path == target else target,
-    }
+    return Checkpoint(path, _number(_STEP, names), _number(_EPOCH, names))
 
 
 def _number(pattern: re.Pattern[str], names: list[str]) -> int | None:
@@ -67,3 +73,52 @@ def _number(pattern: re.Pattern[str], names: list[str]) -> int | None:
         if matches := sorted(pattern.finditer(name), key=lambda match: name[: match.start()].endswith("_")):
             return int(matches[0][matches[0].lastindex or 0])
     return None
+
+
+def _locate(
+    checkpoint: Checkpoint, match: re.Match[str], kind: Checkpoints, trainer: Trainer, run: LoggedRun
+) -> None:
+    if numbers := {name: int(text) for name, text in match.groupdict().items() if text and len(text) < 19}:
+        checkpoint.step, checkpoint.epoch = numbers.get("step"), numbers.get("epoch")
+    if checkpoint.epoch is not None and kind.first_epoch is not None:
+        checkpoint.epoch += run.first_epoch(trainer.first_epoch) - kind.first_epoch
+    if kind.locate:
+        kind.locate(run, checkpoint)
+    elif kind.holds == "best" and run.score:
+        checkpoint.place(run.curves[run.score.key].step_unit, run.best_step())
+    elif kind.holds == "last":
+        unit = "epoch" if run.span("epoch") else "step"
+        checkpoint.place(unit, (run.span(unit) or (None, None))[1])
+
+
+def _likely_steps(checkpoint: Checkpoint, run: LoggedRun) -> list[int]:
+    if checkpoint.step is not None or checkpoint.epoch is None:
+        return [] if checkpoint.step is None else [checkpoint.step]
+    if steps := run.epochs().get(checkpoint.epoch):
+        return [*steps.validations[-1:], steps.last]
+    return [checkpoint.epoch] if run.steps_are_epochs() else []
+
+
+def _count_as_curves(checkpoints: list[Checkpoint], run: LoggedRun, first_in_names: int | None) -> None:
+    """Scripts often save `epoch + 1` and log `epoch`, or the reverse."""
+    if not (span := checkpoints and run.epoch_span()):
+        return
+    first, last = span
+    named = [checkpoint.epoch or 0 for checkpoint in checkpoints]
+    doubt = None
+    if first_in_names is None:
+        # Only a count from 0 gives a file 0, and only one from 1 gives the number of epochs done.
+        if first in (0, 1) and (min(named) == 0) != (max(named) == last + 1 - first):
+            first_in_names = int(min(named) != 0)
+        elif first == 1 and min(named) == 0:
+            # Epoch 0 is then the model before training.
+            first_in_names = 1
+        else:
+            first_in_names = min(first, 1)
+            doubt = (
+                "Checkpoint names are assumed to count epochs as the curves do. If they count from "
+                f"{1 - first_in_names}, set `trainers.first_checkpoint_epoch: {1 - first_in_names}`."
+            )
+    for checkpoint, epoch in zip(checkpoints, named, strict=True):
+        checkpoint.epoch = epoch + min(first, 1) - first_in_names
+        checkpoint.doubt = doubt if checkpoint.step is None or run.span("epoch") else None

@@ -2,49 +2,55 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from runsift import limits
+from runsift.formats.logger import Loggers
 from runsift.logfiles.flatten import flatten
+from runsift.logfiles.pickled import load_pickle
+from runsift.logfiles.python_config import load_assignments
 from runsift.logfiles.secrets import mask_params
 from runsift.logfiles.yaml import YamlError, load_inert
 from runsift.metadata.config_tree import CUT, parse_config_tree
-from runsift.metadata.file_cache import FileCache, Parser, oldest_first
+from runsift.metadata.file_cache import FileCache, oldest_first
 from runsift.metadata.references import resolve
 from runsift.problems import InputError, Problem
 from runsift.settings.metadata import MetadataSettings
+from runsift.trainers import ConfigFile, Trainer, generic
+from runsift.trainers.registry import BUILT_IN
 
-_PLAIN_FILES = (
-    "args.yaml",
-    "config.yaml",
-    "config.yml",
-    "config.json",
-    "args.json",
-    "opt.yaml",
-    "params.json",
-)
-_WANDB_OWN_KEYS = ("_wandb", "wandb_version")
-_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+# A file's name and its settings; None if it is broken.
+Source = tuple[str, dict[str, str] | None]
+_FIRST_LINE_BYTES = 2**18
 
 
-def read_params(cache: FileCache, loggers: dict[str, Any]) -> dict[str, str]:
+def read_params(
+    cache: FileCache, loggers: Loggers, trainers: Sequence[Trainer]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The run's `params`, and the settings in its trainer's own files, which may be among them."""
+    candidates = (t for t in trainers if not set(t.config) <= set(generic.WHOLE_CONFIGS))
+    merged = ((t, found) for t in candidates if (found := _merged(cache, loggers, t.config)))
+    trainer, own = next(merged, (generic.TRAINER, {}))
+    if trainer not in BUILT_IN:
+        return own, own
     empty: list[str] = []
-    sources = _sources(cache, loggers)
-    for name, params in sources:
+    files = (*generic.WHOLE_CONFIGS, *generic.PLAIN_CONFIGS)
+    sources = ((file, source) for file in files for source in _sources(cache, loggers, file))
+    for file, (name, params) in sources:
         if params:
-            cache.problems += [
-                Problem(file, f"It holds no settings; {name} was used.", "info") for file in empty
-            ]
-            return _complete_cut_values(params, sources, cache) if name == "config_tree.log" else params
+            cache.problems += [Problem(f, f"It holds no settings; {name} was used.", "info") for f in empty]
+            if file.format == "rich_tree":
+                params = _complete_cut_values(params, (source for _, source in sources), cache)
+            return (params | own if file in generic.PLAIN_CONFIGS else params), own
         if params is not None:
             empty.append(name)
     # Lightning writes an empty hparams.yaml for every model that saves none, which is no fault.
     cache.problems += [
         Problem(f, "It holds no settings.", "info") for f in empty if not f.endswith("hparams.yaml")
     ]
-    return {}
+    return own, own
 
 
 def load_json(text: str) -> Any:
@@ -58,40 +64,47 @@ def load_json(text: str) -> Any:
         ) from None
 
 
-def _sources(cache: FileCache, loggers: dict[str, Any]) -> Iterator[tuple[str, dict[str, str] | None]]:
-    """Best first, each read only when it is reached."""
+_LOADERS: dict[str, Callable[[Any], Any]] = {
+    "yaml": load_inert,
+    "json": load_json,
+    "json_lines": lambda text: load_json(text.partition("\n")[0] if "\n" in text else ""),
+    "python": load_assignments,
+    "pickle": load_pickle,
+}
 
-    def files(pattern: str, parse: Parser) -> Iterator[tuple[str, dict[str, str] | None]]:
-        for name in reversed(cache.find(pattern)):
-            yield name, cache.get(name, parse)
 
-    from_yaml = partial(_parse, load_inert, cache.settings)
-    yield from files(r"\.hydra/config\.yaml", from_yaml)
-    yield from files(r"config_tree\.log", lambda text, report: flatten(parse_config_tree(text, report)))
-    yield from files(r"(.*/)?hparams\.yaml", from_yaml)
-    yield from _logged(cache, loggers, "wandb")
-    yield from files(r"(.*/)?files/config\.yaml", partial(_parse, _load_wandb, cache.settings))
-    yield from _logged(cache, loggers, "mlflow_run")
-    # A trainer state holds five settings, too few to tell recipes apart, so it only adds to a plain file.
-    state = next(_logged(cache, loggers, "huggingface"), None)
-    for plain in _PLAIN_FILES:
-        load = load_json if plain.endswith(".json") else load_inert
-        for name, params in files(re.escape(plain), partial(_parse, load, cache.settings)):
-            yield name, params | state[1] if params and state else params
-    if state:
-        yield state
+def _merged(cache: FileCache, loggers: Loggers, files: Sequence[ConfigFile]) -> dict[str, str]:
+    merged: dict[str, str] = {}
+    for file in files:
+        if params := next((params for _, params in _sources(cache, loggers, file) if params), None):
+            merged = {key: value for key, value in merged.items() if key not in file.replaces} | params
+    return merged
+
+
+def _sources(cache: FileCache, loggers: Loggers, file: ConfigFile) -> Iterator[Source]:
+    """The newest first, each read only when it is reached."""
+    if file.format == "logged":
+        yield from _logged(cache, loggers, file)
+        return
+    parse = partial(_parse, file, cache.settings)
+    for name in reversed(cache.find(file.path)):
+        head = _FIRST_LINE_BYTES if file.format == "json_lines" else None
+        yield name, cache.get_binary(name, parse) if file.format == "pickle" else cache.get(name, parse, head)
 
 
 def _parse(
-    load: Callable[[str], Any], settings: MetadataSettings, text: str, report: Callable[[str], None]
+    file: ConfigFile, settings: MetadataSettings, content: Any, report: Callable[[str], None]
 ) -> dict[str, str]:
-    config = load(text)
+    if file.format == "rich_tree":
+        return flatten(parse_config_tree(content, report))
+    config = _LOADERS[file.format](content)
     if config is None:
         return {}
     if not isinstance(config, dict):
         raise InputError("It is not a mapping of names to settings.")
+    config = file.extract(config) if file.extract else config
     unresolved = flatten(config)
-    if "${" not in text:
+    if file.format == "pickle" or "${" not in content:
         return unresolved
     try:
         # Masked first, or a reference would carry a password to a harmless name.
@@ -101,38 +114,21 @@ def _parse(
         return unresolved
 
 
-def _load_wandb(text: str) -> Any:
-    config = load_inert(text)
-    if not isinstance(config, dict):
-        return config
-    return {
-        key: item.get("value", item) if isinstance(item, dict) else item
-        for key, item in config.items()
-        if key not in _WANDB_OWN_KEYS
-    }
-
-
-def _logged(cache: FileCache, loggers: dict[str, Any], kind: str) -> Iterator[tuple[str, dict[str, str]]]:
-    for name in sorted((n for n in loggers if loggers[n]["format"] == kind), key=oldest_first)[::-1]:
+def _logged(cache: FileCache, loggers: Loggers, file: ConfigFile) -> Iterator[Source]:
+    names = (name for name, logger in loggers.items() if re.fullmatch(file.path, logger["format"]))
+    for name in sorted(names, key=oldest_first, reverse=True):
         config = loggers[name].get("config") or {}
         try:
-            params = flatten({key: item for key, item in config.items() if key not in _WANDB_OWN_KEYS})
+            params = flatten(file.extract(config) if file.extract else config)
         except InputError as error:
             cache.problems.append(Problem(name, f"Its config was not used. {error}"))
             continue
-        if kind == "mlflow_run":
-            params = {key.replace("/", "."): _respelt(value) for key, value in params.items()}
         if params:
             yield name, mask_params(params, cache.settings)
 
 
-def _respelt(value: str) -> str:
-    """MLflow keeps each value as Python prints it."""
-    return _PYTHON_WORDS.get(value) or re.sub(r"^(-?\d+)\.0$", r"\1", value)
-
-
 def _complete_cut_values(
-    params: dict[str, str], others: Iterator[tuple[str, dict[str, str] | None]], cache: FileCache
+    params: dict[str, str], others: Iterator[Source], cache: FileCache
 ) -> dict[str, str]:
     """Take a value that the tree cut short from a lesser source in which it begins the same way."""
     params = dict(params)

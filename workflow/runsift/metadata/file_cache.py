@@ -16,7 +16,10 @@ from runsift.text import natural
 
 # Takes a file's text and a function to report a fault that it could work around.
 Parser = Callable[[str, Callable[[str], None]], dict[str, Any]]
+BinaryParser = Callable[[bytes, Callable[[str], None]], dict[str, Any]]
 
+# Joins a file's name and the purpose for which it was parsed.
+_TAG = "\0"
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -33,34 +36,47 @@ class FileCache:
         self.entries = {
             name: self._masked_anew(entry)
             for name, entry in entries.items()
-            if name in listing.files or entry["content"]
+            if name.partition(_TAG)[0] in listing.files or entry["content"]
         }
-        self._names = {name for name in listing.files if not name.startswith("metric/")} | set(self.entries)
+        self.names = {name for name in listing.files if not name.startswith("metric/")}
+        self.names |= {key.partition(_TAG)[0] for key in self.entries}
 
     def find(self, pattern: str) -> list[str]:
         """Present and purged files that match a regular expression, oldest first."""
-        found = filter(re.compile(pattern).fullmatch, self._names)
+        found = filter(re.compile(pattern).fullmatch, self.names)
         return sorted(found, key=oldest_first)
 
     def get(self, name: str, parse: Parser, head: int | None = None) -> dict[str, Any] | None:
         """A file's content with secrets masked; None if absent or broken. `head` reads only so many bytes."""
-        entry = self.entries.get(name)
+        return self.get_binary(name, lambda content, report: parse(_text(content), report), head)
+
+    def get_facts(self, name: str, parse: Callable[[str], dict[str, Any]]) -> dict[str, Any] | None:
+        """What a trainer's function makes of the start of a file, which may also be a config."""
+        key = f"{name}{_TAG}{parse.__name__}"
+        return self.get_binary(key, lambda content, _: parse(_text(content)), limits.CONFIG_BYTES)
+
+    def get_binary(self, key: str, parse: BinaryParser, head: int | None = None) -> dict[str, Any] | None:
+        entry, name = self.entries.get(key), key.partition(_TAG)[0]
         if name in self.listing.files:
             state = [*self.listing.files[name], self._fingerprint]
             if entry is None or entry["state"] != state:
-                entry = self.entries[name] = self._read(name, parse, head, state)
+                entry = self.entries[key] = self._read(key, parse, head, state)
         if entry is None:
             return None
         self.problems += [Problem(**problem) for problem in entry["problems"]]
         content: dict[str, Any] | None = entry["content"]
         return content
 
-    def _read(self, name: str, parse: Parser, head: int | None, state: list[Any] | None) -> dict[str, Any]:
+    def _read(
+        self, key: str, parse: BinaryParser, head: int | None, state: list[Any] | None
+    ) -> dict[str, Any]:
+        name = key.partition(_TAG)[0]
         problems: list[Problem] = []
         content = None
         try:
-            text = self._text(name, head)
-            parsed = parse(text, lambda message: problems.append(Problem(name, message, "info")))
+            parsed = parse(
+                self._bytes(name, head), lambda message: problems.append(Problem(name, message, "info"))
+            )
             content = mask_params(parsed, self.settings)
         except InputError as error:
             problems.append(
@@ -68,7 +84,7 @@ class FileCache:
             )
         except OSError as error:
             # It may be readable next time, and what it held before is still the best we know.
-            content, state = self.entries.get(name, {}).get("content"), None
+            content, state = self.entries.get(key, {}).get("content"), None
             if not isinstance(error, FileNotFoundError):
                 problems.append(Problem(name, f"Cannot read it: {error.strerror}."))
         return {
@@ -78,13 +94,13 @@ class FileCache:
             "problems": [*map(asdict, problems)],
         }
 
-    def _text(self, name: str, head: int | None) -> str:
+    def _bytes(self, name: str, head: int | None) -> bytes:
         content = read_start(self.listing.folder / name, head or limits.CONFIG_BYTES + 1)
         if len(content) > limits.CONFIG_BYTES:
             raise InputError(
                 f"It is larger than the limit of {limits.CONFIG_BYTES // 2**20} MB for a config."
             )
-        return _COLOUR_CODE.sub("", decode(content)).replace("\r\n", "\n").replace("\r", "\n")
+        return content
 
     def _masked_anew(self, entry: dict[str, Any]) -> dict[str, Any]:
         """A pattern that was added must also reach what is stored of purged files."""
@@ -92,6 +108,10 @@ class FileCache:
             return entry
         content = mask_params(entry["content"], self.settings)
         return {**entry, "state": None, "masking": self._fingerprint, "content": content}
+
+
+def _text(content: bytes) -> str:
+    return _COLOUR_CODE.sub("", decode(content)).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def oldest_first(name: str) -> tuple[tuple[str | int, ...], str]:

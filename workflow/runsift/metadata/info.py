@@ -1,7 +1,8 @@
-"""What the runs table says about a run besides its outcome: task, tags, command line, commit and machine."""
+"""What the runs table says about a run besides its outcome: trainer, name, task, command line and machine."""
 
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypedDict
 
 from runsift.logfiles.flatten import value_text
@@ -10,6 +11,7 @@ from runsift.logfiles.yaml import load_inert
 from runsift.metadata.config import load_json
 from runsift.metadata.file_cache import FileCache, oldest_first
 from runsift.problems import InputError
+from runsift.trainers import LoggedRun, Trainer
 
 _MOST_DEVICES = 2**20
 
@@ -17,6 +19,9 @@ _MOST_DEVICES = 2**20
 class RunInfo(TypedDict):
     """The store's `info.json`. Each key is a column of the `runs` table."""
 
+    trainer: str
+    # The name that a tracker gave the run.
+    name: str | None
     task: str | None
     tags: list[str]
     overrides: list[str]
@@ -27,7 +32,8 @@ class RunInfo(TypedDict):
     gpu_count: int | None
 
 
-def read_info(cache: FileCache, params: dict[str, str], loggers: dict[str, Any]) -> RunInfo:
+def read_info(cache: FileCache, run: LoggedRun, trainers: Sequence[Trainer]) -> RunInfo:
+    params, loggers = run.settings, run.loggers
     sessions = {name: _logged(logger.get("environment") or {}) for name, logger in loggers.items()}
     sessions |= {
         name: cache.get(name, _parse_wandb) or {} for name in cache.find(r"(.*/)?wandb-metadata\.json")
@@ -40,11 +46,14 @@ def read_info(cache: FileCache, params: dict[str, str], loggers: dict[str, Any])
     overrides = cache.get(".hydra/overrides.yaml", _parse_list)
     tags = cache.get("tags.log", _parse_list)
     task = params.get("task_name")
+    names = (trainer.run_name(run) for trainer in trainers if trainer.run_name)
     return {
+        "trainer": trainers[0].name,
+        "name": latest.get("name") or next(filter(None, names), None),
         "task": None if task in (None, "", "null") or "${" in str(task) else task,
         "tags": (tags or {}).get("items") or _words(_decoded(params.get("tags"))) or latest.get("tags", []),
         "overrides": overrides["items"] if overrides else latest.get("args", []),
-        "world_size": _configured_world_size(params),
+        "world_size": next(filter(None, (_world_size(run, trainer) for trainer in trainers)), None),
         "git_commit": latest.get("git_commit"),
         "host": latest.get("host"),
         "gpu": latest.get("gpu"),
@@ -66,12 +75,13 @@ def _parse_wandb(text: str, report: Callable[[str], None]) -> dict[str, Any]:
     return _logged({"metadata": metadata})
 
 
-def _logged(environment: dict[str, Any]) -> dict[str, Any]:
+def _logged(environment: Mapping[str, Any]) -> dict[str, Any]:
     """The few facts that are kept; user names, addresses and the like are not."""
     facts = {**(environment.get("metadata") or {}), **environment}
     git, count, args = facts.get("git"), facts.get("gpu_count"), facts.get("args")
     texts = {
         "git_commit": facts.get("git_commit") or (git.get("commit") if isinstance(git, dict) else None),
+        "name": environment.get("name"),
         "host": facts.get("host"),
         "gpu": facts.get("gpu"),
     }
@@ -102,9 +112,11 @@ def _decoded(text: str | None) -> Any:
         return text
 
 
-def _configured_world_size(params: dict[str, str]) -> int | None:
-    """Lightning's devices a node times its nodes. `auto` and -1 depend on the machine."""
-    devices, nodes = _decoded(params.get("trainer.devices")), _decoded(params.get("trainer.num_nodes", "1"))
-    devices = len(devices) if isinstance(devices, list) else devices
-    known = all(type(number) is int and 0 < number < _MOST_DEVICES for number in (devices, nodes))
-    return int(devices * nodes) if known else None
+def _world_size(run: LoggedRun, trainer: Trainer) -> int | None:
+    """A list of devices counts as its length. `auto` and -1 depend on the machine."""
+    if not trainer.world_size or trainer.world_size[0] not in run.settings:
+        return None
+    values = [_decoded(run.settings.get(key, "1")) for key in trainer.world_size]
+    factors = [len(value) if isinstance(value, list) else value for value in values]
+    known = all(type(number) is int and 0 < number < _MOST_DEVICES for number in factors)
+    return int(math.prod(factors)) if known else None

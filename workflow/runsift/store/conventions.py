@@ -1,4 +1,4 @@
-"""What a run's trainer says about its curves: the store's `conventions.json`.
+"""What a run's trainer says about its curves and its end: the store's `conventions.json`.
 
 The metadata stage writes it; diagnosis, comparison and `runsift explain` read it. Keys are the run's own
 curve keys. Where the record is silent, a curve's name is all there is to go by.
@@ -38,6 +38,26 @@ class Assumption:
     text: str
     setting: str | None = None
 
+    @property
+    def sentence(self) -> str:
+        return f"{self.text} If not, set `{self.setting}`." if self.setting else self.text
+
+
+@dataclass(frozen=True)
+class PlannedLength:
+    unit: Literal["step", "epoch"]
+    total: int
+    source: str
+    # Of a length in epochs: how many are surely done, and how many may be although no curve shows it yet.
+    done: int = 0
+    done_at_most: int = 0
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: Literal["finished", "early_stopped", "crashed"]
+    cause: str | None = None
+
 
 @dataclass(frozen=True)
 class Conventions:
@@ -48,6 +68,10 @@ class Conventions:
     roles: dict[str, CurveRole] = field(default_factory=dict)
     expected_changes: list[ExpectedChange] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
+    lengths: list[PlannedLength] = field(default_factory=list)
+    # What the trainer's own files say of the end, and whether silence without one is a stall.
+    ending: Ending | None = None
+    expects_end: bool = False
 
 
 def load_conventions(layout: Layout, run: str) -> Conventions:
@@ -59,6 +83,9 @@ def load_conventions(layout: Layout, run: str) -> Conventions:
         {key: CurveRole(**role) for key, role in record.get("roles", {}).items()},
         [ExpectedChange(**change) for change in record.get("expected_changes", [])],
         [Assumption(**assumption) for assumption in record.get("assumptions", [])],
+        [PlannedLength(**length) for length in record.get("lengths", [])],
+        Ending(**record["ending"]) if record.get("ending") else None,
+        record.get("expects_end", False),
     )
 
 

@@ -1,7 +1,37 @@
 """What each training tool writes: one module a tool, mostly data. Importing it needs no polars or numpy."""
 
+from runsift.store.conventions import Ending, ExpectedChange
 from runsift.trainers.recognition import Recognition, recognise
 from runsift.trainers.registry import load_trainers, trainers_of
-from runsift.trainers.trainer import Boundary, Sign, Trainer
+from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.trainer import (
+    Boundary,
+    Checkpoint,
+    Checkpoints,
+    ConfigFile,
+    Curves,
+    Length,
+    LogFile,
+    Sign,
+    Trainer,
+)
 
-__all__ = ["Boundary", "Recognition", "Sign", "Trainer", "load_trainers", "recognise", "trainers_of"]
+__all__ = [
+    "Boundary",
+    "Checkpoint",
+    "Checkpoints",
+    "ConfigFile",
+    "Curves",
+    "Ending",
+    "ExpectedChange",
+    "Length",
+    "LogFile",
+    "LoggedRun",
+    "Recognition",
+    "Selection",
+    "Sign",
+    "Trainer",
+    "load_trainers",
+    "recognise",
+    "trainers_of",
+]

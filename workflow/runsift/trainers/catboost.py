@@ -1,6 +1,46 @@
 """CatBoost."""
 
-from runsift.trainers.trainer import Boundary, Sign, Trainer
+import json
+import re
+from typing import Any
+
+from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.trainer import (
+    Boundary,
+    Curves,
+    Length,
+    LogFile,
+    Sign,
+    Summary,
+    Trainer,
+)
+
+
+def _in_its_set(path: re.Match[str], key: str) -> str:
+    return f"{path['set']}/{key}"
+
+
+def _parse_meta(text: str) -> dict[str, Any]:
+    """`catboost_training.json` begins with a line that describes the training."""
+    try:
+        meta = json.JSONDecoder().raw_decode(text, text.index('"meta":') + len('"meta":'))[0]
+        metric = meta["test_metrics"][0] if meta["test_metrics"] else {}
+        # With several evaluation sets it selects by the last.
+        key = metric and f"{meta['test_sets'][-1]}/{metric['name']}"
+        return {"score": key, "best": metric.get("best_value"), "iterations": int(meta["iteration_count"])}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return {}
+
+
+def _meta(run: LoggedRun) -> dict[str, Any]:
+    return run.read(r"(.*/)?catboost_training\.json", _parse_meta)
+
+
+def _selection(run: LoggedRun) -> Selection | None:
+    if (meta := _meta(run)).get("best") not in ("Min", "Max"):
+        return None
+    return Selection(meta["score"], "lower" if meta["best"] == "Min" else "higher", "catboost_training.json")
+
 
 TRAINER = Trainer(
     name="catboost",
@@ -10,5 +50,15 @@ TRAINER = Trainer(
         Boundary(
             "run", holds=(r"learn_error\.tsv|catboost_training\.json",), parts=r"learn|test\d*|tmp|fold.*"
         ),
+    ),
+    logs=(
+        LogFile(r"(.*/)?(?P<set>learn|test\d*)(_error\.tsv|/[^/]*tfevents[^/]*)", rename=_in_its_set),
+        LogFile(r"(.*/)?(time_left\.tsv|catboost_training\.json)", ignore=".*"),
+    ),
+    curves=(Curves(r"test\d*/.*", split="valid"), Curves(r"learn/.*", split="train")),
+    selection=_selection,
+    lengths=(Length("step", total=lambda run: _meta(run).get("iterations")),),
+    summary=Summary(
+        files="`learn_error.tsv`, `test_error.tsv`", score="`eval_metric` on `test`", end="`iteration_count`"
     ),
 )

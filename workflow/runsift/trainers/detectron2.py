@@ -1,6 +1,29 @@
 """Detectron2."""
 
-from runsift.trainers.trainer import Boundary, Sign, Trainer
+import re
+
+from runsift.store.conventions import Ending
+from runsift.trainers.run import LoggedRun
+from runsift.trainers.trainer import Boundary, Checkpoint, Checkpoints, Curves, Length, Sign, Summary, Trainer
+
+_FINAL = r"(.*/)?model_final\.pth"
+_EVALUATIONS = r"(.*/)?(bbox|segm|keypoints|sem_seg|panoptic_seg)/"
+
+
+def _locate(run: LoggedRun, checkpoint: Checkpoint) -> None:
+    """The evaluation after training is logged one past the last iteration."""
+    span = run.span("step")
+    if checkpoint.step is None:
+        checkpoint.step = span and span[1]
+    elif span and checkpoint.step + 1 == span[1]:
+        checkpoint.logged_steps = (checkpoint.step, checkpoint.step + 1)
+
+
+def _ending(run: LoggedRun) -> Ending | None:
+    # With a planned length, a final model may be left from a shorter training that is now continued.
+    saved = any(re.fullmatch(_FINAL, name) for name in run.files)
+    return Ending("finished") if saved and not run.number("SOLVER.MAX_ITER") else None
+
 
 TRAINER = Trainer(
     name="detectron2",
@@ -12,5 +35,30 @@ TRAINER = Trainer(
             holds=(r"metrics\.json", r"last_checkpoint|inference|log\.txt\.rank\d+"),
             parts="inference.*",
         ),
+    ),
+    curves=(
+        # A size or class of which there is no object has no AP.
+        Curves(
+            rf"{_EVALUATIONS}(AP[sml]|(AP|IoU|ACC|BoundaryIoU)-.*)", "score", "valid", nan_is_no_data="each"
+        ),
+        Curves(rf"{_EVALUATIONS}.*", "score", "valid"),
+        Curves(r"(fast_rcnn|mask_rcnn)/.*|total_loss|loss_.*", split="train"),
+        Curves(r"(roi_head|rpn)/num_.*|eta_seconds", "neutral"),
+    ),
+    score=tuple(
+        f"(.*/)?{key}" for key in ("panoptic_seg/PQ", "keypoints/AP", "segm/AP", "bbox/AP", "sem_seg/mIoU")
+    ),
+    lengths=(Length("step", ("SOLVER.MAX_ITER", "train.max_iter")),),
+    ending=_ending,
+    expects_end=lambda run: bool(run.number("SOLVER.MAX_ITER", "train.max_iter")),
+    checkpoints=(
+        Checkpoints(r"(.*/)?model_(?P<step>\d{7,})\.pth", locate=_locate),
+        Checkpoints(_FINAL, holds="last", locate=_locate),
+    ),
+    summary=Summary(
+        files="`metrics.json`",
+        score="`PQ`, else `AP`, else `mIoU`",
+        end="`SOLVER.MAX_ITER`",
+        checkpoints="`model_NNNNNNN.pth`, `model_final.pth`",
     ),
 )

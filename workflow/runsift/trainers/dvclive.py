@@ -1,6 +1,6 @@
 """DVCLive."""
 
-from runsift.trainers.trainer import Boundary, Sign, Trainer
+from runsift.trainers.trainer import Boundary, ConfigFile, LogFile, Sign, Summary, Trainer
 
 TRAINER = Trainer(
     name="dvclive",
@@ -14,4 +14,14 @@ TRAINER = Trainer(
         Boundary("run", named="(?!dvclive$).*", holds=(r"plots/metrics/.*\.tsv",)),
         Boundary("run", named="(?!dvclive$).*", holds=(r"plots/metrics/.*/.*\.tsv",)),
     ),
+    logs=(
+        # A file's column has only the last part of the metric's name.
+        LogFile(
+            r"(.*/)?plots/metrics/(?P<name>.*)\.tsv",
+            rename=lambda path, key: path["name"] if path["name"].endswith(key) else f"{path['name']}/{key}",
+        ),
+        LogFile(r"(dvclive/)?metrics\.json|(.*/)?plots/(sklearn|custom)/.*", ignore=".*"),
+    ),
+    config=(ConfigFile(r"(dvclive/)?params\.yaml"),),
+    summary=Summary(files="`plots/metrics/**.tsv`, `params.yaml`"),
 )

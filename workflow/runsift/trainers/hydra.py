@@ -1,8 +1,9 @@
 """Hydra, which gives each job a folder, and the per-rank shards that its Lightning template writes."""
 
-from runsift.trainers.trainer import Boundary, Sign, Trainer
+from runsift.trainers.trainer import Boundary, ConfigFile, Sign, Summary, Trainer
 
 _PARTS = r"metric|batch_info|viz.*|checkpoints|\.hydra|wandb|csv|tensorboard"
+
 
 TRAINER = Trainer(
     name="hydra",
@@ -11,5 +12,9 @@ TRAINER = Trainer(
     boundaries=(
         Boundary("job", holds=(r"\.hydra",), parts=_PARTS),
         Boundary("job", holds=(r"metric/.*/(?i:step_\d+)",), parts=_PARTS),
+    ),
+    config=(ConfigFile(r"\.hydra/config\.yaml"), ConfigFile(r"config_tree\.log", "rich_tree")),
+    summary=Summary(
+        files="`.hydra/`, `config_tree.log`, [shards](shards.md)", end="`Output dir:` in the log"
     ),
 )

@@ -1,6 +1,9 @@
 """Keras: its CSVLogger, its TensorBoard callback and a saved `history`."""
 
-from runsift.trainers.trainer import Sign, Trainer
+from runsift.trainers.trainer import Checkpoints, Curves, Sign, Summary, Trainer
+
+_WEIGHTS = r"\.(keras|weights\.h5|h5|hdf5)"
+
 
 TRAINER = Trainer(
     name="keras",
@@ -10,5 +13,19 @@ TRAINER = Trainer(
         Sign(r".*\.keras"),
         Sign(r".*\.(csv|log)", contains=r"\Aepoch,([\w.]+,)*loss,([\w.]+,)*val_loss\b"),
         Sign(r".*history.*\.json", contains=r'"loss": ?[\[{]'),
+    ),
+    curves=(
+        Curves(r"val_.*", nan_is_no_data="all"),
+        Curves(r"(.*/)?evaluation_.*_vs_iterations", "neutral"),
+    ),
+    checkpoints=(
+        Checkpoints(
+            rf"(.*[^A-Za-z])?([Ee]poch|ep)[-_=]?(?P<epoch>\d+)(?!\d|\.\d)[^/]*?{_WEIGHTS}", first_epoch=1
+        ),
+        Checkpoints(rf"(.*[-_./])?(?P<epoch>\d+)[-_][a-z_=-]*\d+\.\d+{_WEIGHTS}", first_epoch=1),
+    ),
+    summary=Summary(
+        files="CSVLogger, `history` as JSON, `train/` and `validation/` events",
+        checkpoints="`*epoch_N.keras`, `*.NN-LOSS.keras` or `.h5`, counted from 1",
     ),
 )

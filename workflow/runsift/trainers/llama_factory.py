@@ -1,9 +1,25 @@
 """LLaMA-Factory, which is built on the Hugging Face Trainer."""
 
-from runsift.trainers.trainer import Sign, Trainer
+from dataclasses import replace
 
-TRAINER = Trainer(
+from runsift.trainers import huggingface
+from runsift.trainers.run import LoggedRun
+from runsift.trainers.trainer import Curves, Length, Sign
+
+
+def _total_steps(run: LoggedRun) -> float | None:
+    return run.curves["total_steps"].last if "total_steps" in run.curves else None
+
+
+TRAINER = replace(
+    huggingface.TRAINER,
     name="llama_factory",
     title="LLaMA-Factory",
     signs=(Sign(r"trainer_log\.jsonl", contains='"current_steps"'),),
+    boundaries=(),
+    typical_key=None,
+    curves=(Curves("percentage|throughput|total_(steps|tokens)", "neutral"),),
+    lengths=(Length("step", total=_total_steps), *huggingface.TRAINER.lengths),
+    expects_end=True,
+    summary=replace(huggingface.TRAINER.summary, files="`trainer_log.jsonl`", end="`total_steps`"),
 )

@@ -1,13 +1,31 @@
 """MLflow."""
 
+import re
 from pathlib import Path
+from typing import Any
 
 from runsift.trainers.recognition import head_contains
-from runsift.trainers.trainer import Boundary, Sign, Trainer
+from runsift.trainers.trainer import (
+    Boundary,
+    ConfigFile,
+    Sign,
+    Summary,
+    Trainer,
+)
+
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 
 def _is_deleted(folder: Path) -> bool:
     return head_contains(folder / "meta.yaml", r"(?m)^lifecycle_stage: deleted")
+
+
+def _respelt(params: dict[str, Any]) -> dict[str, Any]:
+    """MLflow keeps each value as Python prints it."""
+    return {
+        key.replace("/", "."): _PYTHON_WORDS.get(str(value)) or re.sub(r"^(-?\d+)\.0$", r"\1", str(value))
+        for key, value in params.items()
+    }
 
 
 TRAINER = Trainer(
@@ -30,4 +48,6 @@ TRAINER = Trainer(
         ),
         Boundary("session", holds=(r"meta\.yaml", "metrics|params")),
     ),
+    config=(ConfigFile("mlflow.*", "logged", _respelt),),
+    summary=Summary(files="`mlflow.db`, `mlruns/`", end="the run's status"),
 )

@@ -1,10 +1,34 @@
 """MMEngine and its forerunner mmcv."""
 
 from pathlib import Path
+from typing import Any
 
-from runsift.trainers.trainer import Boundary, Sign, Trainer
+from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.trainer import (
+    Boundary,
+    Checkpoints,
+    ConfigFile,
+    Curves,
+    Length,
+    LogFile,
+    Sign,
+    Summary,
+    Trainer,
+)
 
 _START = r"\d{8}_\d{6}"
+_LENGTHS = (
+    Length("epoch", ("train_cfg.max_epochs", "runner.max_epochs", "total_epochs")),
+    Length("step", ("train_cfg.max_iters", "runner.max_iters", "total_iters")),
+)
+_SCORES = (
+    "(.*/)?PQ",
+    "(.*[/_])?segm_mAP",
+    "(.*[/_])?bbox_mAP",
+    "(.*[/_])?m?AP",
+    "(.*/)?mIoU",
+    "(.*[/_])?top[-_]?1(_acc)?",
+)
 
 
 def _is_work_dir(folder: Path) -> bool:
@@ -17,16 +41,54 @@ def _is_work_dir(folder: Path) -> bool:
     return bool(configs) or has_weights or sum(entry.is_dir() for entry in entries) == 1
 
 
+def _selection(run: LoggedRun) -> Selection | None:
+    for hook in ("default_hooks.checkpoint", "evaluation"):
+        key, rule = run.settings.get(f"{hook}.save_best", ""), run.settings.get(f"{hook}.rule")
+        curve = next((curve for curve in (f"val/{key}", key) if curve in run.curves), None)
+        if curve and rule in ("greater", "less"):
+            return Selection(
+                curve, "higher" if rule == "greater" else "lower", f"the setting `{hook}.save_best`"
+            )
+    return None
+
+
+def _if_config(names: dict[str, Any]) -> dict[str, Any]:
+    """A script may lie in the folder too."""
+    return names if isinstance(names.get("model"), dict) else {}
+
+
 TRAINER = Trainer(
     name="mmengine",
     title="MMEngine, mmcv",
     signs=(
-        Sign(r"vis_data/.*\.json|.*\.log\.json"),
+        Sign(r"vis_data/.*\.json"),
+        Sign(r".*\.log\.json"),
         Sign(r"scalars\.json", contains='"data_time"'),
     ),
     boundaries=(
         # Each start has a dated folder. The config and the checkpoints are in the folder above.
         Boundary("run", holds=(f"{_START}/vis_data",), test=_is_work_dir, parts=_START),
         Boundary("session", named=_START, holds=("vis_data",)),
+    ),
+    logs=(LogFile(r".*\.log\.json", validation_counts_batches=True),),
+    curves=(
+        Curves("|".join(_SCORES), "score", "valid"),
+        Curves(r"(coco|accuracy)/.*|[am]Acc|mDice", split="valid"),
+    ),
+    first_epoch=1,
+    selection=_selection,
+    score=_SCORES,
+    config=(
+        ConfigFile(r"[^/]*\.py", "python", _if_config),
+        ConfigFile(r"(.*/)?vis_data/config\.py", "python"),
+    ),
+    lengths=_LENGTHS,
+    expects_end=lambda run: any(run.number(*length.settings) for length in _LENGTHS),
+    checkpoints=(Checkpoints(r"(.*[/_])?(epoch_(?P<epoch>\d+)|iter_(?P<step>\d+))\.pth"),),
+    summary=Summary(
+        files="`vis_data/scalars.json`, `*.log.json`, the dumped `.py` config",
+        score="`save_best` with its `rule`, else `PQ`, `mAP`, `mIoU` or `top1`",
+        end="`max_epochs`, `max_iters`",
+        checkpoints="`epoch_N.pth`, `iter_N.pth`, `best_*_N.pth`",
     ),
 )

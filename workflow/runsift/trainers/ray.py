@@ -1,14 +1,64 @@
 """Ray Tune and RLlib."""
 
+import re
 from pathlib import Path
+from typing import Any
 
+from runsift.store.conventions import Ending
 from runsift.trainers.recognition import head_contains
-from runsift.trainers.trainer import Boundary, Sign, Trainer
+from runsift.trainers.run import LoggedRun
+from runsift.trainers.trainer import (
+    Boundary,
+    Checkpoint,
+    Checkpoints,
+    ConfigFile,
+    Curves,
+    LogFile,
+    Sign,
+    Summary,
+    Trainer,
+)
+
+_REWARD = r"((env_runners|sampler_results)/)?episode_(return|reward)_mean"
+_CHECKPOINT = re.compile(r'"checkpoint_dir_name": "(checkpoint_\d+)"')
+_ITERATION = re.compile(r'"training_iteration": (\d{1,18})')
 
 
 def _is_trial(folder: Path) -> bool:
     logs = (folder / "result.json", folder / "progress.csv")
     return (folder / "params.pkl").exists() or any(head_contains(log, "training_iteration") for log in logs)
+
+
+def _parse_results(text: str) -> dict[str, Any]:
+    lines = text.split("\n")[:-1]
+    named = ((_CHECKPOINT.search(line), _ITERATION.search(line)) for line in lines)
+    return {
+        "done": bool(lines) and '"done": true' in lines[-1],
+        "names_checkpoints": '"checkpoint_dir_name"' in text,
+        "checkpoints": {name[1]: int(step[1]) for name, step in named if name and step},
+    }
+
+
+def _parse_error(text: str) -> dict[str, Any]:
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    return {"last_line": lines[-1][:200]} if lines else {}
+
+
+def _results(run: LoggedRun) -> dict[str, Any]:
+    return run.read(r"result\.json", _parse_results)
+
+
+def _ending(run: LoggedRun) -> Ending | None:
+    if _results(run).get("done"):
+        return Ending("finished")
+    error = run.read(r"error\.txt", _parse_error)
+    return Ending("crashed", error["last_line"]) if error else None
+
+
+def _locate(run: LoggedRun, checkpoint: Checkpoint) -> None:
+    """Where the results name the checkpoints, their number counts checkpoints and not iterations."""
+    if (results := _results(run)).get("names_checkpoints") or not results:
+        checkpoint.step = results.get("checkpoints", {}).get(checkpoint.path)
 
 
 TRAINER = Trainer(
@@ -20,5 +70,37 @@ TRAINER = Trainer(
     ),
     boundaries=(
         Boundary("job", holds=(r"params\.(json|pkl)", r"result\.json|progress\.csv"), test=_is_trial),
+    ),
+    logs=(
+        LogFile(r"(.*/)?result\.json", ignore=r"config\..*", rename=lambda _, key: key.replace(".", "/")),
+        LogFile(r".*", ignore=r"(ray/tune/)?config/.*", rename=lambda _, key: key.removeprefix("ray/tune/")),
+    ),
+    curves=(
+        # It is NaN until an episode has ended.
+        Curves(f"evaluation/{_REWARD}", "score", "valid", nan_is_no_data="each", moving_target=True),
+        Curves(_REWARD, "score", nan_is_no_data="each", moving_target=True),
+        Curves(
+            r"(.*/)?(timers|perf|sampler_perf|counters|connector_metrics|fault_tolerance)/.*|pid|done"
+            r"|.*_since_restore|time_.*_s|(.*/)?(num_[^/]*|episode_(len_\w+|(return|reward)_(min|max)))",
+            "neutral",
+        ),
+        Curves(r"(info/learner|learners)/.*", moving_target=True),
+    ),
+    score=(f"evaluation/{_REWARD}", _REWARD),
+    config=(
+        ConfigFile(
+            r"result\.json",
+            "json_lines",
+            lambda row: row["config"] if isinstance(row.get("config"), dict) else {},
+        ),
+        ConfigFile(r"params\.json", "json"),
+    ),
+    ending=_ending,
+    checkpoints=(Checkpoints(r"checkpoint_(?P<step>\d+)", locate=_locate, any_content=True),),
+    summary=Summary(
+        files="`result.json`, `progress.csv`, `params.json`",
+        score="the mean episode return",
+        end="`done`, `error.txt`",
+        checkpoints="`checkpoint_N/`",
     ),
 )

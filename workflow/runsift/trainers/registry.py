@@ -1,7 +1,9 @@
 """The built-in trainers and the user's own."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
+from pathlib import Path
 
 from runsift.plugins import import_plugin
 from runsift.problems import UsageError
@@ -30,7 +32,8 @@ from runsift.trainers import (
     ultralytics,
     wandb,
 )
-from runsift.trainers.trainer import Trainer
+from runsift.trainers.recognition import recognise
+from runsift.trainers.trainer import LogFile, Trainer
 
 # The first that is recognised names the run, so a tool comes before those that it is built on or logs to.
 BUILT_IN = (
@@ -70,6 +73,39 @@ def trainers_of(layout: Layout, run: str, plugins: Sequence[str] = ()) -> list[T
     known = {trainer.name: trainer for trainer in load_trainers(plugins)}
     recorded = read_json(layout.run_folder(run) / "record.json", {}).get("trainers", [])
     return [known[found["trainer"]] for found in recorded if found["trainer"] in known] or [generic.TRAINER]
+
+
+def trainers_by_files(
+    layout: Layout, run: str, folder: Path, files: Iterable[str], plugins: Sequence[str]
+) -> list[Trainer]:
+    """Those of `trainers_of`. A run whose logs were gone before it was recognised goes by stored names."""
+    record = read_json(layout.run_folder(run) / "record.json", {})
+    recorded = trainers_of(layout, run, plugins)
+    if recorded != [generic.TRAINER] or ("trainers" in record and not record["archived"]):
+        return recorded
+    known = load_trainers(plugins)
+    names = {found["trainer"] for found in recognise(folder, files, known)}
+    return [trainer for trainer in known if trainer.name in names]
+
+
+def with_typical_keys(
+    found: Sequence[Trainer], keys: Collection[str], plugins: Sequence[str]
+) -> list[Trainer]:
+    """`found`, those that a curve's or setting's key identifies, and `generic`, in order of priority."""
+    return [
+        trainer
+        for trainer in load_trainers(plugins)
+        if trainer in found
+        or trainer.name == "generic"
+        or (trainer.typical_key and any(map(re.compile(trainer.typical_key).fullmatch, keys)))
+    ]
+
+
+def log_file(trainers: Sequence[Trainer], name: str) -> LogFile | None:
+    """The first rule of these trainers for a file of the run."""
+    return next(
+        (rule for trainer in trainers for rule in trainer.logs if re.fullmatch(rule.path, name)), None
+    )
 
 
 @cache

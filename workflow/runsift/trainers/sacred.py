@@ -1,10 +1,46 @@
 """Sacred's file observer."""
 
-from runsift.trainers.trainer import Boundary, Sign, Trainer
+import json
+from typing import Any
+
+from runsift.store.conventions import Ending
+from runsift.trainers.run import LoggedRun
+from runsift.trainers.trainer import (
+    Boundary,
+    LogFile,
+    Sign,
+    Summary,
+    Trainer,
+)
+
+
+def _parse_run(text: str) -> dict[str, Any]:
+    try:
+        record = json.loads(text)
+        trace = "".join(record.get("fail_trace") or ()).strip()
+        return {"status": str(record["status"]), "error": trace.rpartition("\n")[2][:200]}
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        # It is rewritten at every heartbeat.
+        return {}
+
+
+def _ending(run: LoggedRun) -> Ending | None:
+    record = run.read(r"run\.json", _parse_run)
+    return {
+        "COMPLETED": Ending("finished"),
+        "FAILED": Ending("crashed", record.get("error") or "Sacred recorded the run as failed"),
+        "INTERRUPTED": Ending("crashed", "Signal: Sacred recorded the run as interrupted"),
+        "TIMEOUT": Ending("crashed", "Time limit: Sacred recorded a timeout"),
+    }.get(record.get("status", ""))
+
 
 TRAINER = Trainer(
     name="sacred",
     title="Sacred",
     signs=(Sign(r"run\.json", along_with=r"metrics\.json|cout\.txt"),),
     boundaries=(Boundary("run", holds=(r"run\.json", r"config\.json", r"metrics\.json|cout\.txt")),),
+    logs=(LogFile(r"(run|config|info)\.json", ignore=".*"),),
+    ending=_ending,
+    expects_end=True,
+    summary=Summary(files="`metrics.json`, `run.json`, `config.json`", end="`status` in `run.json`"),
 )

@@ -3,7 +3,13 @@
 import re
 from pathlib import Path
 
-from runsift.trainers.trainer import Boundary, Sign, Trainer
+from runsift.trainers.trainer import (
+    Boundary,
+    ConfigFile,
+    Sign,
+    Summary,
+    Trainer,
+)
 
 _TIME = r"\d{10}\.\d+"
 _HEADER_BYTES = 100
@@ -25,4 +31,6 @@ TRAINER = Trainer(
         Boundary("run", named=_TIME, holds=(".*tfevents.*",), test=_is_one_of_several_trials),
         Boundary("session", named=_TIME, holds=(".*tfevents.*",)),
     ),
+    config=(ConfigFile("tensorboard", "logged"),),
+    summary=Summary(files="event files with their hparams, the web export"),
 )

@@ -1,9 +1,40 @@
 """timm's training script."""
 
-from runsift.trainers.trainer import Sign, Trainer
+from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.trainer import Checkpoints, Length, Sign, Summary, Trainer
+
+
+def _selection(run: LoggedRun) -> Selection | None:
+    name = run.settings.get("eval_metric")
+    return (
+        Selection(f"eval_{name}", "lower" if name == "loss" else "higher", "the setting `eval_metric`")
+        if name
+        else None
+    )
+
+
+def _epochs(run: LoggedRun) -> float | None:
+    cools_down = run.settings.get("sched", "cosine") in ("cosine", "tanh", "poly")
+    return (epochs := run.number("epochs")) and epochs + cools_down * (run.number("cooldown_epochs") or 0)
+
 
 TRAINER = Trainer(
     name="timm",
     title="timm",
     signs=(Sign(r"summary.*\.csv", contains=r"\Aepoch,train_loss,eval_loss"),),
+    selection=_selection,
+    score=("eval_top1",),
+    lengths=(Length("epoch", total=_epochs),),
+    expects_end=lambda run: bool(run.number("epochs")),
+    checkpoints=(
+        Checkpoints(r"checkpoint-(?P<epoch>\d+)\.pth\.tar"),
+        Checkpoints(r"model_best\.pth\.tar", holds="best"),
+        Checkpoints(r"last\.pth\.tar", holds="last"),
+    ),
+    summary=Summary(
+        files="`summary.csv`, `args.yaml`",
+        score="`eval_metric`, else `eval_top1`",
+        end="`epochs` and `cooldown_epochs`",
+        checkpoints="`checkpoint-N.pth.tar`, `model_best.pth.tar`, `last.pth.tar`",
+    ),
 )

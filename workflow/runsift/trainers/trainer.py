@@ -1,12 +1,18 @@
 """The description of one training tool.
 
-A path pattern is one regular expression for each of its parts, joined by `/`. Each must match a whole name.
+In a `Sign` or `Boundary`, a path pattern is one regular expression for each of its parts, joined by `/`.
+Every other pattern is one regular expression, which must match a whole key or a whole path within the run.
 """
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+from runsift.formats.options import ReadOptions
+from runsift.store.conventions import Ending, ExpectedChange
+from runsift.trainers.run import LoggedRun, Selection
 
 # job      a launcher's folder: all below it is one run, whatever wrote it, except another job's folder
 # run      one training: never part of a run around it, unless that is a job
@@ -43,6 +49,111 @@ class Boundary:
 
 
 @dataclass(frozen=True)
+class LogFile:
+    """How to read the files that match `path`, where their content alone would mislead."""
+
+    path: str
+    # The format to read it as, and the column that counts its steps.
+    reader: str | None = None
+    step: str | None = None
+    # The names of the columns of a table that has no header and is separated by blanks; "" skips one.
+    columns: tuple[str, ...] = ()
+    # Keys that are no curves, such as a copy of the config in every row. With `.*` the file is no log.
+    ignore: str | None = None
+    # A key's real name, from the path's match and the key as logged.
+    rename: Callable[[re.Match[str], str], str] | None = None
+    # A validation row's step counts its own batches, and belongs where training stood.
+    validation_counts_batches: bool = False
+
+    def options(self, settings: ReadOptions) -> ReadOptions:
+        """What the settings say of the file, and the rest from here."""
+        reader = settings.reader or self.reader or ("headerless" if self.columns else None)
+        step = settings.step or self.step
+        return replace(settings, reader=reader, step=step, columns=self.columns, ignore=self.ignore)
+
+
+@dataclass(frozen=True)
+class Curves:
+    """What the curves that match `keys` are. None leaves that to their names."""
+
+    keys: str
+    kind: Literal["loss", "score", "neutral"] | None = None
+    split: Literal["train", "valid", "test"] | None = None
+    # NaN throughout means that there was nothing to measure: in `each` curve, or only if in `all` of them.
+    nan_is_no_data: Literal["each", "all"] | None = None
+    # They may worsen in healthy training, as rewards and the losses of an agent do.
+    moving_target: bool = False
+
+
+@dataclass(frozen=True)
+class ConfigFile:
+    """Where settings are. Of several files that match, the newest counts."""
+
+    path: str
+    # `logged` is what the curve reader of the format `path` found, such as `wandb`.
+    format: Literal["yaml", "json", "json_lines", "python", "pickle", "rich_tree", "logged"] = "yaml"
+    # Picks the settings out of the file's content.
+    extract: Callable[[dict[str, Any]], dict[str, Any]] | None = None
+    # Keys of the trainer's earlier files that this one makes redundant.
+    replaces: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Length:
+    """How long a run is meant to be: the first of `settings` that it has, or what `total` returns."""
+
+    unit: Literal["step", "epoch"]
+    settings: tuple[str, ...] = ()
+    total: Callable[[LoggedRun], float | None] | None = None
+    # A setting that gives the epochs between two validations.
+    interval: str | None = None
+
+
+@dataclass
+class Checkpoint:
+    """One file or folder of weights. A trainer's `locate` may correct any field but `path`."""
+
+    path: str
+    step: int | None = None
+    # As the curves count it.
+    epoch: int | None = None
+    # The steps at which curves may hold its validation, the likeliest first.
+    logged_steps: tuple[int, ...] = ()
+    # Why it must not be recommended.
+    fault: str | None = None
+    # What had to be assumed to find its step, as a sentence.
+    doubt: str | None = None
+
+    def place(self, unit: str, position: int | None) -> None:
+        """Set the epoch or the step, whichever a curve of this unit counts."""
+        self.step, self.epoch = (None, position) if unit == "epoch" else (position, None)
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    """A kind of checkpoint. The groups `step` and `epoch` in `path` take these numbers from its name."""
+
+    path: str
+    # What a file that is overwritten again and again holds; `locate` may say more exactly.
+    holds: Literal["best", "last"] | None = None
+    # The number that names give the first epoch, if the curves may count otherwise.
+    first_epoch: int | None = None
+    locate: Callable[[LoggedRun, Checkpoint], None] | None = None
+    # `path` is a folder that counts whatever is in it, and not only if it holds weights of a known kind.
+    any_content: bool = False
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The tool's row in the manual's table."""
+
+    files: str = ""
+    score: str = ""
+    end: str = ""
+    checkpoints: str = ""
+
+
+@dataclass(frozen=True)
 class Trainer:
     """The conventions of one tool. Every field but `name` is optional."""
 
@@ -53,3 +164,33 @@ class Trainer:
     # Any one of them identifies the tool.
     signs: tuple[Sign, ...] = ()
     boundaries: tuple[Boundary, ...] = ()
+    # A curve's or a setting's key that identifies it where no file does.
+    typical_key: str | None = None
+
+    logs: tuple[LogFile, ...] = ()
+    # For each key, the first that matches counts.
+    curves: tuple[Curves, ...] = ()
+    # Keys that it may log once more after training, for its best model and not its last.
+    reevaluated: str | None = None
+    # The number that its curves give the first epoch, unless they begin with 0 or 1.
+    first_epoch: int = 0
+    expected_changes: Callable[[LoggedRun], list[ExpectedChange]] | None = None
+
+    # The curve that it selects by: what `selection` returns, else the first of `score` that matches one.
+    selection: Callable[[LoggedRun], Selection | None] | None = None
+    score: tuple[str, ...] = ()
+
+    # All of them together, the later over the earlier.
+    config: tuple[ConfigFile, ...] = ()
+    # Settings that give the number of processes, when multiplied.
+    world_size: tuple[str, ...] = ()
+    run_name: Callable[[LoggedRun], str | None] | None = None
+
+    lengths: tuple[Length, ...] = ()
+    ending: Callable[[LoggedRun], Ending | None] | None = None
+    # It never stops short without leaving word, so a silent run that has not ended was killed or hangs.
+    expects_end: Callable[[LoggedRun], bool] | bool = False
+
+    # For each path, the first that matches counts.
+    checkpoints: tuple[Checkpoints, ...] = ()
+    summary: Summary = Summary()

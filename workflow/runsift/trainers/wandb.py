@@ -1,6 +1,35 @@
 """Weights & Biases."""
 
-from runsift.trainers.trainer import Boundary, Sign, Trainer
+import re
+from typing import Any
+
+from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.trainer import Boundary, ConfigFile, Sign, Summary, Trainer
+
+_OWN_KEYS = ("_wandb", "wandb_version")
+
+
+def _without_own_keys(config: dict[str, Any]) -> dict[str, Any]:
+    return {key: item for key, item in config.items() if key not in _OWN_KEYS}
+
+
+def _unwrapped(config: dict[str, Any]) -> dict[str, Any]:
+    items = _without_own_keys(config).items()
+    return {key: item.get("value", item) if isinstance(item, dict) else item for key, item in items}
+
+
+def _selection(run: LoggedRun) -> Selection | None:
+    """The one validation curve that has a goal."""
+    goals = {
+        k: v
+        for logger in run.loggers.values()
+        for k, v in logger.get("environment", {}).get("goals", {}).items()
+    }
+    keys = [key for key in goals if key in run.curves and re.search(r"(?<![a-z])e?val", key.lower())]
+    if len(keys) != 1:
+        return None
+    return Selection(keys[0], "lower" if goals[keys[0]] == "lower" else "higher", "W&B's `define_metric`")
+
 
 TRAINER = Trainer(
     name="wandb",
@@ -9,5 +38,15 @@ TRAINER = Trainer(
     boundaries=(
         Boundary("session", holds=(r".*\.wandb|wandb-history\.jsonl",)),
         Boundary("session", named=r"(offline-|dry)?run-\d{8}_\d{6}-\w+", holds=(r"files/output\.log",)),
+    ),
+    selection=_selection,
+    config=(
+        ConfigFile("wandb.*", "logged", _without_own_keys),
+        ConfigFile(r"(.*/)?files/config\.yaml", extract=_unwrapped),
+    ),
+    summary=Summary(
+        files="`.wandb`, `wandb-history.jsonl`, the web export",
+        score="the goal of `define_metric`",
+        end="the exit code",
     ),
 )

@@ -91,7 +91,8 @@ def _ending(state: dict[str, Any], rows: list[dict[str, Any]]) -> LoggedEnding:
     # The summary of an earlier stage stays in the history when training is taken up again.
     summed_up = any("train_runtime" in row and row.get("step", step) == step for row in rows)
     out_of_patience = 0 < ending.get("patience", 0) <= ending.get("patience_used", 0)
-    ending["ended"] = at_last_step or summed_up or told_to_stop is True or out_of_patience
+    ending["ended"] = at_last_step or summed_up or out_of_patience
+    ending["told_to_stop"] = told_to_stop is True
     ending["early_stopped"] = out_of_patience and not at_last_step
     return ending
 

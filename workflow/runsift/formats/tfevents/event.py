@@ -4,6 +4,7 @@ import struct
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from runsift.formats.tfevents.hparams import Hparams, parse_hparams
 from runsift.formats.wire import FIXED32, FIXED64, VARINT, Field, WireError, message
 
 _SESSION_START = 1
@@ -29,6 +30,7 @@ class Event:
     # Tags of histograms, text and whatever else is stored as a tensor but is no scalar.
     other_tags: list[str] = field(default_factory=list)
     starts_session: bool = False
+    hparams: Hparams = field(default_factory=dict)
 
 
 def parse_event(payload: bytes) -> Event:
@@ -50,7 +52,9 @@ def parse_event(payload: bytes) -> Event:
 def _add_value(event: Event, parts: dict[int, Field]) -> None:
     if not (tag := parts.get(1) or parts.get(7)):
         return
-    if (simple := parts.get(2)) and simple.kind == FIXED32:
+    if 9 in parts and tag.text() == "_hparams_/session_start_info":
+        event.hparams = parse_hparams(parts[9])
+    elif (simple := parts.get(2)) and simple.kind == FIXED32:
         event.scalars.append(Scalar(tag, simple.real(), simple, False))
     elif tensor := parts.get(8):
         plugin = parts[9].get(1, 1) if 9 in parts else None

@@ -101,6 +101,7 @@ class _EventFile:
             step = event.step.integer() if event.step else 0
             time = event.wall_time.real() if event.wall_time else 0.0
             self.other_tags.update(event.other_tags)
+            self.reading.config |= event.hparams
             if event.starts_session:
                 marks.append((position, step, time if 0 < time < math.inf else None))
             for index, scalar in enumerate(event.scalars):

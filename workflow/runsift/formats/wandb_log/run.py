@@ -9,11 +9,12 @@ import polars as pl
 from runsift.formats.reading import NAME, Reading
 from runsift.formats.wandb_log.environment import describe_machine, describe_run, seconds
 from runsift.formats.wandb_log.items import numbers, parse_item, put
+from runsift.formats.wandb_log.metrics import MetricDefinitions
 from runsift.formats.wandb_log.records import read_records
 from runsift.formats.wire import Field, WireError, message
 from runsift.text import plural
 
-_HISTORY, _CONFIG, _STATS, _RUN, _EXIT, _ENVIRONMENT = 2, 5, 7, 17, 18, 26
+_HISTORY, _CONFIG, _STATS, _METRIC, _RUN, _EXIT, _ENVIRONMENT = 2, 5, 7, 12, 17, 18, 26
 # Every kind of record that client 0.32 knows, read here or not.
 _KINDS = frozenset({*range(2, 14), 17, 18, *range(20, 28), 100})
 # `_step` counts the calls of `log`. Lightning, Hugging Face and synced event files add the trainer's step.
@@ -39,6 +40,8 @@ def read_run(path: Path, reading: Reading) -> None:
         skipped = plural(unknown, "record")
         reading.report(f"Skipped {skipped} of an unknown kind, perhaps from a newer client.", severity="info")
     reading.config.pop("_wandb", None)
+    if run.metrics.goals:
+        reading.environment["goals"] = run.metrics.goals
 
 
 class _WandbRun:
@@ -46,6 +49,7 @@ class _WandbRun:
         self.reading = reading
         self.history_rows = self.system_rows = 0
         self.axes: list[tuple[int, str, float | None, float | None]] = []
+        self.metrics = MetricDefinitions()
         self.counts: list[int] = []
         self.keys: list[str] = []
         self.values: list[float] = []
@@ -60,6 +64,8 @@ class _WandbRun:
             self.system_rows += 1
         elif number == _CONFIG:
             self._config(record)
+        elif number == _METRIC:
+            self.metrics.add(record)
         elif number == _RUN:
             describe_run(record, self.reading.environment)
             if config := record.get(4):
@@ -85,9 +91,10 @@ class _WandbRun:
             step = count.integer() if count else 0
         epoch = _finite(row.get("epoch", row.get("train/epoch")))
         series = {key: value for key, value in row.items() if key[:1] != "_"}
-        self._add(
-            series, self.history_rows if step is None else step, "step", epoch, _finite(row.get("_timestamp"))
-        )
+        time = _finite(row.get("_timestamp"))
+        for (own_step, unit), values in self.metrics.take_by_axis(series, _STEPS).items():
+            self._add(values, own_step, unit, own_step if unit == "epoch" else epoch, time)
+        self._add(series, self.history_rows if step is None else step, "step", epoch, time)
         self.history_rows += 1
 
     def _add(

@@ -15,6 +15,11 @@ TABLES: dict[str, Columns] = {
         "path": TEXT,
         "exists": BOOL,
         "link_to": TEXT,
+        # The rest is as in `trainers.Checkpoint`. A file such as best.pt is `overwritten` as the run goes on.
+        "logged_steps": pl.List(INT),
+        "fault": TEXT,
+        "doubt": TEXT,
+        "overwritten": BOOL,
     },
     "batch_shapes": {
         "run": TEXT,

@@ -24,6 +24,8 @@ TABLES: dict[str, Columns] = {
         "gpu_count": INT,
         "parent": TEXT,
         "parent_step": INT,
+        "trainer": TEXT,
+        "name": TEXT,
     },
     "problems": {"run": TEXT, "file": TEXT, "line": INT, "severity": TEXT, "message": TEXT},
     "skipped": {"run": TEXT, "path": TEXT, "files": INT, "reason": TEXT},

@@ -1,0 +1,69 @@
+"""Corrects the keys and steps of a run's files where its trainer is known to write them otherwise."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from runsift.curves.keys import stage_of
+from runsift.curves.places import names_evaluation
+from runsift.curves.points import DUPLICATE, Curve, FilePoints, curves_of
+from runsift.trainers import Trainer
+from runsift.trainers.registry import log_file
+
+
+def apply_conventions(logs: Sequence[FilePoints], trainers: Sequence[Trainer]) -> None:
+    for log in logs:
+        rule = log_file(trainers, log.piece.source)
+        if rule and rule.rename and (path := re.fullmatch(rule.path, log.piece.source)):
+            for curve in log.curves:
+                curve.key = rule.rename(path, curve.key)
+        if rule and rule.validation_counts_batches:
+            _place_validations(log)
+    if pattern := next((trainer.reevaluated for trainer in trainers if trainer.reevaluated), None):
+        _set_aside_reevaluation(logs, re.compile(pattern))
+
+
+def _place_validations(log: FilePoints) -> None:
+    """Gives each validation the step of the training row before it, unless its own just follows that."""
+    validates = np.zeros(len(log.step), bool)
+    for curve in log.curves:
+        validates[curve.rows] = names_evaluation(stage_of(curve) or "")
+    latest = np.maximum.accumulate(np.where(validates, -1, np.arange(len(validates))))
+    reached, interval = log.step[latest], np.diff(log.step[~validates]).max(initial=0)
+    own = log.step[validates]
+    if not ((reached[validates] <= own) & (own <= reached[validates] + interval)).all():
+        log.step[validates & (latest >= 0)] = reached[validates & (latest >= 0)]
+
+
+def _set_aside_reevaluation(logs: Sequence[FilePoints], evaluation: re.Pattern[str]) -> None:
+    """An evaluation after training is logged at the last step, but may be of the best model."""
+    stepped = [curve for curve in curves_of(logs) if curve.track.unit == "step"]
+    last = max((curve.high for curve in stepped), default=None)
+    evaluations = [curve for curve in stepped if evaluation.fullmatch(curve.key)]
+    for log in logs:
+        own = [curve for curve in evaluations if curve.log is log and curve.high == last]
+        if not own:
+            continue
+        # A file that holds nothing else was opened for this evaluation.
+        is_apart = all(curve.low == last for curve in log.curves) and not any(
+            "loss" in c.key for c in log.curves if c not in own
+        )
+        others = [curve for curve in evaluations if curve.log is not log]
+        is_extra = is_apart and any(curve.high == last for curve in others)
+        is_best = any(_repeats_earlier_loss(curve, [curve, *others]) for curve in own)
+        # Rows before this one may be of an earlier start that got as far.
+        start = int(np.flatnonzero(log.step != last).max(initial=-1))
+        for curve in own:
+            final = curve.rows > start
+            extra = final if is_extra or is_best else final & (np.cumsum(final) > 1)
+            curve.mark(extra, DUPLICATE)
+
+
+def _repeats_earlier_loss(curve: Curve, evaluations: list[Curve]) -> bool:
+    """Whether the first loss at the last step is exactly one of an earlier step, and not just the latest."""
+    if not curve.key.endswith("loss"):
+        return False
+    value = curve.values[np.argmax(curve.steps == curve.high)]
+    earlier = (other.values[other.steps < curve.high] for other in evaluations if other.key == curve.key)
+    return any(len(values) and value in values[:-1] and value != values[-1] for values in earlier)

@@ -1,0 +1,158 @@
+"""Applies the conventions of a run's trainers to its curves and settings."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from runsift.roles import direction, is_unknown, role
+from runsift.settings import Settings
+from runsift.store.conventions import Assumption, Conventions, CurveRole, PlannedLength
+from runsift.trainers import Length, LoggedRun, Selection, Trainer
+
+# A test that is repeated this often during training serves as validation.
+_FEWEST_VALIDATIONS = 3
+
+
+def find_conventions(run: LoggedRun, trainers: Sequence[Trainer], settings: Settings) -> Conventions:
+    """`trainers` are in order of priority. Also sets `run.score`."""
+    roles: dict[str, CurveRole] = {}
+    for trainer in reversed(trainers):
+        roles |= _roles(run, trainer, settings)
+    for key, (better, source) in _logged_goals(run, settings):
+        roles[key] = _directed(roles.get(key), better, source)
+    assumptions = [*_test_as_validation(run, roles, settings), *_missing_axis(run, trainers, settings)]
+    run.score = next(filter(None, (_score(run, trainer, roles, settings) for trainer in trainers)), None)
+    if run.score:
+        roles[run.score.key] = _directed(roles.get(run.score.key), run.score.better, run.score.source)
+    planned = (_planned(run, trainer, length) for trainer in trainers for length in trainer.lengths)
+    lengths = {length.unit: length for length in reversed([length for length in planned if length])}
+    return Conventions(
+        trainer=trainers[0].name,
+        score=run.score and run.score.key,
+        score_source=run.score and run.score.source,
+        roles=roles,
+        expected_changes=[
+            change for t in trainers if t.expected_changes for change in t.expected_changes(run)
+        ],
+        assumptions=assumptions,
+        lengths=list(lengths.values()),
+        ending=next(filter(None, (trainer.ending(run) for trainer in trainers if trainer.ending)), None),
+        expects_end=any(t.expects_end(run) if callable(t.expects_end) else t.expects_end for t in trainers),
+    )
+
+
+def _convention(trainer: Trainer) -> str:
+    return f"the convention of {trainer.title or trainer.name}"
+
+
+def _split(run: LoggedRun, key: str, settings: Settings) -> str | None:
+    return role(key, settings.metrics).split or role(run.curves[key].stage or "", settings.metrics).split
+
+
+def _roles(run: LoggedRun, trainer: Trainer, settings: Settings) -> dict[str, CurveRole]:
+    roles: dict[str, CurveRole] = {}
+    for curves in trainer.curves:
+        keys = list(filter(re.compile(curves.keys).fullmatch, run.curves))
+        void = {key for key in keys if curves.nan_is_no_data and run.curves[key].min is None}
+        void = {key for key in void if math.isnan(run.curves[key].last)}
+        # Beside a training loss that was never finite, it is a symptom.
+        diverged = any(c.min is None for key, c in run.curves.items() if key in ("loss", "total_loss"))
+        if diverged or (curves.nan_is_no_data == "all" and len(void) < len(keys)):
+            void = set()
+        for key in keys:
+            split = (
+                None if curves.split == "valid" and _split(run, key, settings) == "train" else curves.split
+            )
+            if key in void:
+                roles.setdefault(
+                    key, CurveRole("neutral", split, f"NaN throughout is no data, by {_convention(trainer)}")
+                )
+            elif curves.kind or split or curves.moving_target:
+                roles.setdefault(
+                    key, CurveRole(curves.kind, split, _convention(trainer), curves.moving_target)
+                )
+    return roles
+
+
+def _directed(known: CurveRole | None, better: str, source: str) -> CurveRole:
+    return replace(
+        known or CurveRole(None, None, ""), kind="loss" if better == "lower" else "score", source=source
+    )
+
+
+def _logged_goals(run: LoggedRun, settings: Settings) -> Iterator[tuple[str, tuple[str, str]]]:
+    for name, logger in run.loggers.items():
+        for pattern, better in logger.get("environment", {}).get("goals", {}).items():
+            for key in run.curves:
+                meant = key == pattern or (pattern.endswith("*") and key.startswith(pattern[:-1]))
+                if meant and _is_plausible(key, better, settings):
+                    yield key, (better, f"`define_metric` in {name.rpartition('/')[2]}")
+
+
+def _is_plausible(key: str, better: str, settings: Settings) -> bool:
+    """People also ask for the peak of a loss, of a gradient's norm or of the memory in use."""
+    return is_unknown(key, settings.metrics) or direction(key, settings.metrics) == better
+
+
+def _score(
+    run: LoggedRun, trainer: Trainer, roles: dict[str, CurveRole], settings: Settings
+) -> Selection | None:
+    if trainer.selection and (selection := trainer.selection(run)) and selection.key in run.curves:
+        return selection
+    for pattern in trainer.score:
+        for key in sorted(filter(re.compile(pattern).fullmatch, run.curves), key=lambda key: (len(key), key)):
+            known = roles.get(key) or CurveRole(None, None, "")
+            kind = known.kind or role(key, settings.metrics).kind
+            if kind in ("loss", "score") and (known.split or _split(run, key, settings)) not in (
+                "train",
+                "test",
+            ):
+                return Selection(key, "lower" if kind == "loss" else "higher", _convention(trainer))
+    return None
+
+
+def _test_as_validation(run: LoggedRun, roles: dict[str, CurveRole], settings: Settings) -> list[Assumption]:
+    """Gives the curves named `test` the split `valid` where they are all the validation that a run has."""
+    splits = {key: (key in roles and roles[key].split) or _split(run, key, settings) for key in run.curves}
+    tests = [key for key, split in splits.items() if split == "test"]
+    judged = [key for key in splits if role(key, settings.metrics).kind in ("loss", "score")]
+    stated = settings.trainers.test_is_validation
+    repeated = any(
+        run.curves[key].n >= _FEWEST_VALIDATIONS and run.curves[key].first_step < run.curves[key].last_step
+        for key in set(tests) & set(judged)
+    )
+    if not (stated or (stated is None and repeated and all(splits[key] != "valid" for key in judged))):
+        return []
+    source = "the setting `trainers.test_is_validation`" if stated else "an assumption"
+    for key in tests:
+        roles[key] = replace(roles.get(key) or CurveRole(None, None, ""), split="valid", source=source)
+    text = "The `test` curves were logged throughout training, and are assumed to be its validation."
+    return [] if stated else [Assumption("validation", text, "trainers.test_is_validation: false")]
+
+
+def _missing_axis(run: LoggedRun, trainers: Sequence[Trainer], settings: Settings) -> list[Assumption]:
+    rows = (key for key, curve in run.curves.items() if curve.step_unit == "row" and curve.n > 1)
+    key = next((key for key in rows if role(key, settings.metrics).kind in ("loss", "score")), None)
+    if key is None or trainers[0].name != "generic":
+        return []
+    text = f"No column counts the steps of `{key}`, so its rows are assumed to be evenly spaced."
+    return [Assumption("axis", text, "curves.files: {FILE: {step: COLUMN}}")]
+
+
+def _planned(run: LoggedRun, trainer: Trainer, length: Length) -> PlannedLength | None:
+    setting = next((key for key in length.settings if run.number(key)), None)
+    total = run.number(setting) if setting else length.total and length.total(run)
+    if not total or not 1 <= total < 2**53:
+        return None
+    source = f"the setting `{setting}`" if setting else _convention(trainer)
+    if length.unit == "step":
+        return PlannedLength("step", int(total), source)
+    if not (span := (run.span("epoch") or run.epochs()) and run.epoch_span()):
+        return None
+    begun = span[1] + 1 - run.first_epoch(trainer.first_epoch)
+    steps = run.epochs().get(span[1])
+    # A row of a table by epochs is written when the epoch is over, and so is a last validation.
+    is_over = (run.span("epoch") or (0, -1))[1] == span[1] or not steps or steps.last in steps.validations
+    unseen = int(run.number(length.interval or "") or 1) - 1
+    return PlannedLength("epoch", int(total), source, begun - (not is_over), begun + unseen)
