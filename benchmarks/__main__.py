@@ -13,6 +13,7 @@ from pathlib import Path
 
 import runsift
 from benchmarks import builds
+from benchmarks.data_set import data_set
 from benchmarks.growth import DIRECTIONS, growth
 from benchmarks.measure import BenchmarkError, module, use_two_cores
 from benchmarks.page import run_page
@@ -24,6 +25,7 @@ TITLES = {
     "rerun": "Later builds",
     "page": "One run page",
     "calls": "File-system calls",
+    "dataset": "A data set beside the runs",
     "growth": "Ten times the size",
     "readers": "Readers",
     "detectors": "Detectors",
@@ -55,6 +57,7 @@ def run_parts(arguments: argparse.Namespace, scratch: Path) -> bool:
         "rerun": lambda: builds.reruns(usual()),
         "page": lambda: run_page(sweep, folder),
         "calls": lambda: builds.file_system_calls(sweep, folder),
+        "dataset": lambda: data_set(arguments.scale, folder),
         "growth": lambda: growth(arguments.scale, folder, arguments.direction, arguments.whole),
         "readers": lambda: run_script("readers", "--points", str(max(1000, round(10**6 * arguments.scale)))),
         "detectors": lambda: run_script("detectors"),

@@ -31,3 +31,6 @@ sections.configs(page)
 
 # %%
 sections.problems(page)
+
+# %%
+sections.skipped(page)

@@ -66,6 +66,11 @@ def test_output_joins_the_run_that_it_names_or_repeats(lab, name, text, run):
     assert len(runs) == (2 if run else 3)
 
 
+def test_output_beside_a_table_of_the_sweep_still_joins_its_run(lab):
+    runs = lab.write({**SWEEP, "results.csv": table(3), "slurm-7.out": printed(2)}).runs()
+    assert runs == {"logs": [], "lr1": [], "lr10": ["../../slurm-7.out"]}
+
+
 def test_the_output_of_a_whole_sweep_joins_none_and_is_named(lab):
     found = lab.write({**SWEEP, "slurm-7.out": printed(1, count=30) + printed(2, count=30)}).survey()
     assert [run.selection.joined for run in found.runs] == [(), ()]

@@ -81,9 +81,12 @@ def test_a_closed_database_with_a_write_ahead_log_gains_no_files_and_may_move(la
 
 
 def test_a_database_of_one_run_belongs_to_the_run_around_it(lab, empty_database):
-    train(open_client(lab, empty_database), "wide", [3, 2])
+    client = open_client(lab, empty_database, "WAL")
+    run = train(client, "wide", [3, 2])
     assert lab.write({".hydra/config.yaml": "lr: 1"}).build() == {"logs": False}
-    assert lab.curve("logs", "loss") == [3, 2]
+    client.log_metric(run, "loss", 1, step=2)
+    lab.build()
+    assert lab.curve("logs", "loss") == [3, 2, 1]
 
 
 def test_a_damaged_database_is_named(lab, empty_database):

@@ -14,6 +14,10 @@ EXPORT = "Wall time,Step,Value\n" + "".join(f"170000000{n},{n},{{}}.{n}\n" for n
     [
         ({"a.csv": table(1), "b.csv": table(2, count=5)}, {"a": ["a.csv"], "b": ["b.csv"]}),
         ({"a.log": printed(1), "b.log": printed(2)}, {"a": ["a.log"], "b": ["b.log"]}),
+        (
+            {"results.csv": table(3), "train.vgg.log": printed(1), "train.vit.log": printed(2)},
+            {"logs": [], "train.vgg": ["train.vgg.log"], "train.vit": ["train.vit.log"]},
+        ),
         ({"log_1.csv": table(1), "log_2.csv": table(2)}, {"log_1": ["log_1.csv"], "log_2": ["log_2.csv"]}),
         (
             {"metrics.csv": table(1), "metrics_old.csv": table(2)},
@@ -58,6 +62,9 @@ def test_files_with_the_same_curves_are_separate_runs(lab, files, runs):
         {"kl.csv": table(1, header="step,train,val"), "entropy.csv": table(2, header="step,train,val")},
         {".hydra/config.yaml": "a: 1", "a.csv": table(1), "b.csv": table(2)},
         {"train.log": printed(1), "train.log.1": printed(2)},
+        {"log.txt": printed(1), "log.txt.rank1": printed(2)},
+        {"train.py": "", "0.monitor.csv": table(1), "1.monitor.csv": table(2)},
+        {"metrics.csv": table(1), "20260105_1000.log": printed(2), "20260106_1000.log": printed(1)},
     ],
 )
 def test_files_of_one_training_stay_together(lab, files):

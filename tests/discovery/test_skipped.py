@@ -46,6 +46,20 @@ def test_a_data_set_is_counted_and_not_entered_again(lab, monkeypatch, folder, r
     assert not [path for path in entered if "/data" in path.removeprefix(str(lab.logs))]
 
 
+def test_a_data_set_in_the_folder_of_the_runs_is_counted_and_hides_no_new_run(lab):
+    lab.write({f"{n}.jpg": "" for n in range(1000)} | {"r/metrics.csv": "", "s/metrics.csv": table(1)})
+    for _ in range(2):
+        assert [row.files for row in lab.survey().skipped] == [1000, 1]
+    assert list(lab.write({"r/metrics.csv": table(2)}).runs()) == ["r", "s"]
+    assert list(lab.write({"t/metrics.csv": table(3)}).runs()) == ["r", "s", "t"]
+
+
+def test_a_name_that_is_not_utf8_is_reported_and_the_others_are_read(lab):
+    lab.write({"a.csv": table(1), "b.csv": table(2), os.fsdecode(b"caf\xe9.csv"): table(3)})
+    assert list(lab.build()) == ["a", "b"]
+    assert [row["reason"] for row in lab.skipped().values()] == ["Its name is not UTF-8."]
+
+
 def test_a_log_that_begins_among_many_files_is_found(lab):
     lab.write(
         {f"big/images/{n}.png": "" for n in range(150)} | {"big/metrics.csv": "", "r/metrics.csv": table(1)}

@@ -22,14 +22,14 @@ _NO_CURVES = "It is a text log with no curves, and nothing ties it to a run."
 def place_console_output(folders: list[Folder], runs: RunMap, probe: Probe) -> dict[Path, str]:
     """Add the runs that text logs make, and join the rest. Returns why each other one is not read."""
     reasons: dict[Path, str] = {}
-    kept = _of_purged_runs(runs, reasons)
+    _keep_with_purged_runs(runs, reasons)
+    rivals = {folder.path: _rivals_in_run(folder, runs, probe) for folder in folders}
     folders = sorted(folders, key=lambda folder: (-len(folder.path.parts), folder.path))
 
     def loose(folder: Folder, is_job: bool) -> list[str]:
         files = (name for name in folder.texts if bool(names.job_of(name)) == is_job)
-        return [
-            name for name in files if folder.path / name not in kept and _is_loose(folder.path / name, runs)
-        ]
+        files = (name for name in files if folder.path / name not in runs.taken)
+        return [name for name in files if name in rivals[folder.path] or _is_loose(folder.path / name, runs)]
 
     for folder in folders:
         # A script's own folder is a run even if a logger elsewhere holds the same curves.
@@ -44,9 +44,8 @@ def place_console_output(folders: list[Folder], runs: RunMap, probe: Probe) -> d
     return reasons
 
 
-def _of_purged_runs(runs: RunMap, reasons: dict[Path, str]) -> set[Path]:
-    """The output that is stored with a run whose own logs are gone, and would otherwise become its double."""
-    kept = set()
+def _keep_with_purged_runs(runs: RunMap, reasons: dict[Path, str]) -> None:
+    """Output that is stored with a run whose own logs are gone would otherwise become that run's double."""
     for record in runs.records.values():
         folder, selection = Path(record["path"]), selection_of(record)
         is_gone = (
@@ -55,16 +54,25 @@ def _of_purged_runs(runs: RunMap, reasons: dict[Path, str]) -> set[Path]:
         )
         for name, state in record.get("joined", {}).items() if is_gone else ():
             if state_of(path := absolute(folder, name))[:2] == state[:2]:
-                kept.add(path)
                 runs.taken[path] = None
                 reasons[path] = ""
-    return kept
+
+
+def _rivals_in_run(folder: Folder, runs: RunMap, probe: Probe) -> set[str]:
+    """Logs such as `resnet.log` and `vgg.log` that share a folder with a table. Dated ones are restarts."""
+    run = runs.owner(folder.path)
+    if not run or run.name or run.is_closed or len(folder.texts) < 2:
+        return set()
+    named = [
+        name for name in folder.texts if re.search("[a-z]{2}", names.subject(name)) and not names.job_of(name)
+    ]
+    printed = [name for name in named if len(named) > 1 and probe.prints_curves(folder.path / name)]
+    stored = runs.stored_apart[folder.path] & {*named}
+    return {*printed, *stored} if separate(folder.path, printed, probe, ())[0] else stored
 
 
 def _is_loose(file: Path, runs: RunMap) -> bool:
     """Whether no run has it, or only one that is a folder of other runs and happens to hold a table."""
-    if file in runs.taken:
-        return False
     if (run := runs.owner(file)) is None:
         return True
     if run.name or run.is_closed:

@@ -52,8 +52,11 @@ def list_selection(folder: Path, selection: Selection, boundaries: Collection[st
     for name in (*selection.only, *selection.joined):
         with suppress(OSError):
             _add(listing, name, boundaries)
+    # A database changes whenever any of its runs does, or not at all while its write-ahead log grows.
+    for name in [name for name in listing.files if name.endswith(".db-wal")]:
+        if (database := listing.files.get(name.removesuffix("-wal"))) and listing.files[name].size:
+            listing.files[name.removesuffix("-wal")] = listing.files[name]._replace(size=database.size)
     if selection.part_state:
-        # A database changes whenever any of its runs does.
         for name in filter(DATABASE.search, listing.files):
             listing.files[name] = FileState(_DATABASE_HEADER_BYTES, *selection.part_state)
     return listing

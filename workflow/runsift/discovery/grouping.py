@@ -94,7 +94,8 @@ def _belongs_to(child: Folder, run: Folder) -> bool:
         return True
     # `add_scalars` gives each line a folder of its own, written by the process that writes the run's.
     return all(
-        any(
+        held.kind != "run"
+        and any(
             start >= first and process == owner
             for first, *owner in run.writers()
             for start, *process in held.writers()

@@ -3,10 +3,9 @@
 import re
 
 _SUFFIXES = re.compile(
-    r"(\.[a-z][a-z0-9]{0,10})*?(\.(csv|tsv|jsonl?|log|txt|out|err|[a-z]\w{1,10}))(\.\d{1,3}|\.\d{4}-\d\d-\d\d\S*)?(\.gz)?$",
-    re.I,
+    r"(\.(log|txt|csv|json|pth?|weights))?\.[a-z]\w{1,10}(\.\d{1,3}|\.\d{4}-\d\d-\d\d\S*)?(\.gz)?$", re.I
 )
-_PROCESS = r"(global_|local_)?(rank|worker|gpu|node|process|proc)[-_=]?(\d+|[a-z](?![a-z]))"
+_PROCESS = r"(global_|local_)?(rank|worker|gpu|node|process|proc)[-_=]?(\d+|[a-z](?![a-z]))|^\d+(?=\.monitor)"
 _STAGE = r"train(ing)?|val(id(ation)?)?|eval(uation)?|test(ing)?|dev|learn"
 _METRIC = r"loss(es)?|acc(uracy|uracies)?|errors?|rewards?|lr(?![-_=]?\d)|scores?|f1|auc|mse|rmse|ppl"
 _GENERIC = (

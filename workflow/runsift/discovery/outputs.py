@@ -43,6 +43,7 @@ class Joiner:
         self._runs = {f"{run.folder}/{run.name or ''}": run for run in runs}
         self._probe, self._listing = probe, runs.listing
         self._logs: dict[Candidate, dict[Path, int]] = {}
+        self._judged: set[Path] = set()
         self._ended_at = {
             f"{record['path']}/{selection_of(record).name or ''}": (record["last_modified"] or 0) * 1e9
             for record in runs.records.values()
@@ -51,6 +52,7 @@ class Joiner:
 
     def join(self, files: list[Path]) -> dict[Path, tuple[list[Candidate], str]]:
         """For each file, the runs that it came from and the evidence."""
+        self._judged = set(files)
         verdicts: dict[Path, Verdict] = {}
         pending: dict[Path, list[Candidate]] = {}
         for file in files:
@@ -85,7 +87,8 @@ class Joiner:
         if run not in self._logs:
             files = self._listing(run).files
             own = (name for name in files if formats.may_hold_logs(name) and name not in run.joined)
-            self._logs[run] = {run.folder / name: files[name].ctime_ns for name in own}
+            logs = {run.folder / name: files[name].ctime_ns for name in own}
+            self._logs[run] = {path: time for path, time in logs.items() if path not in self._judged}
         return self._logs[run]
 
     def _judge(self, pending: dict[Path, list[Candidate]]) -> dict[Path, tuple[list[Candidate], str]]:
@@ -106,28 +109,28 @@ def _decide(file: Path, runs: list[Candidate], repeated: list[Candidate]) -> tup
         return repeated, "it prints the values that the run logged"
     # Repeats of one experiment log the same values, and only a name tells them apart.
     among = repeated or runs
-    if len(same_name := [run for run in among if _is_named_after(file, run)]) == 1:
+    if len(same_name := _runs_of_same_name(file, among)) == 1:
         return same_name, "its name is that of the run, or holds the same job number"
     if len(named := _runs_named(file, among)) == 1:
         return named, "it names the run's path"
     return repeated, "it prints the values of several runs" if repeated else ""
 
 
-def _is_named_after(file: Path, run: Candidate) -> bool:
-    name = run.place.name
-    if file.parent.parent == run.folder.parent / ".submitit":
-        return file.parent.name.partition("_")[2] == name
-    if names.stem(file.name) == name and not (_PLAIN_NAME.fullmatch(name) or is_part_name(name)):
-        return True
-    job = _JOB_ID.search(names.job_of(file.name) or "")
-    return bool(job and re.fullmatch(rf"(version_|(.*[-_])?(job|slurm)[-_]?)?{job[0]}", name))
+def _runs_of_same_name(file: Path, runs: list[Candidate]) -> list[Candidate]:
+    if file.parent.parent.name == ".submitit":
+        return [run for run in runs if run.folder == file.parents[2] / file.parent.name.partition("_")[2]]
+    stem, job = names.stem(file.name), _JOB_ID.search(names.job_of(file.name) or "")
+    patterns = [] if _PLAIN_NAME.fullmatch(stem) or is_part_name(stem) else [re.escape(stem)]
+    patterns += [rf"(version_|(.*[-_])?(job|slurm)[-_]?)?{job[0]}"] if job else []
+    same = re.compile("|".join(patterns) or "(?!)")
+    return [run for run in runs if same.fullmatch(run.label or run.folder.name)]
 
 
 def _runs_named(file: Path, runs: list[Candidate]) -> list[Candidate]:
     """The runs whose folder a path in the file leads to or into. The logs may have been moved since."""
     by_name: dict[str, list[Candidate]] = {}
     for run in runs:
-        if not run.name and not file.is_relative_to(run.folder):
+        if not run.name and not str(file).startswith(f"{run.folder}/"):
             by_name.setdefault(run.folder.name, []).append(run)
     named: dict[Candidate, None] = {}
     for line in set(console_text(file).splitlines()):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from runsift import formats
 from runsift.discovery.candidate import Skipped
 from runsift.discovery.names import LOG_LIKE
 from runsift.discovery.probe import Probe, state_of
+from runsift.discovery.tree import Folder
 from runsift.logfiles.listing import printable
 
 # From so many files on, a folder with no curves is taken for a data set.
@@ -118,3 +120,30 @@ def recall(folder: Path, probe: Probe) -> Tally | None:
         return None
     probe.keep("folder", folder, entry)
     return tally
+
+
+def drop_bulk(folder: Folder, tally: Tally) -> None:
+    """Only count the files of a kind that a folder has a thousand of, besides those that were opened."""
+    if len(folder.files) < DATA_SET_FILES:
+        return
+    kept = {*folder.curves, *map(os.path.basename, tally.opened)}
+    kinds = Counter(name.rpartition(".")[2] for name in folder.files if name not in kept)
+    files = [name for name in folder.files if name in kept or kinds[name.rpartition(".")[2]] < DATA_SET_FILES]
+    folder.bulk += len(folder.files) - len(files)
+    folder.files = files
+
+
+def remember_entries(folder: Folder, tally: Tally, probe: Probe) -> None:
+    """Spare the next build listing a folder in which a data set lies beside runs."""
+    if folder.bulk:
+        entries = [folder.files, folder.folders, folder.links, folder.bulk]
+        probe.keep("entries", folder.path, [tally.folder_times[tally.folder], *entries])
+
+
+def recall_entries(folder: Folder, tally: Tally, probe: Probe) -> bool:
+    """Fill in the folder as it was remembered, if it has not changed."""
+    entry = probe.recall("entries", folder.path)
+    if not entry or entry[0] != tally.folder_times[tally.folder]:
+        return False
+    folder.files, folder.folders, folder.links, folder.bulk = entry[1:]
+    return True

@@ -10,6 +10,7 @@ from runsift.digest import digest
 from runsift.discovery.outline import Outline, outline_of
 from runsift.formats.options import ReadOptions
 from runsift.formats.parts import Part, parts_of
+from runsift.logfiles.listing import printable
 from runsift.settings import Settings
 from runsift.settings.curves import CurveSettings
 from runsift.store.freshness import fingerprint
@@ -63,6 +64,8 @@ class Probe:
 
     def why_not(self, path: Path) -> str:
         """Why nothing is read from a file."""
+        if printable(path.name) != path.name:
+            return "Its name is not UTF-8."
         if self.format_of(path):
             return "It holds no points and no messages yet."
         return self.ask(

@@ -52,7 +52,7 @@ def run_of(
 
 def by_subject(entries: Collection[str]) -> dict[str, list[str]]:
     grouped = defaultdict(list)
-    for name in entries:
+    for name in filter(str.isprintable, entries):
         grouped[names.subject(name)].append(name)
     return grouped
 

@@ -119,7 +119,7 @@ def _contents(
         # A run that has appeared inside it takes files away with no change to any folder.
         if record and not runs.has_runs_below(run.folder) and is_settled(record, settings.settled_after_days):
             contents[run] = Contents(record["files_digest"], record["size"])
-        elif not matches("", run.place, roots, settings.exclude) and (
+        elif not matches("", run.folder, roots, settings.exclude) and (
             listing(run).files or listing(run).problems
         ):
             contents[run] = contents_of(listing(run))

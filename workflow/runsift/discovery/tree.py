@@ -24,6 +24,8 @@ class Folder:
     curves: dict[str, str] = field(default_factory=dict)
     texts: list[str] = field(default_factory=list)
     children: list["Folder"] = field(default_factory=list)
+    # How many files of a data set have been dropped from `files`.
+    bulk: int = 0
     # The names of its links to folders.
     links: list[str] = field(default_factory=list)
 

@@ -95,15 +95,15 @@ class Walk:
             if None not in below:
                 passed_over.remember(tally, self._probe, answers)
             return tally
+        passed_over.remember_entries(folder, tally, self._probe)
+        # Of a folder with logs, only the files that could be more of them count, and a mass of others.
+        tally.files, tally.folder_times = tally.possible_logs + folder.bulk, {}
         for other in (tally, *tallies):
-            self._set_aside(other, is_whole=other is not tally)
+            self._set_aside(other)
         return folder
 
-    def _set_aside(self, tally: Tally, is_whole: bool = True) -> None:
+    def _set_aside(self, tally: Tally) -> None:
         self.links += tally.links
-        if not is_whole:
-            # Of a folder with logs, only the files that are none count.
-            tally.files, tally.folder_times = tally.possible_logs, {}
         if tally.possible_logs or tally.files >= DATA_SET_FILES:
             self.tallies.append(tally)
 
@@ -114,14 +114,8 @@ class Walk:
         folder = Folder(path, [], [])
         try:
             tally.folder_times[str(path)] = os.stat(path).st_mtime_ns
-            with os.scandir(path) as entries:
-                for entry in entries:
-                    if not _is_folder(entry):
-                        folder.files.append(entry.name)
-                    elif entry.is_symlink():
-                        tally.links.append(entry.path)
-                    elif entry.name not in _NOT_ENTERED:
-                        folder.folders.append(entry.name)
+            if not passed_over.recall_entries(folder, tally, self._probe):
+                _scan(folder, tally)
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -132,10 +126,8 @@ class Walk:
         is_environment = "pyvenv.cfg" in folder.files or "conda-meta" in folder.folders
         if is_environment or (depth and "runsift-format.json" in folder.files):
             return None
-        folder.files.sort()
-        folder.folders.sort()
-        folder.links = [os.path.basename(link) for link in tally.links]
-        tally.files = len(folder.files)
+        tally.links = [f"{path}/{name}" for name in folder.links]
+        tally.files = len(folder.files) + folder.bulk
         return folder
 
     def _apply_boundaries(self, folder: Folder, within: str | None) -> str:
@@ -158,6 +150,7 @@ class Walk:
     def _sort_files(self, folder: Folder, tally: Tally, within: str | None) -> bool:
         """Fill in the folder's curves and texts. Returns whether any file makes or joins a run."""
         self._sniff(folder, tally)
+        passed_over.drop_bulk(folder, tally)
         logs = set(folder.curves)
         found = bool(logs)
         for name, format in list(folder.curves.items()):
@@ -184,6 +177,8 @@ class Walk:
     def _sniff(self, folder: Folder, tally: Tally) -> None:
         misses = 0
         candidates = [name for name in folder.files if self._probe.may_be_log(folder.path, name)]
+        # A name that is not UTF-8 cannot be stored as a curve's source.
+        candidates = [name for name in candidates if name.isascii() or printable(name) == name]
         for name in sorted(candidates, key=lambda name: not names.LOG_LIKE.search(name)):
             if "tfevents" in name:
                 folder.curves[name] = "tensorboard"
@@ -208,6 +203,19 @@ class Walk:
                 self._misses[shape] += 1
         if "config_tree.log" in folder.files:
             folder.curves["config_tree.log"] = "config"
+
+
+def _scan(folder: Folder, tally: Tally) -> None:
+    with os.scandir(folder.path) as entries:
+        for entry in entries:
+            if not _is_folder(entry):
+                folder.files.append(entry.name)
+            elif entry.is_symlink():
+                folder.links.append(entry.name)
+            elif entry.name not in _NOT_ENTERED:
+                folder.folders.append(entry.name)
+    folder.files.sort()
+    folder.folders.sort()
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

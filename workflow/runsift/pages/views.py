@@ -73,7 +73,7 @@ class Overview(ManyRuns):
     """All runs. Its chart also reads each run's `stats`, `series` and curves."""
 
     TABLES: ClassVar = dict.fromkeys(
-        ("runs", "ranking", "scores", "groups", "pairs", "findings", "params", "problems"), ()
+        ("runs", "ranking", "scores", "groups", "pairs", "findings", "params", "problems", "skipped"), ()
     )
     ROOT = ""
 

@@ -16,7 +16,7 @@ from runsift.trainers.trainer import (
     Trainer,
 )
 
-_OWN_FILES = r"(\d+\.)?monitor\.csv|evaluations\.npz"
+_OWN_FILES = r"(\d+\.)?monitor\.csv"
 _LOGGERS = r"(train|eval|monitor|tb|tensorboard)(_logs?)?"
 # `learn` numbers a new folder for its events at each call.
 _TRAINING = r"(\w*PPO|A2C|\w*DQN|SAC|TD3|DDPG|TQC|TRPO|ARS)_\d+"
@@ -55,6 +55,7 @@ TRAINER = Trainer(
         Sign(r".*tfevents.*", contains="rollout/ep_rew_mean|time/fps"),
     ),
     boundaries=(
+        Boundary("run", named=_TRAINING, holds=(".*tfevents.*",)),
         Boundary("run", holds=(_OWN_FILES,), test=_has_one_training, parts=f"{_LOGGERS}|{_TRAINING}"),
         Boundary(
             "run",
