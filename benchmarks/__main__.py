@@ -28,6 +28,7 @@ TITLES = {
     "dataset": "A data set beside the runs",
     "growth": "Ten times the size",
     "readers": "Readers",
+    "text": "Huge text logs",
     "detectors": "Detectors",
     "comparison": "Comparisons",
 }
@@ -60,6 +61,7 @@ def run_parts(arguments: argparse.Namespace, scratch: Path) -> bool:
         "dataset": lambda: data_set(arguments.scale, folder),
         "growth": lambda: growth(arguments.scale, folder, arguments.direction, arguments.whole),
         "readers": lambda: run_script("readers", "--points", str(max(1000, round(10**6 * arguments.scale)))),
+        "text": lambda: run_script("text_logs", "--megabytes", str(1000 * arguments.scale)),
         "detectors": lambda: run_script("detectors"),
         "comparison": lambda: run_script("comparison"),
     }

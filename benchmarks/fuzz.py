@@ -55,6 +55,9 @@ SEEDS = {
         b"iter\ttag\tvalue\n1\tloss\t3\n2\tloss\t2\n",
     ],
     "jsonl": ["".join(json.dumps(row) + "\n" for row in rows).encode() for rows in (ROWS, ROWS[:1] * 2)],
+    "json": [
+        json.dumps(document).encode() for document in (ROWS, {"loss": [3, 2, 1], "val": {"acc": {"1": 2}}})
+    ],
     "huggingface": [json.dumps({"global_step": 2, "max_steps": 2, "log_history": ROWS}).encode()],
     "mlflow": [b"1700000000000 0.5 1\n1700000000001 nan 2 a b\n1700000000002 1"],
     "tensorboard": [BETWEEN_RECORDS.join(event.SerializeToString() for event in EVENTS * 2)],
@@ -62,6 +65,7 @@ SEEDS = {
     "text": [
         b"[2025-01-01 10:00:00,000][a][ERROR] - [rank: 0] x\nTraceback (most recent call last):\n  a\nE: b\n",
         b"[rank1]:[E304 10:20:30.0 a.cc:6] x\n03/04/25 10:20:30 PM - INFO - x\n\x1b[0m 1%|#| [1it/s]\r0: a",
+        b"Epoch 1/3\n[1/2] loss: 2.5 (2.1)\nTest: [2/2] acc=0.5\nEpoch 2\n2/2 - 3s - loss: nan\n7 val 1.5\n",
     ],
 }
 

@@ -182,7 +182,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--points", type=int, default=1_000_000)
     rows = measure(parser.parse_args().points)
-    print("| Work | runsift | SiblingEvaluations | Its time | Speed-up | Target |\n|" + " --- |" * 6)
+    print("| Work | runsift | Beside | Its time | Speed-up | Target |\n|" + " --- |" * 6)
     for row in rows:
         verdict = "met" if row.speedup >= row.target else "missed"
         print(

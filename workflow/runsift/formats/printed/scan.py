@@ -22,6 +22,8 @@ from runsift.problems import InputError
 Mask = NDArray[np.bool_]
 COUNTERS = ("step", "batch", "total", "epoch", "rank")
 _MOST_SHAPES = 50_000
+# UTF-8 uses no byte from this one on, which leaves one for a run of digits and ten for single digits.
+_MARK = 0xF5
 _DIGITS = re.compile(r"[0-9]+")
 _LETTER = np.array([chr(code).isalpha() or chr(code) in "_@" for code in range(128)] + [False] * 128)
 _NUMERAL = np.array([chr(code) in "0123456789." for code in range(256)])
@@ -98,27 +100,27 @@ class Scanner:
         data = np.frombuffer(content, np.uint8)
         is_digit = data - np.uint8(48) < 10
         edges = np.flatnonzero(is_digit[1:] != is_digit[:-1]) + 1
-        starts, ends = edges[::2].copy(), edges[1::2].copy()
+        starts, ends = edges[::2], edges[1::2]
         line_starts = np.flatnonzero(data == 10)[2:] + 1
         shapes, of_line = self._shapes_of(_outlines(data, starts, ends), content, line_starts)
 
-        slots = np.array([slot for shape in shapes for slot in shape.slots], float).reshape(-1, 5)
-        sizes = np.array([len(shape.slots) for shape in shapes], np.intp)
-        counts = sizes[of_line]
-        line = np.repeat(np.arange(len(of_line)), counts)
-        slot = np.arange(len(line)) + ((np.cumsum(sizes) - sizes)[of_line] - np.cumsum(counts) + counts)[line]
-        target, first_run, last_run, lead = (column[slot] for column in slots.T[:4].astype(np.intp))
-        value = slots[:, 4][slot]
-        spelt = slice(None) if (slots[:, 3] >= 0).all() else np.flatnonzero(lead >= 0)
-        run = np.searchsorted(starts, line_starts)[line[spelt]]
-        value[spelt] = _numbers(
-            content, starts[run + first_run[spelt]] - lead[spelt], ends[run + last_run[spelt]]
-        )
+        runs = np.searchsorted(starts, line_starts[:-1])
+        line, slot, slots = _slots_of(shapes, of_line)
+        target, first_run, last_run, lead = np.ascontiguousarray(slots[:4], np.intp)
+        # NaN and infinity are cut from some digits too, and then overwritten.
+        value = np.zeros(len(line))
+        if len(starts):
+            run = runs.take(line)
+            begins = starts.take(run + first_run.take(slot), mode="clip") - lead.clip(0).take(slot)
+            value = _numbers(_texts(content, begins, ends.take(run + last_run.take(slot), mode="clip")))
+        if (lead < 0).any():
+            value = np.where(lead.take(slot) < 0, slots[4].take(slot), value)
 
+        target = target.take(slot)
         counters = np.full((len(COUNTERS), len(of_line)), np.nan)
         counted, measured = np.flatnonzero(target < 0), np.flatnonzero(target >= 0)
-        counters[-1 - target[counted], line[counted]] = value[counted]
-        counters[~(np.abs(counters) <= 2**40)] = np.nan
+        counts = value.take(counted)
+        counters[-1 - target[counted], line[counted]] = np.where(np.abs(counts) <= 2**40, counts, np.nan)
         flags = np.array([shape.flags for shape in shapes], bool).T
         return Scan(
             dict(zip(COUNTERS, counters, strict=True)),
@@ -135,17 +137,17 @@ class Scanner:
         first = np.fromiter(map(firsts.setdefault, outlines, range(len(outlines))), np.intp, len(outlines))
         if len(self._shapes) > _MOST_SHAPES:
             self._shapes.clear()
-        new = [outline for outline in firsts if outline not in self._shapes]
-        hinted = pl.Series(new, dtype=pl.Binary).cast(pl.String).str.replace_all("\x02", "0", literal=True)
-        self._shapes.update(dict.fromkeys(new, _NOTHING))
-        for index in hinted.str.contains(f"(?i){HINT}|f\x11").arg_true():
-            at = firsts[new[index]]
-            text = content[line_starts[at] : line_starts[at + 1] - 1].decode()
-            if line := parse_line(text):
-                self._shapes[new[index]] = self._shape(text, line)
-        positions = np.zeros(len(outlines), np.intp)
-        positions[list(firsts.values())] = np.arange(len(firsts))
-        return [self._shapes[outline] for outline in firsts], positions[first]
+        rows = np.fromiter(firsts.values(), np.intp, len(firsts))
+        texts = _texts(content, line_starts[rows], line_starts[rows + 1] - 1)
+        hinted = texts.str.contains(f"(?i){HINT}")
+        shapes, positions = [_NOTHING], np.zeros(len(outlines), np.intp)
+        for row, text in zip(rows[hinted.to_numpy()].tolist(), texts.filter(hinted), strict=True):
+            if (shape := self._shapes.get(outlines[row])) is None:
+                line = parse_line(text)
+                shape = self._shapes[outlines[row]] = self._shape(text, line) if line else _NOTHING
+            positions[row] = len(shapes)
+            shapes.append(shape)
+        return shapes, positions[first]
 
     def _shape(self, text: str, line: PrintedLine) -> _Shape:
         runs = [found.start() for found in _DIGITS.finditer(text)]
@@ -168,26 +170,42 @@ class Scanner:
         return _Shape(slots, (*flags, has_stage), line.stage if announces else "")
 
 
+def _slots_of(shapes: list[_Shape], of_line: Indices) -> tuple[Indices, Indices, Floats]:
+    """For each number in the text its line and its slot, and the fields of all slots, a column each."""
+    slots = np.array([slot for shape in shapes for slot in shape.slots], float).reshape(-1, 5).T
+    sizes = np.array([len(shape.slots) for shape in shapes], np.intp)
+    counts = sizes[of_line]
+    shift = (np.cumsum(sizes) - sizes)[of_line] - np.cumsum(counts) + counts
+    line = np.repeat(np.arange(len(of_line)), counts)
+    return line, np.arange(len(line)) + np.repeat(shift, counts), slots
+
+
 def _outlines(data: NDArray[np.uint8], starts: Indices, ends: Indices) -> list[bytes]:
     """Each line with a mark for each run of digits. Those in a name, as in `top5`, are kept."""
     marked = data.copy()
-    marked[(data < 32) & (data > 1) & (data != 9) & (data != 10)] = 32
-    marked[starts] = 2
-    joined = data[starts - 1]
-    letter = starts - 1 - (joined == ord("-"))
-    in_name = _LETTER[data[letter]] & ~_NUMERAL[data[letter - 1]]
-    in_name[1:] |= in_name[:-1] & (starts[1:] == ends[:-1] + 1) & (joined[1:] - np.uint8(ord("-")) < 2)
+    marked[starts] = _MARK
+    joined = data.take(starts - 1)
+    suspects = np.flatnonzero((joined > ord("?")) | (joined == ord("-")))
+    letter = starts[suspects] - 1 - (joined[suspects] == ord("-"))
+    named = suspects[_LETTER[data[letter]] & ~_NUMERAL[data[letter - 1]]]
+    # The rest of `mAP50-95` or `AP@0.75`.
+    after = named[named + 1 < len(starts)] + 1
+    after = after[(starts[after] == ends[after - 1] + 1) & np.isin(joined[after], list(b".-"))]
+    in_name = np.append(named, after)
     place, end = starts[in_name], ends[in_name]
     for _ in range(4):
-        marked[place] = data[place] - 32
+        marked[place] = data[place] + (_MARK + 1 - ord("0"))
         goes_on = place + 1 < end
         place, end = place[goes_on] + 1, end[goes_on]
     return marked[3:-1].tobytes().translate(None, b"0123456789").split(b"\n")
 
 
-def _numbers(content: bytes, starts: Indices, ends: Indices) -> Floats:
-    cut = pl.lit(content).bin.slice(pl.Series(starts), pl.Series(ends - starts)).cast(pl.String)
-    texts = pl.select(cut).to_series() if len(starts) else pl.Series(dtype=pl.String)
+def _texts(content: bytes, starts: Indices, ends: Indices) -> pl.Series:
+    whole = pl.Series([content]).new_from_index(0, len(starts))
+    return whole.bin.slice(pl.Series(starts), pl.Series(ends - starts)).cast(pl.String)
+
+
+def _numbers(texts: pl.Series) -> Floats:
     numbers = texts.cast(pl.Float64, strict=False)
     if numbers.has_nulls():
         numbers = texts.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)

@@ -7,23 +7,23 @@ def _any_word(words: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])(?:{'|'.join(words.split())})(?![a-z])")
 
 
-# A line without any of these is not looked at. Python and polars both read this pattern.
+_METRICS = r"""[a-z]*loss(es)? [abm]?acc accuracy err error [nw]?r?mse mae nll ppl perplexity auc auroc m?iou
+    m?dice bleu rouge[a-z]* [wc]er psnr ssim fid crps precision recall rewards? return f1 top[-_\s]?[15] map
+    score bp[bcd] elbo"""
+_EVALUATION = r"val(id(ation|ate|ating)?)? eval(uat(ion|e|ing))? test(ing)? dev"
+# A line that does not match is not parsed. Python and polars both read this pattern.
 HINT = (
-    r"loss|acc|step|iter|epoch|episode|update|batch|train|val|test|dev|err|mse|mae|nll|ppl|perplex|auc|iou|dice"
-    r"|bleu|rouge|[wc]er|psnr|ssim|fid|crps|precision|recall|reward|return|f1|top|map|score|bp[bcd]|elbo|lr"
-    r"|learning|^s:|^[0-9]+ [a-z]+ |\x01"
+    rf"(^|[^a-z0-9])({'|'.join([*_METRICS.split(), *_EVALUATION.split()])}|lr|learning)([^a-z]|$)"
+    r"|(step|iter(ation|_num)?|itr?|ep(och|isode)?|round|update|batch(_idx)?)s?[^a-z0-9]{0,16}[0-9]"
+    r"|(^|\s)s:[0-9]|[0-9] [a-z_]+ (-?[0-9]+\.[0-9]|nan|inf)|\x01"
 )
-METRIC = _any_word(
-    r"""[a-z]*loss(es)? [abm]?acc accuracy err error [nw]?r?mse mae nll ppl perplexity auc auroc m?iou m?dice
-    bleu rouge[a-z]* [wc]er psnr ssim fid crps precision recall rewards? return f1 top\s?[15] map score
-    bp[bcd] elbo"""
-)
+METRIC = _any_word(_METRICS)
 # With a step beside them these are the loss of a stage: `250 val 4.81`, `s:250 tel:4.81`.
 SHORT_METRIC = re.compile(r"train|val|valid|test|trl|tel")
 # These describe the optimiser, so they belong to no stage.
 OPTIMISER = _any_word(r"lr learning\srate grad gnorm norm momentum scale clip")
 LEARNING_RATE = re.compile(r"(current )?(lr|learning rate)")
-STAGE = _any_word(r"train(ing)? val(id(ation|ate|ating)?)? eval(uat(ion|e|ing))? test(ing)? dev")
+STAGE = _any_word(f"train(ing)? {_EVALUATION}")
 STEP = re.compile(r"(?:^| )(global ?step|step|iteration|iter|iter num|itr|it|num updates|update|episode)$")
 # These count steps only where the line also holds a metric. Alone, they are settings.
 PLURAL_STEP = re.compile(r"(global |total |num )?(steps|iters|iterations|updates|timesteps)")

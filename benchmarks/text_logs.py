@@ -1,0 +1,90 @@
+"""What printed curves add to the reading of a huge text log: `python -m benchmarks.text_logs`.
+
+The whole curves stage runs twice on each log, once with the search for printed curves switched off.
+"""
+
+import argparse
+import random
+import tempfile
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import polars as pl
+
+from benchmarks.measure import BenchmarkError, measure, module
+from runsift import curves
+from runsift.formats.printed.reader import PrintedCurves
+from runsift.logfiles.listing import list_run
+from runsift.settings import Settings
+from runsift.store.frames import RunStore
+from runsift.store.layout import Layout
+
+TARGET = 1.5
+PREFIX = "[2026-01-05 10:{minute:02}:{second:02},{step_ms:03}][train][INFO] - "
+METRICS = "step {step} | loss {loss:.4f} | lr {rate:.2e} | grad_norm {norm:.3f} | {ms:.1f} ms\n"
+LOGS = {
+    "Three values a line, after a logger's prefix": PREFIX + METRICS,
+    "The same with no prefix": METRICS,
+    "Messages that all differ, and a loss in every 100th": PREFIX + "fetched shard {name} from the cache\n",
+}
+
+
+def write_log(path: Path, line: str, size: int) -> int:
+    """Returns the last step, whose loss is NaN."""
+    draw, step = random.Random(0), 0
+    pool = [
+        {name: draw.lognormvariate(0, 1) for name in ("loss", "rate", "norm", "ms")} for _ in range(99_991)
+    ]
+    with path.open("w") as file:
+        while step % 1000 or file.tell() < size:
+            fields = {"minute": step // 60 % 60, "second": step % 60, "step_ms": step % 1000, "step": step}
+            numbers = pool[step % len(pool)]
+            text = line if step % 100 else METRICS
+            file.write(text.format(**fields, **numbers, name=draw.randbytes(8).hex()))
+            step += 1
+        file.write(f"step {step} | loss nan\n")
+    return step
+
+
+def run_stage(folder: Path, with_curves: bool) -> None:
+    """Prints the CPU seconds, and the step of the NaN that was stored."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as results:
+        store = RunStore(Layout(Path(results)), "run")
+        start = time.process_time()
+        with patch.object(PrintedCurves, "add", PrintedCurves.add if with_curves else lambda *_: None):
+            curves.update(list_run(folder), store, Settings())
+        seconds = time.process_time() - start
+        print(seconds, store.scan_curves().filter(pl.col("value").is_nan()).collect()["step"].max())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=float, default=1000)
+    parser.add_argument("--stage", nargs=2, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.stage:
+        run_stage(Path(arguments.stage[0]), arguments.stage[1] == "curves")
+        return
+    print("| Log | Events alone | With curves | Ratio | Peak |\n|" + " --- |" * 5)
+    for title, line in LOGS.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            (folder := Path(scratch) / "run").mkdir()
+            last_step = write_log(folder / "train.log", line, int(arguments.megabytes * 10**6))
+            plain, full = (
+                measure(module("benchmarks.text_logs", "--stage", folder, part))
+                for part in ("events", "curves")
+            )
+        before, after = (float(cost.output.split()[0]) for cost in (plain, full))
+        if full.output.split()[1] != str(last_step):
+            raise BenchmarkError(f"The NaN at step {last_step} was not stored.")
+        print(
+            f"| {title} | {before:.1f} s | {after:.1f} s"
+            f" | {after / before:.2f}x{'' if after <= TARGET * before else ', **missed**'}"
+            f" | {plain.peak_mb:.0f} MB to {full.peak_mb:.0f} MB |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
