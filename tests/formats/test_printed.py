@@ -130,6 +130,23 @@ SHAPES = {
     ),
     "heading": ("Epoch {n}\nloss = {t}\nValidation results:\n  loss: {v}", "loss validation_loss", EPOCHS),
     "tensors": ("it={n},000 loss=tensor({t}, device='cuda:0') f1={v}", "loss f1", [1000, 2000, 3000]),
+    "a name twice": (
+        "Epoch {n} | train_loss=0.{n} acc={t} | val_loss=1.{n} acc={v}",
+        "acc val_acc train_loss val_loss",
+        EPOCHS,
+    ),
+    "a share": (
+        "Epoch {n} of 3 took 9.1s\n  loss:\t{t}\nTest set: Accuracy: 89/99 ({v}%)",
+        "loss test_accuracy",
+        EPOCHS,
+    ),
+    "a sentence": (
+        "Loss at step {n}00: {t}\nStep {n}00 done. Val loss: {v}, dice [0.{n}, 0.5]",
+        "loss val_loss",
+        HUNDREDS,
+    ),
+    "boosting": ("[{n}]\ttrain-rmse:{t}\teval-rmse:{v}", "train-rmse eval-rmse", EPOCHS),
+    "an echo": ("INFO:fit:step {n} loss {t} mae {v}\nstep {n} loss {t} mae {v}", "loss mae", EPOCHS),
     "no counter": ("loss: {t}\nval loss: {v}", "loss val_loss", ROWS),
 }
 SOURCE = """\
@@ -153,6 +170,10 @@ loss_weight: 0.5
   loss_bbox: 5.0
   eval_iter: 200
 | N/A   30C    P0   118W / 700W |   5856MiB /  81559MiB |      0%      Default |
+sample 1: psnr=20.5
+sample 2: psnr=21.5
+sample 3: psnr=22.5
+ Average Precision  (AP) @[ IoU=0.50 | maxDets=100 ] = 0.5
 step 1 took 0.5 s
 step 2 took nan s
 time (ms) | fwd: 65.66 | step: 11.29

@@ -17,8 +17,10 @@ _NUMBER = (
     r"|[-+]?(?i:nan|inf(?:inity)?)"
 )
 _WORD = r"[^\W\d][\w@/]*+(?:[.-][\w@/]++)*+(?:\([^\W\d][\w/]{0,20}\))?"
+# `other` is what holds numbers but no value: COCO's table, a list, a clock or a date.
 _TOKEN = re.compile(
-    rf"""(?P<clock>\d+(?::\d\d){{1,2}}(?![\d.]*e)(?:\.\d+)?|\d+(?:[.-]\d+){{2,}})
+    rf"""(?P<other>@\[.*|\[(?:[^\[\],]*\d\.\d[^\[\],]*,)[^\]]*\]
+        |\d+(?::\d\d){{1,2}}(?![\d.]*e)(?:\.\d+)?|\d+(?:[.-]\d+){{2,}})
     |(?P<wrapper>(?:tensor|array|np\.float\d+)\()
     |(?P<number>{_NUMBER})(?!\d)
         (?:\ *(?:/|of\ )\ *(?P<total>\d[\d,]*\d|\d)(?![\d.]*\d))?
@@ -27,14 +29,15 @@ _TOKEN = re.compile(
         |(?![^\W\d]))
         %?(?:\ *\(\ *(?P<average>{_NUMBER})%?\ *\))?
     |(?P<word>{_WORD})
-    |(?P<stop>[,;|\t{{}})]|\ -+\ |\.{{2,}})
-    |(?P<colon>[:=])""",
+    |(?P<stop>[,;|\t{{}})\]]|\ -+\ |\.[. ]+|(?<=\w)\ \((?=\d+\.))
+    |(?P<colon>[:=]\t*)""",
     re.VERBOSE,
 )
 _SRUN = re.compile(r" {0,4}(\d{1,5}): (?= |\[|\d{4}-)")
 _TQDM = re.compile(r"\d+%\|[^|]*\| *(\d+)/(\d+) \[[^,\]]*(?:, *[\d.?]+ ?\w+/\w+)?")
 _KERAS = re.compile(r" *(\d+)/(\d+) (?:\[[=>.]+\]|━+|(?=- \d+m?s))")
 _BRACKETED_PAIR = re.compile(r"\[ *(\d+), +(\d+)\]")
+_ROUND = re.compile(r"\[(\d+)\]\t")
 _TRIPLE = re.compile(r" *(\d+) ([a-z_]+) (-?\d+\.\d+(?:e[-+]?\d+)?|nan|inf) *")
 _STATEMENT = re.compile(r"\s*[a-z_]+ = |\s\s+['\"]?[a-z_]+['\"]?: \S+$")
 _MOST_WORDS = 5
@@ -133,6 +136,8 @@ def _without_bar(text: str, start: int, line: PrintedLine) -> str:
         line.counters |= {"batch": found.span(1), "total": found.span(2)}
     elif found := _BRACKETED_PAIR.match(text, start):
         line.counters |= {"epoch": found.span(1), "batch": found.span(2)}
+    elif found := _ROUND.match(text, start):
+        line.counters["step"] = found.span(1)
     else:
         return text
     return text[: found.start()] + "|" * len(found[0]) + text[found.end() :]
@@ -140,6 +145,13 @@ def _without_bar(text: str, start: int, line: PrintedLine) -> str:
 
 def _is_metric(name: str) -> bool:
     return bool(words.METRIC.search(name)) and not words.SETTING.search(name)
+
+
+def _may_be_a_value(name: str, token: re.Match[str]) -> bool:
+    """For a name that is no metric's. Whole numbers are mostly counts and labels."""
+    if token["total"] or words.COUNT.search(name):
+        return False
+    return not token["number"].replace(",", "").isdigit() or bool(words.OPTIMISER.search(name))
 
 
 class _Parser:
@@ -150,6 +162,11 @@ class _Parser:
         self.name: list[str] = []
         self.plural_step: Span | None = None
         self.averages: dict[str, Span] = {}
+        # The metric in `Loss at step 10: 0.5`.
+        self.subject: list[str] = []
+        # The stage of the latest key that has one.
+        self.key_stage = ""
+        self.is_about_a_sample = False
 
     def parse(self) -> bool:
         after_colon = False
@@ -163,7 +180,7 @@ class _Parser:
                 self._number(token)
                 self.name = []
             else:
-                self._end_name(token.lastgroup in ("stop", "clock"))
+                self._end_name(token.lastgroup in ("stop", "other"))
             after_colon = token.lastgroup == "colon" or (after_colon and token.lastgroup == "wrapper")
         self._end_name(True)
         return self._finish()
@@ -181,11 +198,17 @@ class _Parser:
                     self.line.stage = part
 
     def _number(self, token: re.Match[str]) -> None:
+        self.name, self.subject = self.name or self.subject, []
         name = re.sub(r"[\W_]+", " ", " ".join(self.name).lower()).strip()
         if token["unit"] or (words.TIMING.search(name) and not _is_metric(name)):
             return
         self._take_stage()
-        if not self._counter(name, token) and name and len(self.name) <= _MOST_WORDS:
+        self.is_about_a_sample |= bool(words.SAMPLE.fullmatch(name))
+        if self._counter(name, token):
+            self.subject = (
+                self.name[:-2] if _is_metric(name) and self.name[-2:-1] in (["at"], ["after"]) else []
+            )
+        elif name and len(self.name) <= _MOST_WORDS:
             self._value(name, token)
 
     def _counter(self, name: str, token: re.Match[str]) -> bool:
@@ -221,24 +244,35 @@ class _Parser:
         line = self.line
         is_short = line.has_axis and bool(words.SHORT_METRIC.fullmatch(name))
         is_metric = is_short or _is_metric(name)
-        if token["total"] or words.PROSE.search(name) or (words.COUNT.search(name) and not is_metric):
+        if words.PROSE.search(name) or not (is_metric or _may_be_a_value(name, token)):
             return
-        parts = [word.lower() if word.istitle() else word for word in self.name]
-        if len(parts) > 1 and parts[-1] == "value":
-            parts.pop()
-        if line.stage and not words.STAGE.search(name) and (is_metric or not words.OPTIMISER.search(name)):
-            parts.insert(0, line.stage)
-        key = "_".join(parts)
-        if key in line.values:
+        # In `8955/10000 (89.55%)` the share is the value.
+        span = token.span("average" if token["total"] else "number")
+        if (key := self._key(name, is_metric)) in line.values or span[0] < 0:
             return
-        line.values[key] = token.span("number")
-        if token["average"]:
+        line.values[key] = span
+        if token["average"] and not token["total"]:
             self.averages[key] = token.span("average")
         if is_metric:
             line.metrics.add(key)
 
+    def _key(self, name: str, is_metric: bool) -> str:
+        parts = [word.lower() if word.istitle() else word for word in self.name]
+        if len(parts) > 1 and parts[-1] == "value":
+            parts.pop()
+        if own := words.STAGE.search(name):
+            self.key_stage = own[0]
+        elif self.line.stage and (is_metric or not words.OPTIMISER.search(name)):
+            parts.insert(0, self.line.stage)
+        elif self.key_stage and "_".join(parts) in self.line.values:
+            # The second `acc` of `train_loss=0.6 acc=0.7 val_loss=0.5 acc=0.8`.
+            parts.insert(0, self.key_stage)
+        return "_".join(parts)
+
     def _finish(self) -> bool:
         line = self.line
+        if self.is_about_a_sample and not line.has_axis:
+            return False
         if self.plural_step and line.metrics:
             line.counters.setdefault("step", self.plural_step)
         # In `* Acc@1 74.5 (25.5)` the second number is the error.
@@ -256,7 +290,7 @@ class _Parser:
         line.values = {
             key: span
             for key, span in line.values.items()
-            if not self.text[slice(*span)].isdigit()
+            if key.count("_") < 3
             and (line.has_axis or words.LEARNING_RATE.fullmatch(key.lower().replace("_", " ")))
         }
         return not line.is_statement and bool(line.values or line.has_axis or evaluates(line.stage))

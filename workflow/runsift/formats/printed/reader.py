@@ -108,6 +108,8 @@ class PrintedCurves:
             ready = self._without_replaced(ready, key, is_last)
         if self.reading.point_count >= KEPT_POINTS:
             ready = self._thinned(ready)
+        else:
+            ready = self._without_echoes(ready)
         self.reading.add_points(
             ready.select(
                 *("step", "epoch", "rank", "value"),
@@ -158,6 +160,12 @@ class PrintedCurves:
             waits = points["is_provisional"] & (points["step"].rle_id() == points["step"].rle_id().max())
             self.held, points = pl.concat([self.held, points.filter(waits)]), points.filter(~waits)
         return points
+
+    def _without_echoes(self, points: pl.DataFrame) -> pl.DataFrame:
+        """Two handlers of one logger, or ranks with no label, print each line again."""
+        has_axis = pl.Series([not series.wording for series in self.scanner.series]).gather(points["series"])
+        same = pl.all_horizontal(pl.col("step", "value") == pl.col("step", "value").shift())
+        return points.filter(~(same.fill_null(False).over("series", "rank") & has_axis))
 
     def _thinned(self, points: pl.DataFrame) -> pl.DataFrame:
         """Each window of a dense series keeps its lowest, highest and first non-finite point."""

@@ -202,7 +202,9 @@ def _outlines(data: NDArray[np.uint8], starts: Indices, ends: Indices) -> list[b
 
 def _texts(content: bytes, starts: Indices, ends: Indices) -> pl.Series:
     whole = pl.Series([content]).new_from_index(0, len(starts))
-    return whole.bin.slice(pl.Series(starts), pl.Series(ends - starts)).cast(pl.String)
+    return pl.select(
+        pl.lit(whole).bin.slice(pl.lit(starts), pl.lit(ends - starts)).cast(pl.String)
+    ).to_series()
 
 
 def _numbers(texts: pl.Series) -> Floats:

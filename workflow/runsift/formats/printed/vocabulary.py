@@ -31,11 +31,13 @@ EPOCH = re.compile(r"(?:^| )(epoch|ep|round)$")
 BATCH = re.compile(r"(?:^| )(batch|batch idx|minibatch)$")
 TIMING = _any_word(
     r"""[a-z]*time(r|stamp)? eta elapsed took taken wall duration remaining secs? seconds? ms mins minutes?
-    hours? speed throughput per fps [wu]ps ips sps mfu t?flops? flos mem memory gb mb data dt latency
+    hours? speed throughput per fps [wu]ps ips sps tps mfu t?flops? flos mem memory gb mb data dt latency
     \w+\ss$"""
 )
 # Sizes and counts that a trainer prints beside its metrics.
 COUNT = _any_word(r"samples tokens size bsz wpb num number count seed rank gpu cuda pid fold v\snum seqlen")
+# These number the lines of a report on single examples.
+SAMPLE = re.compile(r"(test |val )?(sample|example|image|img|item|case|class|subject|patient|id|index)")
 SETTING = _any_word(
     r"""weights? coef[a-z]* lambda interval freq(uency)? every max min threshold thresh tol(erance)? patience
     factor ratio margin gamma smoothing scale size num warmup decay target epochs steps use type code"""
