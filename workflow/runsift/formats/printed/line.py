@@ -19,7 +19,7 @@ _NUMBER = (
 _WORD = r"[^\W\d][\w@/]*+(?:[.-][\w@/]++)*+(?:\([^\W\d][\w/]{0,20}\))?"
 # `other` is what holds numbers but no value: COCO's table, a list, a clock or a date.
 _TOKEN = re.compile(
-    rf"""(?P<other>@\[.*|\[(?:[^\[\],]*\d\.\d[^\[\],]*,)[^\]]*\]
+    rf"""(?P<other>@\[.*|\[\ *(?:np\.float\d+\(|')?(?:{_NUMBER})\)?'?,(?!\d)[^\]:=]*\]
         |\d+(?::\d\d){{1,2}}(?![\d.]*e)(?:\.\d+)?|\d+(?:[.-]\d+){{2,}})
     |(?P<wrapper>(?:tensor|array|np\.float\d+)\()
     |(?P<number>{_NUMBER})(?!\d)
