@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import polars as pl
 import pytest
 
 from runsift.store.frames import RunStore
@@ -65,6 +66,8 @@ def test_each_run_of_an_open_database_is_read_and_nothing_is_written(lab, empty_
     client.delete_run(narrow)
     assert lab.build() == {"wide": False}
     assert lab.curve("wide", "loss") == [3, 2, 1]
+    shutil.rmtree(lab.logs)
+    assert lab.build() == {"wide": True}
 
 
 def test_a_closed_database_with_a_write_ahead_log_gains_no_files_and_may_move(lab, empty_database):
@@ -109,3 +112,20 @@ def test_the_charts_that_wandb_exports_are_put_together_by_run(lab):
     assert lab.curve("a_-_b", "loss") == [3, 2, 1]
     points = RunStore(lab.layout, "c").scan_curves().select("key", "step", "value").collect().rows()
     assert sorted(points) == [("acc", 0, 0.1), ("acc", 10, 0.9), ("loss", 0, 4), ("loss", 10, 2)]
+
+
+def test_a_run_deleted_from_the_file_store_is_left_out_and_named(lab):
+    for run, stage in (("kept", "active"), ("mistake", "deleted")):
+        meta = f"experiment_id: '1'\nlifecycle_stage: {stage}\nrun_id: {run}\nstart_time: 1\nstatus: 3\n"
+        lab.write(
+            {f"mlruns/1/{run}/meta.yaml": meta, f"mlruns/1/{run}/metrics/loss": "1700000000000 2.5 0\n"}
+        )
+    assert lab.build() == {"kept": False}
+    assert {path: row["files"] for path, row in lab.skipped().items()} == {"mlruns/1/mistake": 2}
+
+
+def test_an_export_that_was_edited_is_still_split_and_its_bad_cell_reported(lab):
+    text = "note,a - loss,a - loss__MIN,b - loss,b - loss__MIN,Step\nx,3,3,4,4,0\n,#REF!,,3,3,1\n,1,1,2,2,2\n"
+    assert list(lab.write({"chart.csv": text}).build()) == ["a", "b"]
+    assert (lab.curve("a", "loss"), lab.curve("b", "loss")) == ([3, 1], [4, 3, 2])
+    assert pl.read_parquet(lab.layout.gathered_problems).select("run", "line").rows() == [("a", 3)]

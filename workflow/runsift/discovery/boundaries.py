@@ -18,11 +18,12 @@ def boundaries_of(trainers: Sequence[Trainer]) -> list[tuple[Trainer, Boundary]]
 
 def applies(boundary: Boundary, path: Path, names: Collection[str]) -> bool:
     """`names` are those of the folder's entries."""
-    return (
-        (boundary.named is None or ends_with(str(path), boundary.named))
-        and all(_holds(str(path), names, pattern) for pattern in boundary.holds)
-        and _passes(boundary, path)
-    )
+    if boundary.named and not ends_with(str(path), boundary.named):
+        return False
+    for pattern in boundary.holds:
+        if not _holds(path, names, pattern):
+            return False
+    return _passes(boundary, path)
 
 
 def _passes(boundary: Boundary, path: Path) -> bool:
@@ -32,7 +33,7 @@ def _passes(boundary: Boundary, path: Path) -> bool:
         return False
 
 
-def _holds(folder: str, names: Collection[str], pattern: str) -> bool:
+def _holds(folder: Path | str, names: Collection[str], pattern: str) -> bool:
     first, _, rest = pattern.partition("/")
     for name in filter(re.compile(first).fullmatch, names):
         try:

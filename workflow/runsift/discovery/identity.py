@@ -154,5 +154,7 @@ def _seems_intact(folder: Path, piece: dict[str, Any]) -> bool:
     name = piece["source"]
     if piece["generation"]:
         return False
-    points = None if piece["format"] == TEXT else first_points(folder / name, CurveSettings())
+    points = (
+        None if piece["format"] == TEXT else first_points(folder / name, piece["format"], CurveSettings())
+    )
     return points is None or len(points) >= min(piece["rows"], ENOUGH_POINTS)

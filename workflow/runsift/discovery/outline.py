@@ -31,7 +31,9 @@ class _EnoughRead(BaseException):
     """Stops a reader, which would report an ordinary exception as its own fault."""
 
 
-def first_points(path: Path, settings: CurveSettings, part: str | None = None) -> pl.DataFrame | None:
+def first_points(
+    path: Path, format: str | None, settings: CurveSettings, part: str | None = None
+) -> pl.DataFrame | None:
     """`key`, `step` and `value` of about the first 50,000 points, or None if there are none."""
     import polars as pl
 
@@ -47,14 +49,14 @@ def first_points(path: Path, settings: CurveSettings, part: str | None = None) -
 
     with suppress(_EnoughRead, OSError):
         options = replace(formats.options_for(path, settings), part=part)
-        if format := formats.sniff(path, options):
+        if format:
             formats.read(path, format, sink=take, options=options)
     return pl.concat(pieces) if pieces else None
 
 
-def outline_of(path: Path, settings: CurveSettings) -> Outline | None:
+def outline_of(path: Path, format: str | None, settings: CurveSettings) -> Outline | None:
     """None for a file with fewer than two points of any key."""
-    if (points := first_points(path, settings)) is None:
+    if (points := first_points(path, format, settings)) is None:
         return None
     main = points["key"].mode().min()
     steps = points.filter(key=main)["step"]

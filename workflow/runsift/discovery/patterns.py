@@ -1,12 +1,14 @@
 """Matching runs with the patterns of `include`, `exclude` and `discovery.runs`."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 
-def matches(run: str, path: Path, roots: Iterable[Path], patterns: Iterable[str]) -> bool:
+def matches(run: str, path: Path, roots: Iterable[Path], patterns: Collection[str]) -> bool:
     """Whether a pattern fits the run's id, or any stretch of the folders from its root down to it."""
+    if not patterns:
+        return False
     root = next((root for root in roots if root in path.parents), path.parent)
     parts = path.relative_to(root).parts
     stretches = ["/".join(parts[i:j]) for j in range(1, len(parts) + 1) for i in range(j)]

@@ -26,7 +26,10 @@ class Probe:
         self.settings = settings or CurveSettings()
         self.before: dict[str, Any] = {}
         self.answers: dict[str, Any] = {}
+        # Stored runs that were seen deleted in their tracker. They stay out after its files are purged too.
+        self.deleted: set[str] = set()
         self._made_by = ""
+        self._saved: dict[str, Any] = {}
 
     @classmethod
     def load(cls, layout: Layout, settings: Settings) -> "Probe":
@@ -35,13 +38,15 @@ class Probe:
         plugins = [digest(path.read_bytes()) for path in settings.trainers.plugin_files()]
         chosen = settings.model_dump(mode="json", include={"discovery", "curves", "logs"})
         probe._made_by = fingerprint(layout, "discovery", chosen, plugins)
-        if not settings.full_check:
-            probe.before = read_json(_file(layout), {}).get(probe._made_by, {})
+        probe._saved = read_json(_file(layout), {})
+        probe.before = {} if settings.full_check else probe._saved.get(probe._made_by, {})
+        probe.deleted = set(probe._saved.get("deleted", ()))
         return probe
 
     def save(self, layout: Layout) -> None:
-        if self.answers != self.before:
-            layout.write_json(_file(layout), {self._made_by: self.answers})
+        content = {self._made_by: self.answers, "deleted": sorted(self.deleted)}
+        if content != self._saved:
+            layout.write_json(_file(layout), content)
 
     def recall(self, question: str, path: Path | str) -> Any:
         key = f"{question}:{path}"
@@ -67,7 +72,7 @@ class Probe:
         if printable(path.name) != path.name:
             return "Its name is not UTF-8."
         if self.format_of(path):
-            return "It holds no points and no messages yet."
+            return "Its format is known, but it holds no points."
         return self.ask(
             "why", path, lambda path: formats.why_not(path, self._options(path)), "It cannot be opened."
         )
@@ -76,7 +81,9 @@ class Probe:
         return self.ask("prints", path, lambda path: formats.prints_curves(path, self._options(path)), False)
 
     def outline(self, path: Path) -> Outline | None:
-        return self.ask("outline", path, lambda path: outline_of(path, self.settings), None)
+        return self.ask(
+            "outline", path, lambda path: outline_of(path, self.format_of(path), self.settings), None
+        )
 
     def parts(self, path: Path, format: str) -> list[Part]:
         """The runs in a file of many. Raises `InputError` if it is damaged."""

@@ -66,7 +66,7 @@ def _curves_of_run(run: Candidate, paths: list[Path], probe: Probe) -> Iterator[
 
 
 def _curves(path: Path, probe: Probe, part: str | None = None) -> list[_Curve]:
-    if (points := first_points(path, probe.settings, part)) is None:
+    if (points := first_points(path, probe.format_of(path), probe.settings, part)) is None:
         return []
     groups = points.filter(pl.col("value").is_finite()).partition_by("key", as_dict=True)
     telling = [

@@ -72,10 +72,12 @@ def examine(layout: Layout, settings: Settings, probe: Probe) -> tuple[Survey, R
         )
         for run, name in ids.items()
     }
+    unmatched = records.keys() - ids.values()
+    probe.deleted = {run for run in unmatched if run in probe.deleted or _is_deleted(records[run], runs)}
     stored = []
-    for run in sorted(records.keys() - ids.values() - replaced_runs(records)):
+    for run in sorted(unmatched - probe.deleted - replaced_runs(records)):
         record = records[run]
-        if not wanted(run, Path(record["path"])) or _is_deleted(record, runs):
+        if not wanted(run, Path(record["path"])):
             continue
         heirs, is_whole = matcher.heirs(run)
         if heirs and is_whole and not record["archived"]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from runsift.formats.head import Head, read_head
 from runsift.formats.parts import Part, chosen
 from runsift.formats.source import CUT_SHORT, read_lines
+from runsift.formats.tabular.header import BLANKS
 from runsift.logfiles.delimited import number, split
 from runsift.problems import InputError
 
@@ -42,11 +43,9 @@ def read(path: Path, reading: Reading) -> None:
     run = chosen(reading.options.part, list(runs))
     reading.environment = {"name": run}
     columns = dict(runs[run])
-    axis, unit = _axis(header[0], columns.pop("_step", None))
+    axis, unit = _axis(header, columns.pop("_step", None))
     if unit == "row":
-        reading.report(
-            f"Its axis `{header[0]}` counts no steps, so the points are numbered in order.", 1, "info"
-        )
+        reading.report("No column counts steps, so the points are numbered in order.", 1, "info")
     counts: Counter[str] = Counter()
     for piece in read_lines(path, reading):
         points = []
@@ -58,21 +57,24 @@ def read(path: Path, reading: Reading) -> None:
                     "The row is left out: its length is not the header's." if piece.ended else CUT_SHORT, line
                 )
                 continue
-            at = number(cells[axis])
             for key, column in columns.items():
-                step = counts[key] if unit == "row" else at
-                if (value := number(cells[column])) is not None and step is not None and abs(step) < 2**62:
+                step, value = counts[key] if unit == "row" else number(cells[axis]), number(cells[column])
+                if value is not None and step is not None and abs(step) < 2**62:
                     counts[key] += 1
                     points.append((key, math.floor(step), step if unit == "epoch" else None, value))
+                elif cells[column].lower() not in BLANKS:
+                    reading.report(f"The value of {key} or its step is no number, and is left out.", line)
         schema = {"key": pl.String, "step": pl.Int64, "epoch": pl.Float64, "value": pl.Float64}
         reading.add_points(pl.DataFrame(points, schema, orient="row").with_columns(step_unit=pl.lit(unit)))
 
 
-def _axis(name: str, step_column: int | None) -> tuple[int, str]:
+def _axis(header: list[str], step_column: int | None) -> tuple[int, str]:
     """The column that counts the steps, and their unit. On another axis, W&B adds each run's own step."""
-    last = name.rpartition("/")[2]
-    unit = next((unit for unit, pattern in _UNITS.items() if re.fullmatch(pattern, last, re.I)), None)
-    return (0, unit) if unit else (0, "row") if step_column is None else (step_column, "step")
+    for column, name in enumerate(header):
+        for unit, pattern in _UNITS.items() if " - " not in name else ():
+            if re.fullmatch(pattern, name.rpartition("/")[2], re.IGNORECASE):
+                return column, unit
+    return (0, "row") if step_column is None else (step_column, "step")
 
 
 def _header(lines: list[str], path: Path) -> tuple[list[str], str, int] | None:
@@ -81,7 +83,7 @@ def _header(lines: list[str], path: Path) -> tuple[list[str], str, int] | None:
     for line, text in enumerate(lines[:_TITLE_LINES], 1):
         for separator in ",;\t" if " - " in text and (is_named or "__MIN" in text.upper()) else "":
             cells = split(text, separator)
-            if len(cells) > 1 and all(" - " in cell for cell in cells[1:] if cell) and cells[1]:
+            if len(cells) > 1 and 2 * sum(" - " in cell for cell in cells) >= len(cells):
                 return cells, separator, line
     return None
 
@@ -100,8 +102,8 @@ def _columns(header: list[str]) -> dict[str, dict[str, int]]:
     """Each run's columns by key. A second run of the same name gets a number."""
     runs: dict[str, dict[str, int]] = {}
     seen: Counter[str] = Counter()
-    for column, name in enumerate(header[1:], 1):
-        if name and not name.upper().endswith(_BOUNDS):
+    for column, name in enumerate(header):
+        if " - " in name and not name.upper().endswith(_BOUNDS):
             run, _, key = name.rpartition(" - ")
             seen[name] += 1
             runs.setdefault(run if seen[name] == 1 else f"{run} ({seen[name]})", {})[key] = column
