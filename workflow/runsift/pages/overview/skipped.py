@@ -14,7 +14,7 @@ def skipped(report: Overview) -> Html:
     found = report.read("skipped").sort("files", descending=True, maintain_order=True)
     if found.is_empty():
         return section("Files not read")
-    top = os.path.commonpath([*map(os.path.dirname, found["path"]), *report.runs["path"]])
+    top = os.path.commonpath([*map(os.path.dirname, found["path"]), *report.read("runs")["path"]])
     rows = [
         (
             Cell(code(os.path.relpath(row["path"], top)), kind="name"),
