@@ -21,28 +21,29 @@ from runsift.store.frames import RunStore
 from runsift.store.layout import Layout
 
 TARGET = 1.5
-PREFIX = "[2026-01-05 10:{minute:02}:{second:02},{step_ms:03}][train][INFO] - "
-METRICS = "step {step} | loss {loss:.4f} | lr {rate:.2e} | grad_norm {norm:.3f} | {ms:.1f} ms\n"
+PREFIX = "[2026-01-05 10:{minute:02}:{minute:02},123][train][INFO] - "
+METRICS = "step %(step)d | loss {loss:.4f} | lr {rate:.2e} | grad_norm {norm:.3f} | {ms:.1f} ms\n"
 LOGS = {
     "Three values a line, after a logger's prefix": PREFIX + METRICS,
     "The same with no prefix": METRICS,
-    "Messages that all differ, and a loss in every 100th": PREFIX + "fetched shard {name} from the cache\n",
+    "Messages that all differ, and values in every 100th": PREFIX + "fetched shard %(name)x from the cache\n",
 }
 
 
 def write_log(path: Path, line: str, size: int) -> int:
     """Returns the last step, whose loss is NaN."""
     draw, step = random.Random(0), 0
-    pool = [
-        {name: draw.lognormvariate(0, 1) for name in ("loss", "rate", "norm", "ms")} for _ in range(99_991)
+    block = [
+        (line if index % 100 else METRICS).format(
+            minute=index % 60, **{name: draw.lognormvariate(0, 1) for name in ("loss", "rate", "norm", "ms")}
+        )
+        for index in range(10_000)
     ]
     with path.open("w") as file:
-        while step % 1000 or file.tell() < size:
-            fields = {"minute": step // 60 % 60, "second": step % 60, "step_ms": step % 1000, "step": step}
-            numbers = pool[step % len(pool)]
-            text = line if step % 100 else METRICS
-            file.write(text.format(**fields, **numbers, name=draw.randbytes(8).hex()))
-            step += 1
+        while file.tell() < size:
+            lines = enumerate(block, step)
+            file.write("".join([text % {"step": at, "name": draw.getrandbits(64)} for at, text in lines]))
+            step += len(block)
         file.write(f"step {step} | loss nan\n")
     return step
 

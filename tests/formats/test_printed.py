@@ -236,6 +236,17 @@ def test_nan_is_a_point_and_a_torn_last_line_is_not(parse):
     assert curves(parse(text, "train.log")) == {"loss": [(1, "2.5"), (2, "nan"), (3, "-inf")]}
 
 
+@pytest.mark.parametrize(("end", "kept"), [("0.75", True), ("0.7", False), ("0.", False), ("0.7, ti", True)])
+def test_a_last_line_without_its_end(parse, end, kept):
+    reading = parse(f"iter 1: loss 2.25\niter 2: loss 1.25\niter 3: loss {end}", "train.log")
+    assert (len(reading.points), len(reading.problems)) == (2 + kept, 1 - kept)
+
+
+def test_digits_of_other_scripts_are_no_numbers(parse):
+    text = "step 1 loss 2.5\nstep 2 loss 1.5\nstep ٣ lr ٣.٣\n"
+    assert curves(parse(text, "train.log")) == {"loss": [(1, "2.5"), (2, "1.5")]}
+
+
 def test_ranks_are_told_apart(parse):
     reading = parse(printed("[rank0]: step {n} loss {t}\n[rank1]: step {n} loss {v}"), "train.log")
     assert reading.points["rank"].to_list() == [0, 1] * 3

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import json
 import logging
 import pkgutil
 import re
@@ -102,7 +103,11 @@ def _what_it_is(head: Head) -> str:
     if not head.text:
         return "It is a binary file of no known format."
     if head.text.lstrip().startswith(("{", "[")):
-        return "It is JSON with no list of steps or values, such as a config or a summary, or it is damaged."
+        try:
+            json.loads(head.text if head.is_whole_file and head.path.suffix == ".json" else "0")
+        except (ValueError, RecursionError) as error:
+            return f"It is not valid JSON: {error}."
+        return "It is JSON with no list of steps or values, such as a config or a summary."
     if head.path.suffix.lower() in (".csv", ".tsv"):
         return "It has no header line with rows of numbers under it."
     return "It is text with no table, log records or printed curves. `curves.printed` can describe its lines."

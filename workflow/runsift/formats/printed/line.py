@@ -33,6 +33,7 @@ _TOKEN = re.compile(
     |(?P<colon>[:=]\t*)""",
     re.VERBOSE,
 )
+_OTHER_DIGITS = re.compile(r"[^\D0-9]")
 _SRUN = re.compile(r" {0,4}(\d{1,5}): (?= |\[|\d{4}-)")
 _TQDM = re.compile(r"\d+%\|[^|]*\| *(\d+)/(\d+) \[[^,\]]*(?:, *[\d.?]+ ?\w+/\w+)?")
 _KERAS = re.compile(r" *(\d+)/(\d+) (?:\[[=>.]+\]|━+|(?=- \d+m?s))")
@@ -88,6 +89,7 @@ def parse_line(text: str) -> PrintedLine | None:
     """None if the line says nothing about curves. Lines that differ only in their numbers parse alike."""
     if len(text) > LONGEST_LINE:
         return None
+    text = text if text.isascii() else _OTHER_DIGITS.sub("?", text)
     if text.startswith(_FIELD):
         return _rewritten(text)
     line = PrintedLine()

@@ -1,18 +1,25 @@
 """Printed lines become points. A number that never shows itself to be a curve is left out."""
 
+import re
+
 import numpy as np
 import polars as pl
 
 from runsift.formats.printed.axes import ROW, UNITS, Axes
-from runsift.formats.printed.line import by_patterns
+from runsift.formats.printed.line import by_patterns, parse_line
 from runsift.formats.printed.sample import fewest_points
 from runsift.formats.printed.scan import Mask, Scan, Scanner, Series
 from runsift.formats.reading import NAME, Reading
+from runsift.formats.source import CUT_SHORT
 from runsift.formats.tabular.cells import Floats, Indices
+from runsift.formats.tabular.header import may_be_torn
+from runsift.problems import InputError
 
 # Past so many points of one file, dense curves are thinned.
 KEPT_POINTS = 1_000_000
 _FIRST_WINDOW = 256
+_LATEST_CHARACTERS = 20_000
+_NUMERALS = re.compile(r"[\d.\s]")
 _MOST_HELD = 50_000
 # How many lines below a heading such as `Validation:` can belong to it.
 _HEADING_REACH = 12
@@ -30,18 +37,37 @@ class PrintedCurves:
         # The series whose lines are counted where no step is printed, and their count.
         self.lead: int | None = None
         self.rows = 0
-        self.is_thinned = False
+        self.is_thinned = self.has_failed = False
+        self.latest = ""
 
     def add(self, text: str) -> None:
         """`text` is whole lines, ended by LF or CR."""
-        if not text:
+        if not text or self.has_failed:
             return
         text = text.replace("\r", "\n")
+        self.latest = (self.latest + text[-_LATEST_CHARACTERS:])[-_LATEST_CHARACTERS:]
         if patterns := self.reading.options.lines:
             text = "\n".join(by_patterns(line, patterns) for line in text.split("\n"))
-        points = self._points(self.scanner.scan(text))
+        try:
+            points = self._points(self.scanner.scan(text))
+        except InputError as error:
+            # The log's events are still worth reading.
+            self.has_failed = True
+            self.reading.report(f"{error} Its further curves are left out.")
+            return
         if len(points):
             self._give(pl.concat([self.held, points]) if len(self.held) else points, is_last=False)
+
+    def add_unended(self, text: str, number: int) -> None:
+        """The last line, which has no line end. A number at its very end may have lost digits."""
+        last = text.split()[-1] if text[-1:].strip() else ""
+        wording = _NUMERALS.sub("", text)
+        alike = (line for line in self.latest.split("\n") if _NUMERALS.sub("", line) == wording)
+        above = [line.split()[-1] for line in alike if line.strip()]
+        if not re.search(r"\d[.eE+-]*$", last) or (above and not may_be_torn(last, above)):
+            self.add(f"{text}\n")
+        elif self.curves and (line := parse_line(text)) and line.values:
+            self.reading.report(CUT_SHORT, number, "info")
 
     def close(self) -> None:
         if len(self.held):

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -27,7 +27,7 @@ def read_log(path: Path, reading: Reading) -> None:
     levels = {level: _FirstAndLast() for level in ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")}
     assembler = Assembler(lambda event: levels[event.level].add(event))
     printed = PrintedCurves(reading)
-    for number, line in _lines(path, reading, printed.add):
+    for number, line in _lines(path, reading, printed):
         assembler.add(number, line)
     assembler.close()
     printed.close()
@@ -53,17 +53,17 @@ def read_log(path: Path, reading: Reading) -> None:
     reading.events = pl.DataFrame(columns, EVENTS)
 
 
-def _lines(path: Path, reading: Reading, take_text: Callable[[str], None]) -> Iterator[tuple[int, str]]:
+def _lines(path: Path, reading: Reading, printed: PrintedCurves) -> Iterator[tuple[int, str]]:
     """Numbered as an editor shows them. What a carriage return draws anew comes under the same number.
 
-    `take_text` gets the lines that have an end, many at a time.
+    `printed` gets the same lines, many at a time.
     """
     number, rest, skipped = 1, "", 0
     for text in read_decoded(path, reading, translate=False):
         text = (rest + text).replace("\r\n", "\n")
         end = max(text.rfind("\n"), text.rfind("\r")) + 1
         text, rest = without_escapes(text[:end]), text[end:]
-        take_text(text)
+        printed.add(text)
         skipped = 0 if end else skipped
         if len(rest) > limits.LINE_BYTES:
             if (skipped := skipped + len(rest)) > limits.RECORD_BYTES:
@@ -79,7 +79,9 @@ def _lines(path: Path, reading: Reading, take_text: Callable[[str], None]) -> It
         else:
             yield from enumerate(lines, number)
         number += len(lines)
-    yield from ((number, part) for part in _drawn(without_escapes(rest)))
+    if rest := without_escapes(rest):
+        printed.add_unended(rest, number)
+    yield from ((number, part) for part in _drawn(rest))
 
 
 def _drawn(line: str) -> Iterator[str]:
