@@ -19,6 +19,7 @@ SWEEP = {"out/lr1/metrics.csv": table(1, count=30), "out/lr10/metrics.csv": tabl
             {"a/train.log": printed(1), "b/train.log": printed(2), "c/pip.log": "Collecting numpy\n"},
             {"a": [], "b": []},
         ),
+        ({"a/train.log": printed(1), "a/ckpt.pt": "", "a/wandb/run-1-x/x.wandb": ""}, {"a": []}),
         ({"a/logs/train.log": printed(1), "a/config.yaml": "lr: 1"}, {"a": []}),
         (
             {"results.csv": table(3), "wide/log.txt": printed(1), "eval/log.txt": printed(2)},

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from runsift import compare
+from runsift.store.frames import scan_table
 from tests.discovery.lab import losses, printed, table
 
 EXPORT = "Wall time,Step,Value\n" + "".join(f"170000000{n},{n},{{}}.{n}\n" for n in range(5))
@@ -86,6 +88,15 @@ def test_a_pattern_forces_the_boundary(lab, pattern, runs):
         {"s/x/one/a.csv": table(1), "s/x/two/b.csv": table(2), "s/y/c.csv": table(3), "s/y/d.csv": table(4)}
     )
     assert list(lab.runs(discovery={"runs": pattern})) == runs
+
+
+def test_runs_in_one_folder_are_labelled_and_grouped_by_their_own_names(lab):
+    names = [f"{model}_seed{seed}" for model in ("narrow", "wide") for seed in (0, 1)]
+    lab.write({f"study/{name}.csv": table(seed) for seed, name in enumerate(names)}).build()
+    compare.build(lab.layout, lab.settings())
+    ranking = scan_table(lab.layout, "ranking").sort("run").collect()
+    assert ranking["label"].to_list() == names
+    assert ranking["group"].to_list() == ["narrow", "narrow", "wide", "wide"]
 
 
 def test_a_pattern_that_matches_nothing_is_reported(lab):

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from runsift.pages import overview
 from runsift.problems import UsageError
 from tests.discovery.lab import table
 
@@ -77,3 +78,11 @@ def test_a_log_that_begins_among_many_files_is_found(lab):
 def test_a_folder_with_no_run_says_what_it_holds(lab, files, said):
     with pytest.raises(UsageError, match=f"holds no training run.*{said}"):
         lab.write(files).survey()
+
+
+def test_the_entry_page_counts_and_lists_them_as_text(lab):
+    lab.write({"r/metrics.csv": table(1), "r/people.csv": PEOPLE, "<b>results.xlsx": "x"}).build()
+    html = overview.skipped(overview.Overview(lab.layout.root)).__html__()
+    assert f"2 files under {lab.logs}" in html
+    assert "r/people.csv" in html
+    assert "&lt;b&gt;results.xlsx" in html

@@ -93,7 +93,7 @@ def _healthiest(candidates: list[Standing], among: str) -> Baseline:
         return standing.diverged or run.has_serious_finding or run.status in ("crashed", "stalled")
 
     def is_marked(standing: Standing) -> bool:
-        names = [*standing.run.tags, standing.run.path.name]
+        names = [*standing.run.tags, standing.run.place.name]
         return any(re.match(r"baseline(?![a-z])", name, re.IGNORECASE) for name in names)
 
     def order(s: Standing) -> tuple[object, ...]:

@@ -48,7 +48,7 @@ def recipe_of(run: StoredRun, ignored: list[str]) -> Recipe:
             seeds[key] = value
         elif not matches(key, ignored) and (essence := _essence(key, value)) is not None:
             values[key] = essence
-    place = "/".join(run.path.parts[-3:])
+    place = "/".join(run.place.parts[-3:])
     named = SEED.findall(place)
     if seeds and values:
         fixed = {key: value for key, value in seeds.items() if value.isdigit()}

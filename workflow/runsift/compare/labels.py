@@ -25,7 +25,7 @@ def label_runs(tasks: list[list[Standing]]) -> None:
 def _make_unique(everyone: list[Standing]) -> None:
     qualifiers: list[Callable[[Standing], str | None]] = [
         lambda s: ", ".join(s.run.tags[:2]),
-        lambda s: own_name(s.run.path.parent.name),
+        lambda s: own_name(s.run.place.parent.name),
         lambda s: s.run.status if s.best_score is None else None,
         lambda s: s.run.id,
     ]
@@ -56,19 +56,19 @@ def _label_task(standings: list[Standing]) -> None:
     leaders = [standing for standing in standings if standing is standing.group[0]]
     unrelated = not standings[0].task.primary and not standings[0].task.datasets
     settings = dict.fromkeys(leaders, "") if unrelated else _distinctions(standings, leaders)
-    folders = Counter(standing.run.path.name for standing in standings)
+    folders = Counter(standing.run.place.name for standing in standings)
     for leader in leaders:
         group = leader.group
-        above = place(leader.run.path)
-        names = {without_seed(own_name(standing.run.path.name) or "") or above for standing in group}
-        named_alike = len(names) == 1 and own_name(leader.run.path.name)
+        above = place(leader.run.place)
+        names = {without_seed(own_name(standing.run.place.name) or "") or above for standing in group}
+        named_alike = len(names) == 1 and own_name(leader.run.place.name)
         common = "usual config" if len(leaders) > 1 and len(group) > 1 else above
         group_name = (named_alike and names.pop()) or settings[leader] or common or "all seeds"
         for standing in group:
-            name = own_name(standing.run.path.name)
+            name = own_name(standing.run.place.name)
             seed = _seed(standing) if len(group) > 1 or (len(leaders) > 1 and not settings[leader]) else ""
             if name and folders[name] > 1:
-                name = f"{standing.run.path.parent.name}/{name}"
+                name = f"{standing.run.place.parent.name}/{name}"
             if name and not without_seed(name) and len(leaders) > 1:
                 name = f"{settings[leader] or above or ''} {name}".strip()
             described = f"{settings[leader]} {seed}".strip()
@@ -138,7 +138,7 @@ def _seed(standing: Standing) -> str:
 
 
 def _fallback(standing: Standing, alone: bool) -> str:
-    context = ", ".join(standing.run.tags[:2]) or place(standing.run.path) or standing.run.task_name
+    context = ", ".join(standing.run.tags[:2]) or place(standing.run.place) or standing.run.task_name
     if not context:
         return standing.run.id
-    return context if alone else f"{context} {standing.run.path.name}"
+    return context if alone else f"{context} {standing.run.place.name}"

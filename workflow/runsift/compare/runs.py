@@ -1,6 +1,7 @@
 """What ranking knows about a run."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,12 @@ class StoredRun:
     @property
     def id(self) -> str:
         return self.store.run
+
+    @cached_property
+    def place(self) -> Path:
+        """The path that names the run: its folder, and then its own name if it is one of several there."""
+        label: str | None = self.store.load("record", {}).get("selection", {}).get("label")
+        return self.path / label.replace("/", "_") if label else self.path
 
     @property
     def valid(self) -> Grid:

@@ -121,8 +121,8 @@ def _same_project(run: StoredRun, other: StoredRun) -> bool:
 
 def _sweep_folder(run: StoredRun) -> object:
     """The folder that holds the run's siblings, above any that only number or date them."""
-    named = (folder for folder in (run.path, *run.path.parents) if own_name(folder.name))
-    nearest = next(named, run.path)
+    named = (folder for folder in (run.place, *run.place.parents) if own_name(folder.name))
+    nearest = next(named, run.place)
     return nearest.parent
 
 
@@ -144,7 +144,7 @@ def _similarity(run: StoredRun, task: Task, settings: Settings) -> float:
         likeness = _overlap(run.params, first.params)
         return likeness if likeness >= 0.8 and _same_project(run, first) else 0
     own = set(logged.judged_keys(run, settings))
-    return 0.5 * (bool(own) and own <= first.series.keys() and run.path.parent == first.path.parent)
+    return 0.5 * (bool(own) and own <= first.series.keys() and run.place.parent == first.place.parent)
 
 
 def _overlap(a: Collection[str], b: Collection[str]) -> float:
@@ -191,7 +191,7 @@ def _name(tasks: list[Task]) -> None:
 
 
 def _folder(run: StoredRun) -> str | None:
-    return own_name(run.path.name) or place(run.path)
+    return own_name(run.place.name) or place(run.place)
 
 
 def _sizes(run: StoredRun) -> str | None:

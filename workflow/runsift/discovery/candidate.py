@@ -20,6 +20,8 @@ class Selection:
     part: str | None = None
     # For a part of a database: when it was last written in nanoseconds, and a checksum of it.
     part_state: tuple[int, int] | None = None
+    # What people call a run that has a `name`.
+    label: str | None = None
 
 
 @dataclass(eq=False)
@@ -48,7 +50,7 @@ class Candidate:
     @property
     def selection(self) -> Selection:
         only, without, joined = (tuple(sorted(names)) for names in (self.only, self.without, self.joined))
-        return Selection(self.name, only, without, joined, self.part, self.part_state)
+        return Selection(self.name, only, without, joined, self.part, self.part_state, self.label)
 
     def files(self) -> list[Path]:
         """The files and sub-folders that it takes by name."""

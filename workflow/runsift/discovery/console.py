@@ -15,6 +15,7 @@ from runsift.discovery.separate import by_subject, join_sequels, run_of, separat
 from runsift.discovery.tree import Folder
 
 _FOLDER_OF_LOGS = re.compile(r"(.*[-_.])?(logs?|slurm|sbatch|jobs?|outs?|outputs?|stdout|nohup)", re.I)
+_WEIGHTS = re.compile(r"checkpoints?|ckpts?|.*\.(pth?|ckpt|safetensors)")
 _FAILURE = re.compile(r"Traceback \(most recent call last\)|slurmstepd|PBS: job killed|TERM_[A-Z]+: job")
 _NO_CURVES = "It is a text log with no curves, and nothing ties it to a run."
 
@@ -32,6 +33,7 @@ def place_console_output(folders: list[Folder], runs: RunMap, probe: Probe) -> d
         return [name for name in files if name in rivals[folder.path] or _is_loose(folder.path / name, runs)]
 
     for folder in folders:
+        _widen_sole_run(folder, loose(folder, is_job=False), runs, probe)
         # A script's own folder is a run even if a logger elsewhere holds the same curves.
         if not runs.has_runs_below(folder.path) and not _FOLDER_OF_LOGS.fullmatch(folder.path.name):
             _add_printed_runs(folder, loose(folder, is_job=False), runs, probe, only_whole=True)
@@ -105,6 +107,16 @@ def _join(files: list[Path], runs: RunMap, probe: Probe) -> dict[Path, str]:
             runs.join(file, run, f"it is from the same job as {other}")
             reasons[file] = ""
     return reasons
+
+
+def _widen_sole_run(folder: Folder, texts: list[str], runs: RunMap, probe: Probe) -> None:
+    """With a printed log and weights beside `wandb/`, the folder is the run and W&B only its logger."""
+    if not texts or not folder.has(_WEIGHTS) or folder.has(PROJECT) or any(map(names.job_of, folder.texts)):
+        return
+    printed = [name for name in texts if probe.prints_curves(folder.path / name)]
+    if len(printed) == 1 and (sole := _sole_run_below(folder.path, runs)):
+        del runs.folders[sole.folder]
+        runs.add(Candidate(folder.path, f"it holds weights and the printed curves of {printed[0]}"))
 
 
 def _sole_run_below(folder: Path, runs: RunMap) -> Candidate | None:

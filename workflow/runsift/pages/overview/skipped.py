@@ -2,7 +2,7 @@
 
 import os
 
-from runsift.pages.markup import Cell, Html, code, fold, left_out, numeric, prose, section, table
+from runsift.pages.markup import Cell, Html, code, fold, join, left_out, numeric, prose, section, table
 from runsift.pages.views import Overview
 from runsift.text import plural
 
@@ -32,5 +32,5 @@ def skipped(report: Overview) -> Html:
             left_out(MOST_ROWS, len(found), "rows", "tables/skipped.parquet"),
             opened=len(found) <= _ROWS_IN_VIEW,
         ),
-        lead=prose("`runsift explain PATH` tells what a file is taken for, and which setting changes that."),
+        lead=join([code("runsift explain PATH"), " tells what a file is taken for, and what changes that."]),
     )
