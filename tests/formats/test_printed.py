@@ -263,6 +263,12 @@ def test_a_pattern_reads_what_is_not_understood(tmp_path):
     }
 
 
+def test_the_settings_name_a_printed_counter(tmp_path):
+    path = save(tmp_path, "train.log", printed("episode {n} | env frames {n}00 | loss {t}"))
+    options = formats.options_for(path, CurveSettings(files={"*.log": {"step": "env_frames"}}))
+    assert formats.read(path, "text", options=options).points["step"].to_list() == HUNDREDS
+
+
 def test_a_very_long_log_keeps_its_spikes_nans_and_sparse_curves(parse, monkeypatch):
     monkeypatch.setattr(reader, "KEPT_POINTS", 2000)
     monkeypatch.setattr(source, "PIECE_BYTES", 2**15)

@@ -31,7 +31,9 @@ class FileRule(Section):
     reader: str | None = Field(
         default=None, description="The format to read it as, such as `csv`, `jsonl`, `json` or `text`."
     )
-    step: str | None = Field(default=None, description="The column or key of a table that counts the steps.")
+    step: str | None = Field(
+        default=None, description="The column, key or printed name that counts the steps."
+    )
 
     @field_validator("reader")
     @classmethod

@@ -30,7 +30,7 @@ class PrintedCurves:
 
     def __init__(self, reading: Reading) -> None:
         self.reading = reading
-        self.scanner, self.axes = Scanner(), Axes(reading)
+        self.scanner, self.axes = Scanner(reading.options.step), Axes(reading)
         self.curves: set[int] = set()
         # Points whose series may yet turn out to be a curve, or that a later line may replace.
         self.held = pl.DataFrame()

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from runsift.formats.printed.line import PrintedLine, by_patterns, parse_line
+from runsift.formats.printed.fields import PrintedLine
+from runsift.formats.printed.line import by_patterns, parse_line
 from runsift.formats.printed.vocabulary import HINT
 from runsift.formats.source import GZIP
 from runsift.formats.textlog.lines import without_escapes

@@ -14,7 +14,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from runsift import limits
-from runsift.formats.printed.line import PrintedLine, Span, evaluates, parse_line
+from runsift.formats.printed.fields import PrintedLine, Span, evaluates
+from runsift.formats.printed.line import parse_line
 from runsift.formats.printed.vocabulary import HINT
 from runsift.formats.tabular.cells import Floats, Indices
 from runsift.problems import InputError
@@ -81,7 +82,8 @@ _NOTHING = _Shape([], (False,) * len(_FLAGS), "")
 
 
 class Scanner:
-    def __init__(self) -> None:
+    def __init__(self, step: str | None = None) -> None:
+        self.step = step
         self.series: list[Series] = []
         self._positions: dict[Series, int] = {}
         self._shapes: dict[bytes, _Shape] = {}
@@ -143,7 +145,7 @@ class Scanner:
         shapes, positions = [_NOTHING], np.zeros(len(outlines), np.intp)
         for row, text in zip(rows[hinted.to_numpy()].tolist(), texts.filter(hinted), strict=True):
             if (shape := self._shapes.get(outlines[row])) is None:
-                line = parse_line(text)
+                line = parse_line(text, self.step)
                 shape = self._shapes[outlines[row]] = self._shape(text, line) if line else _NOTHING
             positions[row] = len(shapes)
             shapes.append(shape)
