@@ -2,6 +2,7 @@
 
 import json
 
+import polars as pl
 import pytest
 
 from runsift import shards
@@ -9,7 +10,7 @@ from runsift.logfiles.listing import list_run
 from runsift.settings import Settings
 from runsift.store.frames import RunStore
 from runsift.store.layout import Layout
-from tests.shards.dealer import problems_of
+from tests.shards.dealer import merge, problems_of
 
 
 @pytest.mark.parametrize("with_batch_info", [True, False])
@@ -49,3 +50,23 @@ def test_counts_and_means_equal_the_truth(corpus, tmp_path, with_batch_info):
                             checked += 1
         assert not evaluations
     assert checked > 700
+
+
+@pytest.mark.parametrize("name", ["ddp_predictions", "ddp_shards", "lm_eval"])
+def test_real_tools_give_their_known_means(corpus, tmp_path, name):
+    folder = corpus / "defaults" / name
+    truth = json.loads((folder / "truth.json").read_text())
+    expected = {
+        (run, "", metric): (truth["n"], mean)
+        for run, own in truth.get("means", {}).items()
+        for metric, mean in own.items()
+    }
+    for task, metrics in truth.get("tasks", {}).items():
+        for run, mean in ((truth["baseline"], "baseline_mean"), (truth["run"], "mean")):
+            expected[run, task, "acc"] = metrics["acc"]["n"], metrics["acc"][mean]
+    assert expected
+    for (run, task, metric), (n, mean) in expected.items():
+        store = merge(folder / run, tmp_path / run)
+        stats = store.read("stats").filter(pl.col("dataset").str.contains(task), metric=metric).sort("step")
+        assert stats.select("n", "mean", "complete").row(-1) == (n, pytest.approx(mean, rel=1e-7), True)
+        assert problems_of(store) == []

@@ -20,7 +20,6 @@ from runsift.logfiles.listing import Listing
 from runsift.logfiles.secrets import mask_params, mask_text
 from runsift.problems import Problem
 from runsift.settings import Settings
-from runsift.settings.curves import CurveSettings
 from runsift.settings.metadata import MetadataSettings
 from runsift.store.frames import RunStore
 from runsift.store.freshness import fingerprint
@@ -51,7 +50,7 @@ def refresh(listing: Listing, store: RunStore, settings: Settings, trainers: Seq
     record.pop("masking", None)
     sources = Sources(**{**record, "pieces": [Piece.from_json(piece) for piece in record.get("pieces", [])]})
     secrets = settings.metadata
-    states = dict(_states(listing, settings.curves, trainers))
+    states = dict(_states(listing, settings, trainers))
     if not sources.fingerprint:
         _add_extents(sources, states, listing)
     current = fingerprint(store.layout, "curves", secrets.secret_keys, secrets.secret_values)
@@ -63,7 +62,7 @@ def refresh(listing: Listing, store: RunStore, settings: Settings, trainers: Seq
     loose = [piece for piece in sources.pieces if piece.source in changed or piece.source not in states]
     fresh = []
     for name in sorted(changed, key=oldest_first):
-        options = replace(_options(name, listing, settings.curves, trainers), part=listing.part)
+        options = replace(_options(name, listing, settings, trainers), part=listing.part)
         pieces, sources.seen[name] = _read(name, listing, store, sources, secrets, options), states[name]
         if not _reread(name, pieces, loose, listing, sources):
             fresh += pieces
@@ -127,31 +126,35 @@ def _add_extents(sources: Sources, states: dict[str, str], listing: Listing) -> 
                     piece.extent = _extent(listing, name, listing.files[name].size)
 
 
-def _options(
-    name: str, listing: Listing, settings: CurveSettings, trainers: Sequence[Trainer]
-) -> ReadOptions:
-    options, rule = formats.options_for(listing.folder / name, settings), log_file(trainers, name)
+def _options(name: str, listing: Listing, settings: Settings, trainers: Sequence[Trainer]) -> ReadOptions:
+    options = formats.options_for(listing.folder / name, settings.curves, settings.shards.examples)
+    rule = log_file(trainers, name)
     return rule.options(options) if rule else options
 
 
-def _states(
-    listing: Listing, settings: CurveSettings, trainers: Sequence[Trainer]
-) -> Iterator[tuple[str, str]]:
+def _states(listing: Listing, settings: Settings, trainers: Sequence[Trainer]) -> Iterator[tuple[str, str]]:
     """The files that may be logs. A file's state includes the folders that are read along with it."""
     folders = {f"/{folder}/" for folders in formats.COMPANIONS.values() for folder in folders}
     companions: dict[str, list[object]] = {}
     for folder in sorted(folders):
         for name in sorted(name for name in listing.files if folder in f"/{name}"):
             companions.setdefault(f"/{name}".partition(folder)[0], []).append((name, listing.files[name]))
-    general = formats.options_for(listing.folder, settings)
-    by_file = settings.files or any(trainer.logs for trainer in trainers)
+    general = formats.options_for(listing.folder, settings.curves)
+    by_file = settings.curves.files or settings.shards.examples or any(trainer.logs for trainer in trainers)
     for name, state in listing.files.items():
         options = _options(name, listing, settings, trainers) if by_file else general
         if options.reader or formats.may_hold_logs(name):
             chosen = (
                 []
                 if options == DEFAULTS
-                else [options.reader, options.step, settings.printed, options.columns, options.ignore]
+                else [
+                    options.reader,
+                    options.step,
+                    settings.curves.printed,
+                    options.columns,
+                    options.ignore,
+                    str(options.examples),
+                ]
             )
             yield name, digest(state, companions.get(f"/{name}".rpartition("/")[0]), *chosen)
 
@@ -171,7 +174,7 @@ def _read(
     except OSError as error:
         sources.problems[name] = [asdict(Problem(name, f"Cannot read it: {error.strerror}.", "error"))]
         return []
-    if format is None:
+    if format is None or format == formats.EXAMPLES:
         sources.problems.pop(name, None)
         return []
     extent = _extent(listing, name, listing.files[name].size)

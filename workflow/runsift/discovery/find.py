@@ -25,7 +25,7 @@ from runsift.trainers.registry import BUILT_IN
 
 # The files in such a folder are one run's channels, although they look alike.
 _OF_ONE_RUN = frozenset({"streams", "channels"})
-_NO_TABLES = ("tensorboard", "config", "mlflow", "mlflow_run", "wandb", "huggingface")
+_NO_TABLES = ("tensorboard", "config", "mlflow", "mlflow_run", "wandb", "huggingface", "examples")
 
 
 @dataclass

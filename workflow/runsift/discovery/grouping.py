@@ -3,6 +3,7 @@
 import re
 
 from runsift.discovery.candidate import Candidate
+from runsift.discovery.examples import checkpoint_runs, is_evaluation_of
 from runsift.discovery.tree import Folder
 
 _VERSION = re.compile(r"version_\d+")
@@ -21,16 +22,21 @@ ANY_LOGGER = re.compile(
 def runs_in(folder: Folder) -> list[Candidate]:
     is_project = _is_project(folder)
     if folder.is_holder:
-        reason = folder.reason or f"it holds the curves of {next(iter(folder.curves))}"
+        name, format = next(iter(folder.curves.items()), ("", ""))
+        reason = folder.reason or f"it holds the {'examples' if format == 'examples' else 'curves'} of {name}"
     elif folder.children and not is_project and _is_run_around(folder):
         parts = ", ".join(child.path.name for child in folder.children[:4])
         reason = f"its sub-folders ({parts}) are named like the loggers or stages of one training"
+    elif not is_project and folder.children and all(is_evaluation_of(c, folder) for c in folder.children):
+        reason = f"its sub-folders ({folder.children[0].path.name}) hold the per-example files of one model"
     else:
-        return [run for child in folder.children for run in runs_in(child)]
+        models = checkpoint_runs(folder)
+        others = [child for child in folder.children if not any(child in own for _, own in models)]
+        return [run for run, _ in models] + [run for child in others for run in runs_in(child)]
     runs = [Candidate(folder.path, reason, is_closed=bool(folder.kind), is_forced=folder.is_forced)]
     for child in folder.children:
         has_job = any(held.kind == "job" for held in child.holders())
-        if is_project or has_job or not _belongs_to(child, folder):
+        if is_project or has_job or not (is_evaluation_of(child, folder) or _belongs_to(child, folder)):
             runs += runs_in(child)
     return runs
 

@@ -1,7 +1,7 @@
 """Questions about files, with the answers remembered between builds for as long as a file is unchanged."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from runsift.formats.parts import Part, parts_of
 from runsift.logfiles.listing import printable
 from runsift.settings import Settings
 from runsift.settings.curves import CurveSettings
+from runsift.settings.shards import ExampleFiles
 from runsift.store.freshness import fingerprint
 from runsift.store.layout import Layout, read_json
 
@@ -22,8 +23,8 @@ Answer = TypeVar("Answer")
 class Probe:
     """Answers are JSON data. One that a build does not ask for is forgotten."""
 
-    def __init__(self, settings: CurveSettings | None = None) -> None:
-        self.settings = settings or CurveSettings()
+    def __init__(self, settings: CurveSettings | None = None, examples: Sequence[ExampleFiles] = ()) -> None:
+        self.settings, self.examples = settings or CurveSettings(), examples
         self.before: dict[str, Any] = {}
         self.answers: dict[str, Any] = {}
         # Stored runs that were seen deleted in their tracker. They stay out after its files are purged too.
@@ -34,10 +35,11 @@ class Probe:
     @classmethod
     def load(cls, layout: Layout, settings: Settings) -> "Probe":
         """With the last build's answers, if its code and settings were the same."""
-        probe = cls(settings.curves)
+        probe = cls(settings.curves, settings.shards.examples)
         plugins = [digest(path.read_bytes()) for path in settings.trainers.plugin_files()]
         chosen = settings.model_dump(mode="json", include={"discovery", "curves", "logs"})
-        probe._made_by = fingerprint(layout, "discovery", chosen, plugins)
+        examples = [rule.model_dump() for rule in probe.examples]
+        probe._made_by = fingerprint(layout, "discovery", chosen, plugins, examples)
         probe._saved = read_json(_file(layout), {})
         probe.before = {} if settings.full_check else probe._saved.get(probe._made_by, {})
         probe.deleted = set(probe._saved.get("deleted", ()))
@@ -62,7 +64,9 @@ class Probe:
 
     def may_be_log(self, folder: Path, name: str) -> bool:
         is_forced = self.settings.files and self._options(folder / name).reader
-        return bool(is_forced) or formats.may_hold_logs(name)
+        return bool(
+            is_forced or (self.examples and self._options(folder / name).examples)
+        ) or formats.may_hold_logs(name)
 
     def format_of(self, path: Path) -> str | None:
         return self.ask("format", path, lambda path: formats.sniff(path, self._options(path)), None)
@@ -105,7 +109,7 @@ class Probe:
         return known
 
     def _options(self, path: Path) -> ReadOptions:
-        return formats.options_for(path, self.settings)
+        return formats.options_for(path, self.settings, self.examples)
 
 
 def _file(layout: Layout) -> Path:

@@ -10,12 +10,12 @@ from runsift.discovery.names import LOG_LIKE
 from runsift.discovery.passed_over import MOST_LISTED, could_be_log
 from runsift.discovery.probe import Probe
 from runsift.logfiles.listing import Listing, printable
-from runsift.settings.curves import CurveSettings
+from runsift.settings import Settings
 from runsift.store.layout import Layout, read_json
 
 
 def skipped_in(
-    listing: Listing, used: Collection[str], layout: Layout, run: str, settings: CurveSettings
+    listing: Listing, used: Collection[str], layout: Layout, run: str, settings: Settings
 ) -> list[Skipped]:
     """Call it after the run's stages. `used` are the files of samples, which keep no record of names."""
     folder = layout.run_folder(run)
@@ -33,7 +33,7 @@ def skipped_in(
     )
     unread = [n for n in listing.files.keys() - read if could_be_log(n) and not n.startswith(companions)]
     listed, counted = _fold(sorted(unread))
-    probe, problems = Probe(settings), sources.get("problems", {})
+    probe, problems = Probe(settings.curves, settings.shards.examples), sources.get("problems", {})
     rows = [
         Skipped(printable(str(path := absolute(listing.folder, name))), _why(path, probe, problems.get(name)))
         for name in listed

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from runsift.formats.reading import Reading
 
 TEXT = "text"
+# Results with a row for each example, which are no curves.
+EXAMPLES = "examples"
 # The format of the curves that a text log prints.
 PRINTED = "printed"
 READER_FAILED = "It could not be read to its end, because of a fault in runsift"
@@ -46,7 +48,7 @@ _OTHER_FILES = re.compile(
     r"(^|/)(config_tree\.log|tags\.log|wandb-(?!history)[\w-]+\.jsonl?|requirements\.txt|\.[^/]*)$"
     r"|(^|/)(wandb|(offline-)?run-[^/]+)/(logs/)?(core-)?debug[^/]*\.log$"
     r"|(^|/)batch_info/([^/]+/)*rank_\d+\.txt$"
-    r"|(^|/)step_\d+/([^/]+/)+[^/]*_rank\d+\.(csv|txt)$"
+    r"|(^|/)metric/[^/]+/step_\d+/([^/]+/)+[^/]*_rank\d+\.(csv|txt)$"
     r"|\.zarr/"
 )
 # MLflow names a file after its metric, which may end in the code of a language.
@@ -64,7 +66,7 @@ def may_hold_logs(relative_name: str) -> bool:
 
 def sniff(path: Path, options: ReadOptions = DEFAULTS) -> str | None:
     """The format of a file, from its first bytes, or None if it is no log. May raise `OSError`."""
-    if not options.reader and not may_hold_logs(path.as_posix()):
+    if not (options.reader or options.examples or may_hold_logs(path.as_posix())):
         return None
     try:
         head = read_head(path)
@@ -84,6 +86,8 @@ def why_not(path: Path, options: ReadOptions = DEFAULTS) -> str:
         return "Its name is not that of a log. To read it, name a reader for it in `curves.files`."
     try:
         head = replace(read_head(path), options=options)
+        if isinstance(refusal := _readers()[EXAMPLES].examine(head), str):
+            return refusal
         samplers = [reader.first_rows for reader in _readers().values() if hasattr(reader, "first_rows")]
         rows = next((rows for sampler in samplers if (rows := sampler(head)) is not None), None)
     except OSError as error:
@@ -161,5 +165,5 @@ def _readers() -> dict[str, ModuleType]:
 
 
 def _rank(format: str) -> int:
-    """An export of many runs would also pass for a table."""
-    return -1 if format in MANY_RUNS else format == TEXT
+    """An export of many runs and a per-example file would also pass for a table of curves."""
+    return -2 if format in MANY_RUNS else -1 if format == EXAMPLES else format == TEXT

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from runsift.formats.examples.paths import rule_for
+
 if TYPE_CHECKING:
     from runsift.settings.curves import CurveSettings
+    from runsift.settings.shards import ExampleFiles
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,14 @@ class ReadOptions:
     ignore: str | None = None
     # In a file of many runs: which one.
     part: str | None = None
+    # The entry of `shards.examples` that says that it is a per-example file.
+    examples: ExampleFiles | None = None
 
 
 DEFAULTS = ReadOptions()
 
 
-def options_for(path: Path, settings: CurveSettings) -> ReadOptions:
+def options_for(path: Path, settings: CurveSettings, examples: Sequence[ExampleFiles] = ()) -> ReadOptions:
     """Of the entries of `curves.files` that match the end of the path, the first to set an option decides."""
     name = f"/{path.as_posix()}"
     rules = [rule for pattern, rule in settings.files.items() if fnmatchcase(name, f"*/{pattern}")]
@@ -38,4 +44,5 @@ def options_for(path: Path, settings: CurveSettings) -> ReadOptions:
         next((rule.reader for rule in rules if rule.reader), None),
         next((rule.step for rule in rules if rule.step), None),
         tuple(map(re.compile, settings.printed)),
+        examples=rule_for(name, examples),
     )

@@ -20,7 +20,7 @@ def sift_run(job: Job, orders: Orders, previous: Receipt | None) -> Receipt:
     store.write_problems("job", listing.problems)
 
     def name_unread_files() -> None:
-        rows = skipped_in(listing, (), job.layout, run.id, settings.curves)
+        rows = skipped_in(listing, shards.files_used(store), job.layout, run.id, settings)
         store.write("skipped", from_rows("skipped", map(vars, rows)))
 
     stages = {

@@ -20,6 +20,21 @@ class ChannelNames(Section):
         return names
 
 
+class ExampleFiles(Section):
+    path: str = Field(
+        min_length=1,
+        description="Template for the end of the files' paths, with `*`, `**`, `{step}`, `{split}`, "
+        "`{dataset}` and `{rank}`.",
+    )
+    id: list[str] = Field(default=[], description="The columns that together identify a sample.")
+    metrics: list[str] = Field(default=[], description="The columns that are metrics.")
+
+    @field_validator("id", "metrics", mode="before")
+    @classmethod
+    def _one_or_many(cls, columns: object) -> object:
+        return [columns] if isinstance(columns, str) else columns
+
+
 class ShardSettings(Section):
     sizes: dict[str, Annotated[int, Field(ge=1, le=10**12)]] = Field(
         default={},
@@ -37,6 +52,11 @@ class ShardSettings(Section):
     )
     batch_size: int | None = Field(
         default=None, ge=1, description="Samples in one rank's batch, for `sampler: batches`."
+    )
+    examples: list[ExampleFiles] = Field(
+        default=[],
+        description="Per-example files whose path or columns are misread or not recognised. "
+        "The first entry that matches applies.",
     )
     channels: list[ChannelNames] = Field(
         default=[],

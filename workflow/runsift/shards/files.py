@@ -32,7 +32,7 @@ def group_files(listing: Listing) -> tuple[dict[Key, list[ShardFile]], list[Prob
         if not (parts := _FOLDER.fullmatch(folder)):
             continue
         key = Key(parts[2], parts[4], int(parts[3]))
-        if refusal := _refusal(key):
+        if refusal := key_refusal(key):
             problems.append(Problem(_printable(folder), refusal, "error"))
             continue
         for base in sorted(bases):
@@ -75,7 +75,7 @@ def _role(tree: str, base: str) -> tuple[Kind, str, int] | str | None:
     return role if _printable(base) == base else "Not read: its name is not valid UTF-8."
 
 
-def _refusal(key: Key) -> str | None:
+def key_refusal(key: Key) -> str | None:
     if key.step >= 2**63:
         return "Not read: the step number is too large."
     for label, name in (("split", key.split), ("dataset", key.dataset)):

@@ -1,6 +1,6 @@
 """What the store holds of each evaluation, so that the next job can tell what is due."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, field
 from typing import Any
 from urllib.parse import unquote
@@ -51,12 +51,18 @@ def load(store: RunStore, surveyed_by: str) -> dict[Key, Entry]:
         entry.problems = [Problem(*problem) for problem in fields["problems"]]
         entry.failures = [Problem(*problem) for problem in fields["failures"]]
     if not is_current:
-        for path in store.layout.samples(store.run).glob("split=*/dataset=*/step=*/data.parquet"):
-            split, dataset, step = (unquote(part.partition("=")[2]) for part in path.parts[-4:-1])
-            entries.setdefault(Key(split, dataset, int(step)), Entry())
+        for key in stored_keys(store):
+            entries.setdefault(key, Entry())
     for key in store.load(_UNFINISHED, []):
         entries[Key(*key)] = Entry()
     return entries
+
+
+def stored_keys(store: RunStore) -> Iterator[Key]:
+    """The evaluations that have a partition."""
+    for path in store.layout.samples(store.run).glob("split=*/dataset=*/step=*/data.parquet"):
+        split, dataset, step = (unquote(part.partition("=")[2]) for part in path.parts[-4:-1])
+        yield Key(split, dataset, int(step))
 
 
 def note_unfinished(store: RunStore, keys: Iterable[Key]) -> None:

@@ -12,6 +12,7 @@ from runsift.logfiles.listing import Listing
 from runsift.problems import Problem
 from runsift.settings import Settings
 from runsift.shards import partition, reading, record
+from runsift.shards.examples.stage import Examples
 from runsift.shards.files import files_digest, group_files
 from runsift.shards.merge.beside import beside
 from runsift.shards.merge.lines import arrange
@@ -21,7 +22,7 @@ from runsift.shards.merge.samplers import Sampler
 from runsift.shards.merge.survey import Evaluation
 from runsift.shards.model import Key, Shard
 from runsift.shards.record import Entry
-from runsift.shards.statistics.names import misfit, names_dataset
+from runsift.shards.statistics.names import misfit, stated_size
 from runsift.shards.statistics.tables import TABLES, Collector
 from runsift.store.frames import RunStore, conform, from_rows
 from runsift.store.freshness import fingerprint
@@ -60,6 +61,10 @@ class _Update:
         self.lost: set[Key] = set()
 
     def run(self) -> None:
+        taken = {*self.files, *(key for key, entry in self.entries.items() if entry.summary)}
+        examples = Examples(self.listing, self.store, self.settings, taken)
+        examples.update(self.collector, self.analysis, self.has_tables)
+        self.entries = {key: entry for key, entry in self.entries.items() if key not in examples.entries}
         for key in self.files:
             self.entries.setdefault(key, Entry())
         groups = [list(keys) for _, keys in groupby(sorted(self.entries), key=lambda key: key[:2])]
@@ -80,8 +85,9 @@ class _Update:
             elif key in self.lost:
                 del self.entries[key]
         self.problems += self._fewer_ranks_than_beside()
-        self._write_tables()
-        self.store.write_problems("shards", dict.fromkeys(self.problems))
+        self._write_tables(examples)
+        self.store.write_problems("shards", dict.fromkeys([*self.problems, *examples.problems()]))
+        examples.save()
         record.save(self.store, self.surveyed_by, self.entries)
 
     def _path(self, key: Key) -> Path:
@@ -94,8 +100,7 @@ class _Update:
 
     def _update_dataset(self, keys: list[Key]) -> DataSet:
         split, name, _ = keys[0]
-        sizes = self.settings.shards.sizes
-        size = next((n for pattern, n in sizes.items() if names_dataset(pattern, split, name)), None)
+        size = stated_size(self.settings.shards.sizes, split, name)
 
         def pooled() -> DataSet:
             surveys = {k.step: s for k in keys if (s := self.entries[k].survey)}
@@ -210,17 +215,22 @@ class _Update:
                 message = f"{key.dataset} has {own} ranks at step {key.step}, and another data set {usual}."
                 yield Problem(f"metric/{key.split}", f"{message} If files are missing, so are samples.")
 
-    def _write_tables(self) -> None:
+    def _write_tables(self, examples: Examples) -> None:
+        summaries = {
+            key: e.summary for owner in (self, examples) for key, e in owner.entries.items() if e.summary
+        }
+        purged = {
+            k for k, entry in self.entries.items() if self._count_listed(k) < entry.n_files
+        } | examples.purged()
         evaluations = [
-            {**key._asdict(), **(entry.summary or {}), "purged": self._count_listed(key) < entry.n_files}
-            for key, entry in sorted(self.entries.items())
+            {**key._asdict(), **summaries[key], "purged": key in purged} for key in sorted(summaries)
         ]
         self.store.write("evaluations", from_rows("evaluations", evaluations))
-        if self.has_tables and not self.collector.blocks and not self.lost:
+        if self.has_tables and not (self.collector.blocks or self.lost or examples.has_dropped_some):
             return
         columns = {"split": pl.String, "dataset": pl.String, "step": pl.Int64}
         unchanged = pl.DataFrame(
-            [key for key in self.entries if key not in self.collector.blocks], columns, orient="row"
+            [key for key in summaries if key not in self.collector.blocks], columns, orient="row"
         )
         for name, new in self.collector.frames():
             rows = conform(name, new.with_columns(run=pl.lit(self.store.run)) if len(new) else new).lazy()

@@ -19,6 +19,7 @@ from runsift.trainers import (
     keras,
     lightning,
     llama_factory,
+    lm_eval,
     mlflow,
     mmengine,
     ms_swift,
@@ -57,6 +58,7 @@ BUILT_IN = (
     wandb.TRAINER,
     mlflow.TRAINER,
     tensorboard.TRAINER,
+    lm_eval.TRAINER,
     torchrun.TRAINER,
     generic.TRAINER,
 )

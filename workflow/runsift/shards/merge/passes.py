@@ -176,7 +176,7 @@ class Chooser:
         return self._as_one()
 
     def _by_size(self, found: list[Pass], size: int) -> Choice:
-        """No line marks a start, so a pass is sure if padding shows its end or the other lines are whole passes."""
+        """With no start marked, a pass is sure if padding shows its end or the rest is whole passes."""
         proven = [each for each in found if self.examine(each).proven]
         found = [each for each in found if each in proven or not any(map(each.overlaps, proven))]
         found = [each for each in found if not any(map(each.precedes, found))]

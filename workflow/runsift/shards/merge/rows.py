@@ -6,6 +6,7 @@ from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from runsift.shards.merge import twins
 from runsift.shards.merge.lines import Lines, Span, mended
@@ -63,6 +64,9 @@ class Metric:
     complete: bool
     values: Floats
     labels: Labels
+    # The file's own word on which way is better, and the name of an aggregate that has no samples.
+    direction: str | None = None
+    aggregate: str | None = None
 
     @property
     def width(self) -> int:
@@ -72,7 +76,7 @@ class Metric:
 @dataclass(frozen=True)
 class Resolved:
     metrics: list[Metric]
-    descriptions: list[str]
+    descriptions: "list[str] | pl.Series"
     summary: Summary
     notes: list[Note]
     # Whether the steps just before and after had a say, besides the profile.

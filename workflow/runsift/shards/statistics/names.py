@@ -1,7 +1,7 @@
 """What a metric's columns are called."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from runsift.settings.shards import ChannelNames
@@ -10,6 +10,10 @@ from runsift.shards.model import Key
 
 def names_dataset(pattern: str, split: str, dataset: str) -> bool:
     return any(pattern == name or fnmatchcase(name, pattern) for name in (dataset, f"{split}/{dataset}"))
+
+
+def stated_size(sizes: Mapping[str, int], split: str, dataset: str) -> int | None:
+    return next((size for pattern, size in sizes.items() if names_dataset(pattern, split, dataset)), None)
 
 
 def rules_for(rules: Sequence[ChannelNames], key: Key, metric: str) -> list[ChannelNames]:

@@ -19,7 +19,7 @@ from runsift.store.schemas import SCHEMAS
 
 TABLES = ("stats", "histograms", "worst_samples", "rank_stats")
 _CHANNEL = ("split", "dataset", "step", "metric", "channel", "channel_index")
-_OF_A_METRIC = ("split", "dataset", "step", "metric", "n", "complete", "per_batch")
+_OF_A_METRIC = ("split", "dataset", "step", "metric", "n", "complete", "per_batch", "direction", "aggregate")
 
 
 class _Worst(NamedTuple):
@@ -92,7 +92,10 @@ class Collector:
             for i in labels.description[lines].ravel().tolist()
         ]
         return _MetricGroup(
-            [(*key, m.name, len(labels.used), m.complete, m.per_batch) for m in metrics],
+            [
+                (*key, m.name, len(labels.used), m.complete, m.per_batch, m.direction, m.aggregate)
+                for m in metrics
+            ],
             [channel_names(rules_for(settings.channels, key, m.name), m.header, m.width) for m in metrics],
             channels.summarise(values, ranks, world, settings.bins),
             _Worst(labels.sample[lines], np.take_along_axis(values, picks, axis=1), texts),

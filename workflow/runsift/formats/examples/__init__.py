@@ -1,0 +1,1 @@
+"""Telling per-example files, and what their paths and columns mean. Imports no polars or numpy."""

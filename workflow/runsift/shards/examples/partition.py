@@ -1,0 +1,102 @@
+"""The Parquet file of an evaluation from per-example files. It gives back the parts, to be merged again."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from pyarrow.parquet import ParquetWriter
+
+from runsift.shards.examples.merge import Merged
+from runsift.shards.examples.model import ROWS, Part, Reported
+from runsift.shards.merge.rows import STATUSES, Labels, Metric
+from runsift.store.frames import empty
+
+_METADATA_KEY = "runsift.examples"
+_FACTS = ("file", "rank", "world", "size", "bad_rows", "time", "reported", "ids_are_stated")
+_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, KeyError, ValueError, OSError)
+
+
+def write(path: Path, merged: Merged) -> None:
+    """A metric at a time, so that the columns which they share are in memory once."""
+    metrics = merged.resolved.metrics
+    shared = {labels: _label_columns(labels, merged) for labels in {metric.labels for metric in metrics}}
+    tables = [_table(metric, shared[metric.labels]) for metric in metrics] or [empty("samples").to_arrow()]
+    stored = {metric.name for metric in metrics if not metric.per_batch}
+    facts = [
+        {name: getattr(part, name) for name in _FACTS}
+        | {"rows": len(part.rows), "metrics": [name for name in part.values if name in stored]}
+        for part in merged.parts
+    ]
+    options: dict[str, Any] = {"write_statistics": False, "store_schema": False, "write_batch_size": 2**16}
+    with ParquetWriter(
+        path, tables[0].schema, compression="lz4", use_dictionary=["metric", "status"], **options
+    ) as writer:
+        for table in tables:
+            writer.write_table(table)
+        writer.add_key_value_metadata({_METADATA_KEY: json.dumps(facts)})
+
+
+def files_in(path: Path) -> list[str]:
+    """The per-example files that a partition was made from."""
+    try:
+        return [
+            each["file"] for each in json.loads(pl.read_parquet_metadata(path.read_bytes())[_METADATA_KEY])
+        ]
+    except _ERRORS:
+        return []
+
+
+def load(path: Path) -> list[Part]:
+    """The parts that a partition was made from; none if it is missing or damaged."""
+    try:
+        content = path.read_bytes()
+        entries = json.loads(pl.read_parquet_metadata(content)[_METADATA_KEY])
+        by_metric = pl.read_parquet(content, columns=["metric", *ROWS, "values"]).partition_by(
+            "metric", as_dict=True
+        )
+        parts = [Part(**{name: entry[name] for name in _FACTS}) for entry in entries]
+        for part, entry in zip(parts, entries, strict=True):
+            part.reported = {name: Reported(*figure) for name, figure in entry["reported"].items()}
+            for name in entry["metrics"]:
+                own, by_metric[name,] = by_metric[name,][: entry["rows"]], by_metric[name,][entry["rows"] :]
+                part.rows, part.values[name] = (
+                    own.select(*ROWS),
+                    own["values"].explode().to_numpy().reshape(len(own), -1),
+                )
+        return parts
+    except _ERRORS:
+        return []
+
+
+def _label_columns(labels: Labels, merged: Merged) -> dict[str, pa.Array]:
+    def optional(numbers: np.ndarray) -> pl.Series:
+        return pl.Series(numbers) if numbers.min() >= 0 else pl.Series([None] * len(numbers), dtype=pl.Int64)
+
+    texts = [pl.Series(merged.resolved.descriptions), merged.ids]
+    if len(labels.description) != len(merged.ids) or labels.description[0]:
+        texts = [own.gather(optional(labels.description)) for own in texts]
+    numbers = {"rank": labels.rank, "line": labels.line, "sample": labels.sample}
+    return {
+        **{name: optional(own).to_arrow() for name, own in numbers.items()},
+        "description": texts[0].to_arrow(),
+        "status": _coded(labels.status, STATUSES),
+        "id": texts[1].to_arrow(),
+    }
+
+
+def _table(metric: Metric, shared: dict[str, pa.Array]) -> pa.Table:
+    offsets = pl.int_range(0, metric.values.size + 1, metric.width, eager=True).to_arrow()
+    columns = shared | {
+        "metric": _coded(np.zeros(len(metric.values), np.int8), (metric.name,)),
+        "values": pa.LargeListArray.from_arrays(offsets, pl.Series(metric.values.ravel()).to_arrow()),
+    }
+    return pa.Table.from_pydict({name: columns[name] for name in empty("samples").columns})
+
+
+def _coded(codes: np.ndarray, words: tuple[str, ...]) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(
+        pl.Series(codes.astype(np.int8)).to_arrow(), pl.Series(words).to_arrow()
+    )
