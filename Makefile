@@ -40,6 +40,7 @@ bench: setup
 
 docs: setup
 	$(BIN)/python -m runsift.settings.reference > docs/settings.md
+	$(BIN)/python -m runsift.trainers.reference docs/trainers.md
 
 pins: setup
 	$(BIN)/python -m pip install --quiet uv

@@ -140,7 +140,7 @@ def ultralytics():
     from ultralytics import YOLO, settings
     from ultralytics.utils import USER_CONFIG_DIR
 
-    settings.update({key: False for key, value in settings.items() if value is True})
+    settings.update({key: False for key, value in settings.items() if value is True} | {"tensorboard": True})
     # It would download this font.
     shutil.copy(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", USER_CONFIG_DIR / "Arial.ttf")
     for folder in ("images", "labels"):
@@ -156,6 +156,7 @@ def ultralytics():
         nbs=2, workers=0, amp=False, plots=False, pretrained=False,
     )  # fmt: skip
     os.remove("squares.yaml")
+    drop_large_records(next(Path().glob("*/*tfevents*")))
     # What each file itself says that it holds, before it is emptied.
     saved = {path.name: torch.load(path, weights_only=False) for path in sorted(Path().glob("*/weights/*"))}
     losses = {name: state["train_metrics"]["val/cls_loss"] for name, state in saved.items()}
@@ -298,6 +299,15 @@ def catboost():
     model = CatBoostClassifier(12, 0.5, 3, eval_metric="AUC", thread_count=1, verbose=False)
     model.fit(X[:32].numpy(), Y[:32].numpy(), eval_set=(X[32:].numpy(), Y[32:].numpy()))
     print("CatBoost's best iteration:", model.best_iteration_)
+
+
+def drop_large_records(events):
+    """Leaves out the model's graph."""
+    content, kept = events.read_bytes(), b""
+    while content:
+        size = 16 + int.from_bytes(content[:8], "little")
+        kept, content = kept + (content[:size] if size < 10_000 else b""), content[size:]
+    events.write_bytes(kept)
 
 
 def keep(scratch, target):

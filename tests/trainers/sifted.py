@@ -34,9 +34,10 @@ class Sifted:
     @property
     def run(self):
         """The only run's rows of `runs` and `ranking`."""
-        return self.table("runs").row(by_predicate=pl.lit(True), named=True) | {
-            name: values[0] for name, values in self.table("ranking").to_dict().items() if name != "status"
-        }
+        ranking, runs = (
+            self.table(name).row(by_predicate=pl.lit(True), named=True) for name in ("ranking", "runs")
+        )
+        return ranking | runs
 
     @property
     def checkpoint(self):

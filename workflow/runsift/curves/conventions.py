@@ -15,6 +15,7 @@ from runsift.trainers.registry import log_file
 def apply_conventions(logs: Sequence[FilePoints], trainers: Sequence[Trainer]) -> None:
     for log in logs:
         rule = log_file(trainers, log.piece.source)
+        log.preferred = bool(rule and rule.preferred)
         if rule and rule.rename and (path := re.fullmatch(rule.path, log.piece.source)):
             for curve in log.curves:
                 curve.key = rule.rename(path, curve.key)

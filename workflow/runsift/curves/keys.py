@@ -111,6 +111,7 @@ def _variety(curves: list[Curve]) -> int:
 def _fullness(curves: list[Curve]) -> tuple[float, int]:
     # W&B's own step never goes back, which hides restarts, and a row number is no step at all.
     weight = 0.5 if curves[0].track.unit == "row" else 0.8 if curves[0].log.piece.format == "wandb" else 1
+    weight *= 2 if curves[0].log.preferred else 1
     return weight * sum(map(len, curves)), -preference(curves[0])
 
 

@@ -29,6 +29,8 @@ class FilePoints:
         self.step: Steps = self.column("step", np.int64)
         self.status = np.zeros(piece.rows, np.int8)
         self.borrowed_times = False
+        # Whether the trainer keeps its curves here, and only copies in other loggers.
+        self.preferred = False
         tracks = self.column("track", np.uint16 if len(piece.tracks) < 2**16 else np.uint32)
         order = np.argsort(tracks, kind="stable").astype(np.uint32)
         ends = np.searchsorted(tracks[order], np.arange(1, len(piece.tracks), dtype=tracks.dtype))

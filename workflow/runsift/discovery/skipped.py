@@ -13,6 +13,8 @@ from runsift.logfiles.listing import Listing, printable
 from runsift.settings import Settings
 from runsift.store.layout import Layout, read_json
 
+_IGNORED = "The run's trainer keeps no curves in it, or only copies of those in its other files."
+
 
 def skipped_in(
     listing: Listing, used: Collection[str], layout: Layout, run: str, settings: Settings
@@ -20,11 +22,12 @@ def skipped_in(
     """Call it after the run's stages. `used` are the files of samples, which keep no record of names."""
     folder = layout.run_folder(run)
     sources = read_json(folder / "sources.json", {})
+    metadata = read_json(folder / "metadata.json", {})
     read = {
         *used,
         *(piece["source"] for piece in sources.get("pieces", ())),
         *sources.get("loggers", ()),
-        *read_json(folder / "metadata.json", {}).get("files", ()),
+        *metadata.get("used", ()),
     }
     companions = tuple(
         f"{name.removesuffix('meta.yaml')}{companion}/"
@@ -34,6 +37,7 @@ def skipped_in(
     unread = [n for n in listing.files.keys() - read if could_be_log(n) and not n.startswith(companions)]
     listed, counted = _fold(sorted(unread))
     probe, problems = Probe(settings.curves, settings.shards.examples), sources.get("problems", {})
+    problems |= {name: [{"message": _IGNORED}] for name in metadata.get("ignored", ())}
     rows = [
         Skipped(printable(str(path := absolute(listing.folder, name))), _why(path, probe, problems.get(name)))
         for name in listed

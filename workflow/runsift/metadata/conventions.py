@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from runsift.roles import direction, is_unknown, role
+from runsift.roles import direction, is_unknown, role, words
 from runsift.settings import Settings
 from runsift.store.conventions import Assumption, Conventions, CurveRole, PlannedLength
 from runsift.trainers import Length, LoggedRun, Selection, Trainer
@@ -39,6 +39,7 @@ def find_conventions(run: LoggedRun, trainers: Sequence[Trainer], settings: Sett
         lengths=list(lengths.values()),
         ending=next(filter(None, (trainer.ending(run) for trainer in trainers if trainer.ending)), None),
         expects_end=any(t.expects_end(run) if callable(t.expects_end) else t.expects_end for t in trainers),
+        logs_nan_as_zero=any(trainer.logs_nan_as_zero for trainer in trainers),
     )
 
 
@@ -98,7 +99,9 @@ def _is_plausible(key: str, better: str, settings: Settings) -> bool:
 def _score(
     run: LoggedRun, trainer: Trainer, roles: dict[str, CurveRole], settings: Settings
 ) -> Selection | None:
-    if trainer.selection and (selection := trainer.selection(run)) and selection.key in run.curves:
+    selection = trainer.selection and trainer.selection(run)
+    # Some monitor a running best, which cannot tell one checkpoint from the next.
+    if selection and selection.key in run.curves and "best" not in words(selection.key):
         return selection
     for pattern in trainer.score:
         for key in sorted(filter(re.compile(pattern).fullmatch, run.curves), key=lambda key: (len(key), key)):

@@ -46,13 +46,18 @@ class FileCache:
         found = filter(re.compile(pattern).fullmatch, self.names)
         return sorted(found, key=oldest_first)
 
+    def used(self) -> list[str]:
+        """The files that were read as a config, or in which a trainer found something."""
+        keys = (key for key, entry in self.entries.items() if entry["content"] or _TAG not in key)
+        return sorted({key.partition(_TAG)[0] for key in keys})
+
     def get(self, name: str, parse: Parser, head: int | None = None) -> dict[str, Any] | None:
         """A file's content with secrets masked; None if absent or broken. `head` reads only so many bytes."""
         return self.get_binary(name, lambda content, report: parse(_text(content), report), head)
 
     def get_facts(self, name: str, parse: Callable[[str], dict[str, Any]]) -> dict[str, Any] | None:
         """What a trainer's function makes of the start of a file, which may also be a config."""
-        key = f"{name}{_TAG}{parse.__name__}"
+        key = f"{name}{_TAG}{parse.__module__}.{parse.__name__}"
         return self.get_binary(key, lambda content, _: parse(_text(content)), limits.CONFIG_BYTES)
 
     def get_binary(self, key: str, parse: BinaryParser, head: int | None = None) -> dict[str, Any] | None:

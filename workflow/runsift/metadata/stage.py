@@ -16,7 +16,7 @@ from runsift.settings import Settings
 from runsift.store.conventions import Assumption, save_conventions
 from runsift.store.frames import RunStore, from_rows
 from runsift.store.freshness import file_states, fingerprint
-from runsift.trainers.registry import trainers_by_files, with_typical_keys
+from runsift.trainers.registry import log_file, trainers_by_files, with_typical_keys
 
 
 def update(listing: Listing, store: RunStore, settings: Settings) -> None:
@@ -39,8 +39,20 @@ def update(listing: Listing, store: RunStore, settings: Settings) -> None:
     shapes = read_batch_shapes(cache)
     index = images.update_index(listing, store, record.get("images", {}), secrets.thumbnails)
 
+    rules = {name: log_file(by_files, name) for name in cache.names}
+    ignored = sorted(name for name, rule in rules.items() if rule and rule.ignore == ".*")
+
     # The record holds all that was read, and every job derives the tables from it again.
-    store.save("metadata", {"files": cache.entries, "checkpoints": checkpoints, "images": index})
+    store.save(
+        "metadata",
+        {
+            "files": cache.entries,
+            "used": cache.used(),
+            "ignored": ignored,
+            "checkpoints": checkpoints,
+            "images": index,
+        },
+    )
     tables: dict[str, list[dict[str, Any]]] = {
         "params": [{"key": key, "value": value} for key, value in sorted(params.items())],
         "checkpoint_files": checkpoints,

@@ -16,6 +16,7 @@ from typing import Any
 
 from runsift import bundle, diagnosis, logbook
 from runsift.digest import digest
+from runsift.discovery.found import listing_of
 from runsift.discovery.probe import Probe
 from runsift.discovery.survey import Survey, survey
 from runsift.jobs.orders import Order, Orders
@@ -30,7 +31,8 @@ from runsift.settings import load
 from runsift.store import freshness, version
 from runsift.store.layout import Layout
 from runsift.store.locks import take_turn
-from runsift.store.names import find_run
+from runsift.store.names import UnknownRunError, find_run
+from runsift.trainers import load_trainers, recognise
 
 _MB = 2**20
 _ABANDONED_DRAFT_SECONDS = 3600
@@ -202,10 +204,18 @@ class Build:
         found = survey(self._layout, settings, probe)
         if settings.baseline is not None:
             try:
-                find_run(settings.baseline, {run.id: run.path for run in found.runs})
+                find_run(settings.baseline, {run.id: run.path for run in found.runs}, self._layout)
             except UsageError as error:
-                raise UsageError(f"baseline: {error}") from None
+                # A tracker's name is known only once its run has been read. `compare_runs` checks again.
+                if not (isinstance(error, UnknownRunError) and self._has_unread_names(found)):
+                    raise UsageError(f"baseline: {error}") from None
         return found, probe
+
+    def _has_unread_names(self, found: Survey) -> bool:
+        trackers = [t for t in load_trainers(self._settings.trainers.plugins) if t.names_runs]
+        unread = (run for run in found.runs if not (self._layout.run_folder(run.id) / "info.json").exists())
+        listings = (listing_of(run, found.boundaries) for run in unread)
+        return any(recognise(listing.folder, listing.files, trackers)[0]["file"] for listing in listings)
 
     def _take_over(self) -> None:
         with self._writing():

@@ -72,6 +72,7 @@ class Conventions:
     # What the trainer's own files say of the end, and whether silence without one is a stall.
     ending: Ending | None = None
     expects_end: bool = False
+    logs_nan_as_zero: bool = False
 
 
 def load_conventions(layout: Layout, run: str) -> Conventions:
@@ -86,6 +87,7 @@ def load_conventions(layout: Layout, run: str) -> Conventions:
         [PlannedLength(**length) for length in record.get("lengths", [])],
         Ending(**record["ending"]) if record.get("ending") else None,
         record.get("expects_end", False),
+        record.get("logs_nan_as_zero", False),
     )
 
 

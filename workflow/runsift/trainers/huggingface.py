@@ -92,11 +92,15 @@ def _ending(run: LoggedRun) -> Ending | None:
     return Ending("finished") if state.get("ended") or summed_up or all_logged else None
 
 
+def _state_files(run: LoggedRun) -> set[str]:
+    return {name for name in run.files if name.endswith("trainer_state.json")}
+
+
 def _check_save(run: LoggedRun, checkpoint: Checkpoint) -> None:
     """The state is written last. People may also have deleted it from all checkpoints after the end."""
     folder = checkpoint.path.rpartition("checkpoint-")[0]
-    states = [name for name in run.files if name.endswith("trainer_state.json")]
-    tidied = states == [f"{folder}trainer_state.json"]
+    states = run.once(_state_files)
+    tidied = states == {f"{folder}trainer_state.json"}
     if f"{checkpoint.path}/checkpoint-is-incomplete.txt" in run.files:
         checkpoint.fault = "Its save was never finished: it holds checkpoint-is-incomplete.txt."
     elif not (tidied or f"{checkpoint.path}/trainer_state.json" in states):
@@ -129,6 +133,7 @@ TRAINER = Trainer(
         Boundary("run", holds=(r"runs/.*/.*tfevents.*",), test=_is_before_first_checkpoint, parts=_PARTS),
     ),
     typical_key=r"train/global_step|eval[_/]samples_per_second",
+    logs_nan_as_zero=True,
     reevaluated=r"eval[_/].*",
     selection=_selection,
     config=(
@@ -138,6 +143,7 @@ TRAINER = Trainer(
         ConfigFile(r"(.*/)?training_args\.bin", "pickle", _arguments, replaces=("train_batch_size",)),
     ),
     world_size=("world_size",),
+    names_runs=True,
     run_name=_run_name,
     lengths=(Length("step", total=lambda run: _state(run).get("max_steps") or run.number("max_steps")),),
     ending=_ending,

@@ -14,6 +14,7 @@ from runsift.trainers.trainer import (
     Trainer,
 )
 
+_NAME = re.compile(r"epoch=(\d{1,18})\D.*?(?<![a-z_])step=(\d{1,18})")
 _MONITOR = re.compile(r"(.*\.)?(callbacks?|checkpoint\w*|ckpt\w*)\.(.*\.)?monitor")
 
 
@@ -28,24 +29,33 @@ def _selection(run: LoggedRun) -> Selection | None:
     return None
 
 
+def _steps_per_batch(run: LoggedRun) -> float:
+    """How many steps the latest checkpoint's name counts for each logged one. It can be fractional."""
+    names = (_NAME.search(name) for name in run.files if ".ckpt" in name)
+    number, step = max(((int(name[1]), int(name[2])) for name in names if name), default=(-1, 0))
+    epoch, following = run.epochs().get(number), run.epochs().get(number + 1)
+    # With one optimizer, the step lies within its own epoch.
+    if not epoch or not epoch.validations or step <= (following.first if following else epoch.last + 1):
+        return 1
+    done = [logged + 1 for logged in epoch.validations if logged >= 0]
+    whole = [step / batches for batches in done if step % batches == 0]
+    return min(whole) if whole else step / done[0] if done == [epoch.last + 1] else 1
+
+
 def _locate(run: LoggedRun, checkpoint: Checkpoint) -> None:
     """A name counts the steps done by all optimizers, while a logger counts the batches from 0."""
     if (step := checkpoint.step) is None:
         return
     checkpoint.logged_steps = (step - 1, step)
-    epoch = run.epochs().get(checkpoint.epoch) if checkpoint.epoch is not None else None
-    if not epoch or not epoch.validations or {step - 1, step} & set(epoch.validations):
+    if checkpoint.epoch is None or (ratio := run.once(_steps_per_batch)) == 1:
         return
-    whole_multiples = [logged for logged in epoch.validations if logged >= 0 and step % (logged + 1) == 0]
-    once_an_epoch = all(other.validations in ([], [other.last]) for other in run.epochs().values())
-    # With one optimizer the step lies within its own epoch, and then simply has no validation.
-    following = run.epochs().get((checkpoint.epoch or 0) + 1)
-    if following and step <= following.first:
-        return
-    if whole_multiples or once_an_epoch:
-        checkpoint.logged_steps = ((whole_multiples or epoch.validations)[-1],)
-    elif following:
-        checkpoint.fault = "Its step counts otherwise than the curves, and fits no validation of its epoch."
+    # An optimizer that skips batches makes the ratio vary a little.
+    batches = step / ratio
+    validations = epoch.validations if (epoch := run.epochs().get(checkpoint.epoch)) else []
+    nearest = min(validations, key=lambda logged: abs(logged + 1 - batches), default=None)
+    if nearest is None or (ratio % 1 == 0 and nearest + 1 != batches) or abs(nearest + 1 - batches) > 2:
+        nearest = round(batches) - 1
+    checkpoint.logged_steps = (nearest,)
 
 
 TRAINER = Trainer(

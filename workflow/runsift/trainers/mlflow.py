@@ -49,5 +49,6 @@ TRAINER = Trainer(
         Boundary("session", holds=(r"meta\.yaml", "metrics|params")),
     ),
     config=(ConfigFile("mlflow.*", "logged", _respelt),),
+    names_runs=True,
     summary=Summary(files="`mlflow.db`, `mlruns/`", end="the run's status"),
 )

@@ -19,6 +19,7 @@ from runsift.trainers.trainer import (
     Trainer,
 )
 
+_AXIS = "training_iteration"
 _REWARD = r"((env_runners|sampler_results)/)?episode_(return|reward)_mean"
 _CHECKPOINT = re.compile(r'"checkpoint_dir_name": "(checkpoint_\d+)"')
 _ITERATION = re.compile(r'"training_iteration": (\d{1,18})')
@@ -57,7 +58,7 @@ def _ending(run: LoggedRun) -> Ending | None:
 
 def _locate(run: LoggedRun, checkpoint: Checkpoint) -> None:
     """Where the results name the checkpoints, their number counts checkpoints and not iterations."""
-    if (results := _results(run)).get("names_checkpoints") or not results:
+    if (results := run.once(_results)).get("names_checkpoints") or not results:
         checkpoint.step = results.get("checkpoints", {}).get(checkpoint.path)
 
 
@@ -72,8 +73,15 @@ TRAINER = Trainer(
         Boundary("job", holds=(r"params\.(json|pkl)", r"result\.json|progress\.csv"), test=_is_trial),
     ),
     logs=(
-        LogFile(r"(.*/)?result\.json", ignore=r"config\..*", rename=lambda _, key: key.replace(".", "/")),
-        LogFile(r".*", ignore=r"(ray/tune/)?config/.*", rename=lambda _, key: key.removeprefix("ray/tune/")),
+        LogFile(
+            r"result\.json", step=_AXIS, ignore=r"config\..*", rename=lambda _, key: key.replace(".", "/")
+        ),
+        LogFile(r"progress\.csv", step=_AXIS, ignore="config/.*"),
+        LogFile(
+            r"[^/]*tfevents[^/]*",
+            ignore="ray/tune/config/.*",
+            rename=lambda _, key: key.removeprefix("ray/tune/"),
+        ),
     ),
     curves=(
         # It is NaN until an episode has ended.

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from runsift.formats.logger import Loggers
+
+Answer = TypeVar("Answer")
+TEXT_LOG = r"(?!rank_|description_|batch_info).*\.(log|out|txt)"
 
 
 class CurveSummary(NamedTuple):
@@ -53,6 +56,14 @@ class LoggedRun:
     # `parse(text)` of the newest file that matches a regular expression, remembered over a purge.
     read: Callable[[str, Callable[[str], dict[str, Any]]], dict[str, Any]]
     score: Selection | None = None
+    _answers: dict[object, Any] = field(default_factory=dict, repr=False)
+
+    def once(self, work: Callable[["LoggedRun"], Answer]) -> Answer:
+        """`work(run)`, remembered, for what each checkpoint would otherwise work out anew."""
+        if work not in self._answers:
+            self._answers[work] = work(self)
+        answer: Answer = self._answers[work]
+        return answer
 
     def number(self, *keys: str) -> float | None:
         """The first of these settings that is a positive number."""

@@ -62,6 +62,8 @@ class LogFile:
     ignore: str | None = None
     # A key's real name, from the path's match and the key as logged.
     rename: Callable[[re.Match[str], str], str] | None = None
+    # Its curves win over the copies in other loggers, which have extra points or another axis.
+    preferred: bool = False
     # A validation row's step counts its own batches, and belongs where training stood.
     validation_counts_batches: bool = False
 
@@ -170,6 +172,8 @@ class Trainer:
     logs: tuple[LogFile, ...] = ()
     # For each key, the first that matches counts.
     curves: tuple[Curves, ...] = ()
+    # It logs a training loss that is NaN as 0.
+    logs_nan_as_zero: bool = False
     # Keys that it may log once more after training, for its best model and not its last.
     reevaluated: str | None = None
     # The number that its curves give the first epoch, unless they begin with 0 or 1.
@@ -184,6 +188,8 @@ class Trainer:
     config: tuple[ConfigFile, ...] = ()
     # Settings that give the number of processes, when multiplied.
     world_size: tuple[str, ...] = ()
+    # Whether its runs have names. Those in a logger's own file need no `run_name`.
+    names_runs: bool = False
     run_name: Callable[[LoggedRun], str | None] | None = None
 
     lengths: tuple[Length, ...] = ()

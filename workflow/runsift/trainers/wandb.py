@@ -44,6 +44,7 @@ TRAINER = Trainer(
         ConfigFile("wandb.*", "logged", _without_own_keys),
         ConfigFile(r"(.*/)?files/config\.yaml", extract=_unwrapped),
     ),
+    names_runs=True,
     summary=Summary(
         files="`.wandb`, `wandb-history.jsonl`, the web export",
         score="the goal of `define_metric`",

@@ -45,10 +45,7 @@ class Collapse(SeriesDetector):
         later = np.maximum.accumulate(sizes[::-1])[::-1]
         drops = np.flatnonzero((later[1:] <= self.zero * sizes[:-1]) & (sizes[:-1] > 0))
         onset = int(drops[0]) + 1 if len(drops) else 0
-        # Hugging Face's Trainer logs a NaN loss as 0.
-        hides_nan = is_total(series.place.name) and any(
-            logger["format"] == "huggingface" for logger in run.loggers.values()
-        )
+        hides_nan = run.curves.conventions.logs_nan_as_zero and is_total(series.place.name)
         hides_nan = hides_nan and series.values[-1] == 0 and not series.role.moving_target
         length, step = len(sizes) - onset, int(series.steps[onset])
         if onset == 0:

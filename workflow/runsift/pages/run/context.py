@@ -124,6 +124,8 @@ def setup(run: RunPage) -> Html:
     details = {
         "Task": about["task"],
         "Tags": ", ".join(about["tags"] or ()),
+        "Trainer": "none recognised" if about["trainer"] == "generic" else about["trainer"],
+        "Name": about["name"],
         "Host": about["host"],
         "GPUs": gpus,
         "Git commit": code(about["git_commit"]),
