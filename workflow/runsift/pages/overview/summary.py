@@ -51,7 +51,7 @@ def _attention(report: Overview, troubled: list[Row]) -> Html:
         line = Html('<span class="spread">{}{}</span>').format(
             report.link(row["run"]), block("badge", worst["severity"], words.rule_name(worst["rule"]))
         )
-        reason = words.shorten(words.sentence(worst["text"]), 200)
+        reason = words.shorten(words.sentence(worst["text"]), 300)
         if worst["rule"] == row["status"] and row["last_step"] is not None:
             reason += f" Last step: {row['last_step']:,}."
         if others:

@@ -86,7 +86,7 @@ def _row(
     if row["severity"]:
         shown, more = row["causes"][:MOST_CAUSES], len(row["causes"]) - MOST_CAUSES
         reasons = join(
-            Html("<div>{} {}</div>").format(badge(cause["severity"]), words.shorten(cause["text"], 200))
+            Html("<div>{} {}</div>").format(badge(cause["severity"]), words.shorten(cause["text"], 300))
             for cause in shown
         )
         rest = f"and {more:,} more on the run's page" if more > 0 else None

@@ -118,7 +118,7 @@ def _nonfinite_samples(run: RunPage, finding: Row) -> Html:
 
 def _evidence(flag: Row) -> tuple[object, object]:
     if flag["rule"] == "non_finite" and flag["value"] is not None:
-        return numeric(flag["value"], f"{100 * flag['value']:.3g}% non-finite"), None
+        return numeric(flag["value"], f"{100 * flag['value']:.3g}% non-finite at the onset"), None
     return flag["value"], flag["threshold"]
 
 
@@ -128,10 +128,25 @@ def _subject(flag: Row) -> str:
     return str(flag["key"] or " · ".join(part for part in (dataset, channel) if part))
 
 
+def _peers(run: RunPage, key: str) -> list[str]:
+    """The two channels of the key's stream that end nearest to its median."""
+    series = run.read("series")
+    own = series.filter(key=key).row(0, named=True)
+    others = series.filter(
+        pl.col("key") != key,
+        pl.col("key").str.starts_with(key.removesuffix(own["channel"])),
+        pl.col("channel").is_not_null(),
+        stream=own["stream"],
+        step_unit=own["step_unit"],
+    )
+    return others.sort((pl.col("last") - pl.col("last").median()).abs(), "key")["key"].head(2).to_list()
+
+
 def _plot(run: RunPage, finding: Row) -> Html:
     rule, step, title = finding["rule"], finding["step"], _subject(finding)
     if finding["key"] in run.read("series")["key"].to_list():
-        return join(drawn.html(title) for drawn in plot_keys(run, [[finding["key"]]], onset=step))
+        keys = [finding["key"], *(_peers(run, finding["key"]) if rule == "channel_scale" else ())]
+        return join(drawn.html(title) for drawn in plot_keys(run, [keys], onset=step))
     if rule == "incomplete" and finding["dataset"]:
         where = {name: finding[name] for name in ("split", "dataset")}
         evaluations = run.read("evaluations").filter(~pl.col("sanity_check"), **where).drop_nulls("n_samples")
