@@ -37,6 +37,12 @@ def test_a_running_mean_that_starts_as_nan_is_not_flagged(trial):
     assert trial.flags.is_empty()
 
 
+def test_speed_figures_are_not_judged(trial):
+    speeds = ("step_avg", "dt", "tok/s", "it/s", "perf/mfu", "wps", "iter_ms", "eta")
+    trial.curves({"loss": falling(), **dict.fromkeys(speeds, changed(NOISE, slice(200, None), np.nan))})
+    assert trial.sift().flags.is_empty()
+
+
 @pytest.mark.parametrize("key", ["reward", "eval/score", "fitness"])
 def test_a_few_noisy_rewards(trial, key):
     assert trial.curves({key: FEW_REWARDS}).sift(metrics={"higher_is_better": [key]}).serious == []
@@ -113,3 +119,18 @@ def test_the_trainers_word_outranks_the_name_and_the_settings_outrank_both(trial
 )
 def test_healthy_shapes(trial, columns):
     assert trial.curves(columns).sift().serious == []
+
+
+@pytest.mark.parametrize(
+    ("gain", "every", "expected"), [(0, 50, ["plateau"]), (0, 1, []), (15, 50, []), (-10, 50, ["plateau"])]
+)
+def test_a_reward_that_never_rises_is_noted_once_there_was_time_to_learn(trial, gain, every, expected):
+    reward = 22 + gain * STEPS / 300 + np.random.default_rng(0).normal(0, 4, 300)
+    trial.curves({"step": every * STEPS, "episode_reward": reward}).sift()
+    assert (trial.findings["rule"].to_list(), trial.serious) == (expected, [])
+
+
+@pytest.mark.parametrize(("accuracy", "expected"), [(0.1, ["plateau"]), (0.45, []), (0.9, [])])
+def test_a_loss_that_falls_at_once_is_a_fault_if_accuracy_stays_at_chance(trial, accuracy, expected):
+    columns = {"loss": (2.3 + 50 * np.exp(-STEPS / 3)) * NOISE, "val_acc": accuracy * NOISE}
+    assert rules(trial.curves(columns).sift()) == expected

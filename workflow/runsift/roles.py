@@ -193,7 +193,8 @@ _SETTING_OF_A_METRIC = _any_of(
 )
 _BOOKKEEPING = _any_of(
     r"""steps?$ epochs?$ iter(ation)?s?$ samples tokens count num time timestamp seconds duration memory mem
-    throughput fps flos flops momentum weight_decay batch_size effective_rank index bias spread coverage"""
+    throughput fps flos flops momentum weight_decay batch_size effective_rank index bias spread coverage
+    step_avg (tok|it)_s(ec)? ms$ mfu [gt]flops [wut]ps$ wall elapsed ^(dt|eta|speed)$"""
 )
 _MOVING_TARGET = _any_of(
     r"""[dg]_loss loss_[dg] err_[dg] gan adv adversarial gen generator disc? discriminator fake real critic

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -10,9 +11,11 @@ import numpy as np
 
 from runsift.diagnosis.detector import Count, Flag, SeriesDetector, Share, number
 from runsift.diagnosis.detectors.erratic import Erratic
+from runsift.diagnosis.detectors.rewards import RewardTrend
 from runsift.diagnosis.series import Series
 from runsift.diagnosis.trend import Trend, median
 from runsift.problems import Severity
+from runsift.roles import words
 
 if TYPE_CHECKING:
     from runsift.diagnosis.run import Run
@@ -25,6 +28,10 @@ _SOME_EVALUATIONS = 5
 # Noise must leave no room for a gain larger than this before a loss is said to have made none.
 _HIDDEN_GAIN = 0.15
 _TRAINING_LOSSES = 25
+# A dead network's loss stops moving within this share of the run, and its accuracy is at most this.
+_DEAD_BY, _CHANCE = 0.25, 0.55
+# In fewer steps than this, an agent is not expected to have learnt anything.
+_ENOUGH_EXPERIENCE = 5000
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,9 @@ class Plateau(SeriesDetector):
         trend = series.trend
         enough = _ENOUGH_EVALUATIONS if series.role.split == "valid" else _ENOUGH_TRAINING_POINTS
         if not series.values.any() or any(run.rules.configured(Erratic, series.place.name)(series, run)):
+            return
+        if self.patience is None and (flag := self._never_learnt(series, run)):
+            yield flag
             return
         ordinary, early = (
             series.role.kind == "loss" and not series.role.moving_target,
@@ -71,6 +81,24 @@ class Plateau(SeriesDetector):
         )
         severity: Severity = "info" if self.patience is None else "warning"
         yield self.flag(series, severity, step, message, value=waited, threshold=patience)
+
+    def _never_learnt(self, series: Series, run: Run) -> Flag | None:
+        """A flag on a score that shows what the losses cannot, as they fell or have a moving target."""
+        first, last = int(series.steps[0]), int(series.steps[-1])
+        level = series.scale.value(series.trend.end)
+        # A run that continues another starts where that one had got to.
+        had_time = last >= _ENOUGH_EXPERIENCE and first < last / 2
+        severity: Severity = "warning"
+        if had_time and RewardTrend.of(series) and run.once(_no_reward_rose):
+            # Agents often explore for long, and the curve cannot tell that from one that will never learn.
+            severity = "info"
+            what = f"never improved between {series.when(first)} and {series.when(last)}"
+        elif _is_guessing(series, run):
+            what = "is that of guessing, and so is the training loss, which stopped moving early"
+        else:
+            return None
+        message = f"{series.label} {what}: it stands at {number(level)}."
+        return self.flag(series, severity, first, message, value=level)
 
     def _never_improved(self, trend: Trend) -> bool:
         gain, error = trend.overall_gain
@@ -105,6 +133,34 @@ class Plateau(SeriesDetector):
         """The step at which it first came within `min_gain`, or within noise, of its best."""
         reached = trend.smooth <= trend.smooth.min() + max(self.min_gain, 2 * trend.noise)
         return int(trend.steps[np.argmax(reached)])
+
+
+def _no_reward_rose(run: Run) -> bool:
+    """A reward that is constant was at its highest from the start, or is not measured."""
+    rewards = [
+        reward for reward in map(RewardTrend.of, run.series_trends) if reward and np.ptp(reward.levels)
+    ]
+    return bool(rewards) and all(reward.never_rose() for reward in rewards)
+
+
+def _is_guessing(series: Series, run: Run) -> bool:
+    """Whether an accuracy is 1/k while the training loss stands still at log(k), for k classes.
+
+    Too high a learning rate kills a network at once, so its loss does fall: from a huge value to this one.
+    """
+    trend = series.trend
+    if not {"acc", "accuracy"} & set(words(series.place.name)) or trend.n_points < _SOME_EVALUATIONS:
+        return False
+    accuracy = series.scale.value(median(trend.levels))
+    if series.role.kind != "score" or not 0 < accuracy <= _CHANCE:
+        return False
+    return any(
+        loss.n_points >= _ENOUGH_EVALUATIONS
+        and loss.overall_gain[0] > _HIDDEN_GAIN
+        and np.ptp(loss.smooth[int(_DEAD_BY * len(loss.smooth)) :]) < _HIDDEN_GAIN
+        and math.isclose(loss.scale.value(loss.end), -math.log(accuracy), rel_tol=_HIDDEN_GAIN)
+        for loss in (training.trend for training in run.training_losses[:_TRAINING_LOSSES])
+    )
 
 
 def _converged_before(run: Run, step: int, unit: str) -> bool:

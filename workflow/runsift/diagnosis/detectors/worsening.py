@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from runsift.diagnosis.curves import is_reward
 from runsift.diagnosis.detector import Count, Factor, Flag, Positive, SeriesDetector, number
 from runsift.diagnosis.detectors.benign import benign_cause
+from runsift.diagnosis.detectors.rewards import RewardTrend
 from runsift.diagnosis.series import Family, Series
 from runsift.diagnosis.trend import Trend, median, scatter, start_of_last_stretch
 from runsift.problems import Severity
@@ -35,8 +35,6 @@ _WORSE = 0.03
 _MOVING_NOTED, _MOVING_WARNED = 10, 1000
 # The rise that is an error, if the series is now worse than at its start, and if it is not.
 _GRAVE_PAST_START, _GRAVE = math.log(3), math.log(10)
-# A reward is judged from this many points on, and has collapsed when it keeps less than this of its gain.
-_REWARD_POINTS, _REWARD_KEPT = 20, 0.25
 
 
 @dataclass(frozen=True)
@@ -138,8 +136,7 @@ class Divergence(SeriesDetector):
         alone = series.family is not None and not run.once(_most_worsen, series.family)
         factor = self.factor if is_loss and not alone else self.factor**2
         if series.role.moving_target:
-            if not is_loss and is_reward(series.place.name):
-                yield from self._lost_reward(series)
+            yield from self._lost_reward(series)
             if not is_loss or not series.scale.logarithmic:
                 return
             factor = max(factor, _MOVING_NOTED)
@@ -171,22 +168,15 @@ class Divergence(SeriesDetector):
         return "error" if grave else "warning", "and has not come back"
 
     def _lost_reward(self, series: Series) -> Iterator[Flag]:
-        """A reward may be negative and is noisy, so it is measured by what it had gained, not by ratio."""
-        trend = series.trend
-        if trend.n_points < _REWARD_POINTS:
+        reward = RewardTrend.of(series)
+        if reward is None or (index := reward.lost_from(self.sigmas)) is None:
             return
-        levels = np.array([series.scale.value(level) for level in trend.smooth])
-        start, peak = float(levels[0]), float(levels.max())
-        noise = scatter(np.array([series.scale.value(level) for level in trend.levels]))
-        floor = start + _REWARD_KEPT * (peak - start)
-        block = start_of_last_stretch(levels < floor)
-        if peak - start > max(self.sigmas * noise, abs(start) / 2) and 4 * block <= 3 * len(levels):
-            step, now = int(trend.steps[block]), median(levels[block:])
-            message = (
-                f"{series.label} had risen from {number(start)} to {number(peak)}, "
-                f"and has been back near {number(now)} since {series.when(step)}."
-            )
-            yield self.flag(series, "warning", step, message, value=now, threshold=floor)
+        step, now = int(series.trend.steps[index]), median(reward.levels[index:])
+        message = (
+            f"{series.label} had risen from {number(reward.levels[0])} to {number(reward.levels.max())}, "
+            f"and has been back near {number(now)} since {series.when(step)}."
+        )
+        yield self.flag(series, "warning", step, message, value=now, threshold=reward.floor)
 
 
 @dataclass(frozen=True)
