@@ -6,26 +6,21 @@ import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from benchmarks import faults
-from runsift import curves, diagnosis, metadata, shards
-from runsift.diagnosis.run import Run
+from benchmarks.sifted import Sifted, Trial, sift, z_score_alarms
+from benchmarks.trained.trials import trained_trials
 from runsift.diagnosis.series import Series
-from runsift.diagnosis.trend import Floats, Ints
-from runsift.logfiles.listing import list_run
-from runsift.settings import Settings
-from runsift.store.frames import RunStore
-from runsift.store.layout import Layout
+from runsift.diagnosis.trend import Floats
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
 # Seeds below 100 were looked at while the thresholds were chosen.
 REPORTED_SEED = 1000
+TRAINED = {"Real trainers, held out": (2, 3), "Real trainers, used for tuning": (1,)}
 RULES_OF_LABEL = {
     "nan": ("non_finite",),
     "inf": ("non_finite",),
@@ -41,56 +36,6 @@ TRAINER_FAULTS = {
     "crashed": ("log_event", 80, 97),
     "failed_start": ("log_event", 0, 0),
 }
-
-
-class Trial(NamedTuple):
-    """Whether each side found the fault, or for a healthy series, raised an alarm."""
-
-    group: str
-    name: str
-    faulty: bool
-    ours: bool
-    naive: bool
-
-
-@dataclass(frozen=True)
-class Sifted:
-    flags: pl.DataFrame
-    series: list[Series]
-
-    def found(self, rules: tuple[str, ...], window: tuple[float, float], key: str | None = None) -> bool:
-        flags = self.flags if key is None else self.flags.filter(key=key)
-        return (
-            len(flags.filter(pl.col("rule").is_in(rules), pl.col("step").fill_null(0).is_between(*window)))
-            > 0
-        )
-
-    def warned(self, series: Series) -> bool:
-        serious = self.flags.filter(pl.col("severity") != "info").select(series.place._fields)
-        return tuple(series.place) in serious.rows()
-
-    def naive(self, window: tuple[float, float], key: str | None = None) -> bool:
-        alarms = [z_score_alarms(series) for series in self.series if key in (None, series.place.key)]
-        return any(((window[0] <= steps) & (steps <= window[1])).any() for steps in alarms)
-
-
-def z_score_alarms(series: Series) -> Ints:
-    """The steps that are not finite, or over three standard deviations from the 50 points before."""
-    values = pl.Series(series.values)
-    before = values.shift()
-    z = (values - before.rolling_mean(50, min_samples=3)) / before.rolling_std(50, min_samples=3)
-    far = (z.abs().fill_nan(0) > 3).fill_null(False).to_numpy()
-    return np.concatenate((series.steps[far], series.all_steps[series.nonfinite > 0]))
-
-
-def sift(folder: Path) -> Sifted:
-    with tempfile.TemporaryDirectory() as results:
-        store, listing, settings = RunStore(Layout(Path(results)), "run"), list_run(folder), Settings()
-        for stage in (shards, curves, metadata):
-            stage.update(listing, store, settings)
-        diagnosis.update(store, settings)
-        run = Run(store, settings)
-        return Sifted(store.read("flags"), [*run.channels.series(), *run.curves.series(run.curves.rows)])
 
 
 def public_trials(corpus: Path, healthy: list[Series]) -> Iterator[Trial]:
@@ -182,17 +127,21 @@ def _sift_columns(columns: dict[str, Floats]) -> Sifted:
         return sift(Path(folder))
 
 
-def report(trials: list[Trial]) -> Iterator[str]:
-    for faulty, heading in ((True, "Faults found"), (False, "Healthy series with a warning or worse")):
+def report(trials: list[Trial], mistakes: bool, sum_healthy: bool = True) -> Iterator[str]:
+    for faulty, heading in ((True, "Faults found"), (False, "Healthy, with a warning or worse")):
         groups = defaultdict(list)
         for trial in trials:
             if trial.faulty == faulty:
                 groups[trial.group].append(trial)
-        groups["**All**"] = [trial for members in groups.values() for trial in members]
+        if faulty or sum_healthy:
+            groups["**All**"] = [trial for members in groups.values() for trial in members]
         yield from (f"| {heading} | Cases | runsift | z-score |", "| --- | ---: | ---: | ---: |")
         for group, members in groups.items():
             ours, naive = np.mean([(trial.ours, trial.naive) for trial in members], axis=0)
             yield f"| {group} | {len(members)} | {ours:.1%} | {naive:.1%} |"
+        yield ""
+    if mistakes:
+        yield from (f"- {trial.group}: {trial.name}" for trial in trials if trial.ours != trial.faulty)
         yield ""
 
 
@@ -203,17 +152,18 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=2, help="faults of each kind to plant in each curve")
     parser.add_argument("--mistakes", action="store_true", help="list the misses and false alarms")
     options = parser.parse_args()
+    for title, seeds in TRAINED.items():
+        trained = [trial for seed in seeds for trial in trained_trials(seed)]
+        print("\n".join([f"{title}:", "", *report(trained, options.mistakes, sum_healthy=False)]))
     if not options.corpus.is_dir():
-        print(f"The detectors were not measured: there is no corpus of real logs at {options.corpus}.")
+        print(f"Public logs were not measured: there is no corpus at {options.corpus}.")
         return
     rng = np.random.default_rng(options.seed)
     healthy: list[Series] = []
     trials = [*public_trials(options.corpus, healthy), *trainer_trials(options.corpus, rng, options.repeats)]
     trials += planted_trials(healthy, rng, options.repeats)
-    print("\n".join(report(trials)))
-    for trial in trials if options.mistakes else ():
-        if trial.ours != trial.faulty:
-            print(f"- {trial.group}: {trial.name}")
+    print("Public logs, and faults planted in them:\n")
+    print("\n".join(report(trials, options.mistakes)))
 
 
 if __name__ == "__main__":

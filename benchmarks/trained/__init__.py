@@ -1,0 +1,1 @@
+"""Healthy and broken runs of real trainers: the scripts that train them, their logs and their labels."""
