@@ -57,3 +57,14 @@ def test_a_new_pattern_reads_the_log_again(run):
     assert run.write("train.log", lines(range(3), text="<{step}|{loss}>")).update().keys == []
     assert run.update(printed=[r"<(?P<step>\d+)\|(?P<loss>.+)>"]).steps() == [0, 1, 2]
     assert run.update().keys == []
+
+
+def test_printed_epochs_of_a_logger_that_counts_steps(run):
+    run.write("metrics.csv", [{"step": 30 * epoch + 29, "val_loss": value(epoch)} for epoch in range(4)])
+    run.write("train.log", lines(range(6), text="Epoch {step}: val_loss={loss:.3f}")).update()
+    assert (run.keys, run.steps("val_loss")) == (["val_loss"], list(range(29, 180, 30)))
+
+
+def test_a_log_that_begins_where_the_logger_ends_continues_it(run):
+    run.write("metrics.csv", rows(range(5))).write("slurm-2.out", lines(range(5, 9))).update()
+    assert (run.keys, run.steps()) == (["loss"], list(range(9)))

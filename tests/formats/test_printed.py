@@ -231,6 +231,11 @@ def test_an_evaluation_before_the_first_step_and_one_after_the_last(parse):
     assert (found["val_loss"][:2], found["test_accuracy"]) == ([(0, "9.5"), (1, "2.5")], [(3, "91.5")])
 
 
+def test_a_closing_report_is_no_point_of_the_last_epoch(parse):
+    text = printed("Epoch {n}: val_loss={v}") + "│  val_loss  │  0.4205  │\n"
+    assert curves(parse(text, "train.log")) == {"val_loss": list(zip(EPOCHS, VAL, strict=True))}
+
+
 def test_nan_is_a_point_and_a_torn_last_line_is_not(parse):
     text = "iter 1: loss 2.5\niter 2: loss nan\niter 3: loss -inf\niter 4: loss 1"
     assert curves(parse(text, "train.log")) == {"loss": [(1, "2.5"), (2, "nan"), (3, "-inf")]}

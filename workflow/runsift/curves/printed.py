@@ -86,13 +86,12 @@ class Twins:
                     curve.key = f"{PRINTED}/{curve.key}"
 
     def _continued(self, curves: list[Curve]) -> Logged | None:
-        """The logged curve of the same key, if an alias joins them or they share no step to differ at."""
+        """The logged curve of the same key, if an alias joins them or one ends before the other begins."""
         if not (logged := self.logged.get(curves[0].key)):
             return None
-        apart = not any(among(curve.steps, logged.points[0]).any() for curve in curves)
         first, last = logged.points[0][[0, -1]]
-        outside = any(curve.low < first or curve.high > last for curve in curves)
-        return logged if curves[0].track.name in self.aliases or (apart and outside) else None
+        apart = all(curve.high < first or curve.low > last for curve in curves)
+        return logged if apart or curves[0].track.name in self.aliases else None
 
     def _match(self, curve: Curve) -> tuple[Logged | None, Scale | None]:
         """The curve's twin, and how its steps differ from the twin's, if they do."""

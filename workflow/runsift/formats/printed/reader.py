@@ -163,8 +163,11 @@ class PrintedCurves:
         if not self.curves and not any(shown):
             return points
         early = []
+        drawn = {self.scanner.series[position].key for position in self.curves}
+        drawn |= {row[0].key for row, is_shown in zip(evidence, shown, strict=True) if is_shown}
         for (series, position, steps, _, placed, rows, _), is_shown in zip(evidence, shown, strict=True):
-            if is_shown or _goes_along(series, steps, placed > 0, is_last):
+            # A closing report may score another checkpoint under the name of a curve.
+            if is_shown or _goes_along(series, steps, placed > 0, is_last and series.key not in drawn):
                 self.curves.add(position)
                 early += [position] if placed and 0 < rows <= 2 else []
         if early and self.axes.initial:
@@ -212,13 +215,13 @@ class PrintedCurves:
         return points.filter(kept)
 
 
-def _goes_along(series: Series, steps: int, is_placed: bool, is_last: bool) -> bool:
+def _goes_along(series: Series, steps: int, is_placed: bool, may_be_single: bool) -> bool:
     """In a file that has curves, less evidence will do: a constant, or a single evaluation."""
     if series.is_statement:
         return False
     if steps > 1:
         return is_placed or not series.wording or not series.is_metric
-    return is_last and series.is_metric and series.evaluates and (is_placed or not series.wording)
+    return may_be_single and series.is_metric and series.evaluates and (is_placed or not series.wording)
 
 
 def _extremes(values: Floats, width: int) -> Mask:
