@@ -81,9 +81,9 @@ def test_parquet(tmp_path):
     assert formats.sniff(path) is None and "cut short" in formats.why_not(path)
 
 
-def test_a_parquet_data_set_is_no_log(tmp_path):
+def test_a_parquet_table_of_samples_is_no_curve(tmp_path):
     pl.DataFrame({"id": [1, 2], "loss": [0.5, 0.25]}).write_parquet(path := tmp_path / "test.parquet")
-    assert formats.sniff(path) is None
+    assert formats.sniff(path) == "examples"
 
 
 @settings(max_examples=40)
