@@ -29,7 +29,8 @@ def data_set(scale: float, folder: Path) -> None:
         alone.build_anew()
         beside.build_anew()
         print_table(
-            ("Data set", "First build adds", "Later builds add", "Target"), _rows(beside, alone, files)
+            ("Data set", "A build without it", "First build adds", "Later builds add", "Target"),
+            _rows(beside, alone, files),
         )
 
 
@@ -47,8 +48,9 @@ def _rows(beside: Workload, alone: Workload, files: int) -> Iterator[list[str]]:
         later, idle = (median(costs).seconds for costs in zip(*rounds, strict=True))
         yield [
             f"{min(per_folder, files):,} .{suffix} files a folder",
+            f"{idle:.2f} s",
             f"{first.seconds - idle:.1f} s",
-            f"{later - idle:.2f} s to {idle:.2f} s",
+            f"{later - idle:.2f} s",
             judged(f"under {_MOST_SECONDS} s", later - idle < _MOST_SECONDS),
         ]
         shutil.rmtree(data)
