@@ -37,7 +37,7 @@ class Sifted:
         ranking, runs = (
             self.table(name).row(by_predicate=pl.lit(True), named=True) for name in ("ranking", "runs")
         )
-        return ranking | runs
+        return ranking | runs | {"task": ranking["task"]}
 
     @property
     def checkpoint(self):
