@@ -54,7 +54,7 @@ def test_each_run_of_an_open_database_is_read_and_nothing_is_written(lab, empty_
     assert on_disk(lab.logs) == before
     assert str(lab.curve("narrow", "loss")) == "[4.0, inf, nan]"
     store = RunStore(lab.layout, "narrow")
-    assert store.load("loggers")["mlflow.db"]["config"] == {"width": "narrow"}
+    assert store.read("params").select("key", "value").rows() == [("width", "narrow")]
     assert store.load("loggers")["mlflow.db"]["ending"]["status"] == "failed"
     assert [(path, "mistake" in row["reason"]) for path, row in lab.skipped().items()] == [
         ("mlflow.db", True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Selection:
+class FileSelection:
     """Which files make up a run, by their paths from its folder. By default, all that are below it."""
 
     # Tells the run from others in the same folder. If it is set, the run consists of `only`.
@@ -48,9 +48,9 @@ class Candidate:
         return self.folder / self.label.replace("/", "_") if self.label else self.folder
 
     @property
-    def selection(self) -> Selection:
+    def selection(self) -> FileSelection:
         only, without, joined = (tuple(sorted(names)) for names in (self.only, self.without, self.joined))
-        return Selection(self.name, only, without, joined, self.part, self.part_state, self.label)
+        return FileSelection(self.name, only, without, joined, self.part, self.part_state, self.label)
 
     def files(self) -> list[Path]:
         """The files and sub-folders that it takes by name."""

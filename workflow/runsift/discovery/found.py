@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
-from runsift.discovery.candidate import Selection, absolute
+from runsift.discovery.candidate import FileSelection, absolute
 from runsift.formats.parts import DATABASE
 from runsift.logfiles.listing import FileState, Listing, list_run
 
@@ -32,7 +32,7 @@ class FoundRun:
     archived: bool = False
     # False where the folder's files are now another run's.
     owns_folder: bool = True
-    selection: Selection = field(default_factory=Selection)
+    selection: FileSelection = field(default_factory=FileSelection)
     # The stored runs whose logs this one has taken over, each with the `record.version_of` it then had.
     replaces: dict[str, str] = field(default_factory=dict)
 
@@ -42,7 +42,7 @@ def listing_of(run: FoundRun, boundaries: Collection[str]) -> Listing:
     return list_selection(run.path, run.selection, boundaries) if run.owns_folder else Listing(run.path)
 
 
-def list_selection(folder: Path, selection: Selection, boundaries: Collection[str]) -> Listing:
+def list_selection(folder: Path, selection: FileSelection, boundaries: Collection[str]) -> Listing:
     if selection.name is None:
         listing = list_run(folder, [*boundaries, *(f"{folder}/{name}" for name in selection.without)])
         for name in selection.without:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from runsift.discovery.candidate import Candidate, Selection, absolute
+from runsift.discovery.candidate import Candidate, FileSelection, absolute
 from runsift.discovery.found import Contents, list_selection
 from runsift.discovery.marks import is_another_run, likeness
 from runsift.discovery.outline import ENOUGH_POINTS, first_points
@@ -134,7 +134,7 @@ class Matcher:
 
 
 def _listing_of(folder: Path, names: Collection[str]) -> Listing:
-    return list_selection(folder, Selection("", tuple(names)), ())
+    return list_selection(folder, FileSelection("", tuple(names)), ())
 
 
 def _is_intact(folder: Path, piece: dict[str, Any]) -> bool:

@@ -8,7 +8,7 @@ from runsift.discovery.candidate import Candidate, Skipped
 from runsift.discovery.probe import Probe
 from runsift.discovery.run_map import RunMap
 from runsift.discovery.tree import Folder
-from runsift.formats.parts import Part
+from runsift.formats.parts import RunPart
 from runsift.logfiles.listing import printable
 from runsift.problems import InputError
 
@@ -54,14 +54,14 @@ def runs_in_files(files: list[tuple[Folder, str, str]], runs: RunMap, probe: Pro
     return skipped
 
 
-def _is_logger_of_run_around(path: Path, parts: list[Part], runs: RunMap) -> bool:
+def _is_logger_of_run_around(path: Path, parts: list[RunPart], runs: RunMap) -> bool:
     """A job that has a folder of its own may write a database of its own into it."""
     run = runs.around(path)
     is_alone = len(parts) == 1 and not parts[0]["deleted"] and path.name not in runs.stored_apart[path.parent]
     return bool(run and is_alone and not runs.has_runs_below(run.folder))
 
 
-def _take_artifacts(folder: Path, part: Part, runs: RunMap) -> list[str]:
+def _take_artifacts(folder: Path, part: RunPart, runs: RunMap) -> list[str]:
     """Logs among a run's artifacts have passed for runs of their own."""
     if not part["artifacts"] or not (artifacts := folder / part["artifacts"]).is_dir():
         return []
@@ -71,7 +71,7 @@ def _take_artifacts(folder: Path, part: Part, runs: RunMap) -> list[str]:
     return [part["artifacts"]]
 
 
-def _run_of(path: Path, part: Part) -> Candidate:
+def _run_of(path: Path, part: RunPart) -> Candidate:
     state = (part["written_ns"], part["checksum"]) if part["checksum"] else None
     reason = f"it is one of the runs in {path.name}"
     return Candidate(path.parent, reason, part["id"], part["name"], part=part["id"], part_state=state)

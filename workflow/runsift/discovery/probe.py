@@ -9,7 +9,7 @@ from runsift import formats
 from runsift.digest import digest
 from runsift.discovery.outline import Outline, outline_of
 from runsift.formats.options import ReadOptions
-from runsift.formats.parts import Part, parts_of
+from runsift.formats.parts import RunPart, parts_of
 from runsift.logfiles.listing import printable
 from runsift.settings import Settings
 from runsift.settings.curves import CurveSettings
@@ -89,7 +89,7 @@ class Probe:
             "outline", path, lambda path: outline_of(path, self.format_of(path), self.settings), None
         )
 
-    def parts(self, path: Path, format: str) -> list[Part]:
+    def parts(self, path: Path, format: str) -> list[RunPart]:
         """The runs in a file of many. Raises `InputError` if it is damaged."""
         return self.ask("parts", path, lambda path: parts_of(path, format), [], state_of(f"{path}-wal"))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 from runsift.digest import digest
-from runsift.discovery.candidate import Selection
+from runsift.discovery.candidate import FileSelection
 from runsift.discovery.found import Contents, FoundRun
 from runsift.discovery.marks import Mark, is_text_log, take_marks
 from runsift.logfiles.listing import Listing
@@ -24,7 +24,7 @@ _DAY = 86_400
 class RunRecord(TypedDict):
     path: str
     archived: bool
-    # The fields of `Selection`.
+    # The fields of `FileSelection`.
     selection: NotRequired[dict[str, Any]]
     # The state of each joined file, which outlasts the run's own logs.
     joined: NotRequired[dict[str, list[int]]]
@@ -65,9 +65,10 @@ def read_records(layout: Layout) -> dict[str, RunRecord]:
     return {path.parent.name: read_json(path) for path in sorted(layout.runs.glob("*/record.json"))}
 
 
-def selection_of(record: RunRecord) -> Selection:
-    fields: dict[str, Any] = record.get("selection", {})
-    return Selection(**{key: tuple(value) if type(value) is list else value for key, value in fields.items()})  # type: ignore[arg-type]
+def selection_of(record: RunRecord) -> FileSelection:
+    stored = record.get("selection", {})
+    fields: dict[str, Any] = {key: tuple(v) if type(v) is list else v for key, v in stored.items()}
+    return FileSelection(**fields)
 
 
 def version_of(record: RunRecord) -> str:

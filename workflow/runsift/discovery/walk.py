@@ -88,19 +88,26 @@ class Walk:
             folder.kind, folder.children, folder.is_forced = "job", [], True
             folder.reason = f"it matches `{forced}` of `discovery.runs`"
         elif not has_logs and len(self.ignored) == ignored:
-            for other in tallies:
-                tally.add(other)
-            if tally.files >= DATA_SET_FILES:
-                del self.text_folders[texts:]
-            if None not in below:
-                passed_over.remember(tally, self._probe, answers)
-            return tally
+            return self._count_as_one(tally, below, answers, texts)
         passed_over.remember_entries(folder, tally, self._probe)
         # Of a folder with logs, only the files that could be more of them count, and a mass of others.
         tally.files, tally.folder_times = tally.possible_logs + folder.bulk, {}
         for other in (tally, *tallies):
             self._set_aside(other)
         return folder
+
+    def _count_as_one(
+        self, tally: Tally, below: list[Folder | Tally | None], answers: int, texts: int
+    ) -> Tally:
+        """`answers` and `texts` are how many of each there were before the folder was entered."""
+        for child in below:
+            if isinstance(child, Tally):
+                tally.add(child)
+        if tally.files >= DATA_SET_FILES:
+            del self.text_folders[texts:]
+        if None not in below:
+            passed_over.remember(tally, self._probe, answers)
+        return tally
 
     def _set_aside(self, tally: Tally) -> None:
         self.links += tally.links

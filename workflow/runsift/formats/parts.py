@@ -7,12 +7,12 @@ from typing import TypedDict
 
 from runsift.problems import InputError
 
-# The readers that also define `parts(path) -> list[Part]`, and read `reading.options.part`.
+# The readers that also define `parts(path) -> list[RunPart]`, and read `reading.options.part`.
 MANY_RUNS = ("mlflow_db", "wandb_export")
 DATABASE = re.compile(r"\.(db|sqlite3?)$", re.IGNORECASE)
 
 
-class Part(TypedDict):
+class RunPart(TypedDict):
     id: str
     name: str
     deleted: bool
@@ -23,9 +23,9 @@ class Part(TypedDict):
     checksum: int
 
 
-def parts_of(path: Path, format: str) -> list[Part]:
+def parts_of(path: Path, format: str) -> list[RunPart]:
     """The runs in a file of one of the `MANY_RUNS` formats. Raises `InputError` if it is damaged."""
-    parts: list[Part] = importlib.import_module(f"runsift.formats.readers.{format}").parts(path)
+    parts: list[RunPart] = importlib.import_module(f"runsift.formats.readers.{format}").parts(path)
     return parts
 
 

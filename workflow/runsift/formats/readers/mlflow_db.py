@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from runsift.formats import sqlite
 from runsift.formats.head import Head
-from runsift.formats.parts import Part, chosen
+from runsift.formats.parts import RunPart, chosen
 from runsift.formats.readers.mlflow_run import describe
 from runsift.problems import InputError
 
@@ -42,7 +42,7 @@ def recognise(head: Head) -> bool:
         return "mlflow" in head.path.name or "mlruns" in head.path.name
 
 
-def parts(path: Path) -> list[Part]:
+def parts(path: Path) -> list[RunPart]:
     return sqlite.query(
         path, lambda database: [_part(database, run) for run in database.execute(_RUNS).fetchall()]
     )
@@ -101,7 +101,7 @@ def _values(database: sqlite3.Connection, table: str, run: str) -> dict[str, str
     return {str(key): str(value) for key, value in rows.fetchall() if value is not None}
 
 
-def _part(database: sqlite3.Connection, run: sqlite3.Row) -> Part:
+def _part(database: sqlite3.Connection, run: sqlite3.Row) -> RunPart:
     id = str(run["run_uuid"])
     count, latest = database.execute(
         "SELECT count(*), max(timestamp) FROM metrics WHERE run_uuid = ?", (id,)
@@ -113,7 +113,7 @@ def _part(database: sqlite3.Connection, run: sqlite3.Row) -> Part:
         if type(time) is int and 0 < time < 2**43
     ]
     artifacts = f"mlruns/{run['experiment_id']}/{id}"
-    return Part(
+    return RunPart(
         id=id,
         name=str(run["tagged_name"] or run["name"] or id),
         deleted=bool(run["deleted"]),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runsift.formats.head import Head, read_head
-from runsift.formats.parts import Part, chosen
+from runsift.formats.parts import RunPart, chosen
 from runsift.formats.source import CUT_SHORT, read_lines
 from runsift.formats.tabular.header import BLANKS
 from runsift.logfiles.delimited import number, split
@@ -27,10 +27,10 @@ def recognise(head: Head) -> bool:
     return _header(head.lines, head.path) is not None
 
 
-def parts(path: Path) -> list[Part]:
+def parts(path: Path) -> list[RunPart]:
     header, _, _ = _header_of(path)
     return [
-        Part(id=run, name=run, deleted=False, artifacts=None, written_ns=0, checksum=0)
+        RunPart(id=run, name=run, deleted=False, artifacts=None, written_ns=0, checksum=0)
         for run in _columns(header)
     ]
 
