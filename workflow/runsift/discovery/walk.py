@@ -28,6 +28,7 @@ _KINDS = {
     "job": "it is the folder of one job of {}",
     "run": "it is laid out as one run of {}",
     "session": "it is one start of {}, with no run around it",
+    "ignored": "It is no run of {}.",
 }
 
 
@@ -143,12 +144,12 @@ class Walk:
         for trainer, boundary in self._boundaries if within != "forced" else ():
             if applies(boundary, folder.path, entries):
                 title = trainer.title or trainer.name
-                folder.kind, folder.reason = boundary.kind, _KINDS.get(boundary.kind, "").format(title)
+                folder.kind = boundary.kind
+                folder.reason = boundary.reason or _KINDS[boundary.kind].format(title)
                 if boundary.kind == "ignored":
                     self.ignored_runs.add(str(folder.path))
                     files = sum(len(files) for _, _, files in os.walk(folder.path))
-                    reason = boundary.reason or f"It is no run of {title}."
-                    self.ignored.append(Skipped(printable(str(folder.path)), reason, files))
+                    self.ignored.append(Skipped(printable(str(folder.path)), folder.reason, files))
                 return boundary.parts
         if folder.path.name == ".trash":
             folder.kind = "ignored"

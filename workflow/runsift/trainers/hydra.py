@@ -11,7 +11,12 @@ TRAINER = Trainer(
     signs=(Sign(r"\.hydra/(config|hydra|overrides)\.yaml"), Sign(r"config_tree\.log")),
     boundaries=(
         Boundary("job", holds=(r"\.hydra",), parts=_PARTS),
-        Boundary("job", holds=(r"metric/.*/(?i:step_\d+)",), parts=_PARTS),
+        Boundary(
+            "job",
+            holds=(r"metric/.*/(?i:step_\d+)",),
+            parts=_PARTS,
+            reason="it holds shards in metric/<split>/step_<N>",
+        ),
     ),
     config=(ConfigFile(r"\.hydra/config\.yaml"), ConfigFile(r"config_tree\.log", "rich_tree")),
     summary=Summary(

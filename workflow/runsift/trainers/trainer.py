@@ -44,7 +44,7 @@ class Boundary:
     test: Callable[[Path], bool] | None = None
     # Sub-folders with such a name belong to the run and are not searched for other runs.
     parts: str = ".*"
-    # Why an ignored folder is left out, for the table `skipped`.
+    # Why the folder is a run, for `runsift explain`, or why it is ignored, for the table `skipped`.
     reason: str = ""
 
 
