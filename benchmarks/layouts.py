@@ -48,6 +48,14 @@ class Case:
         kinds = pick(DESCRIPTIONS), pick(VALUES), pick(HISTORIES)
         return cls(pick(SAMPLERS), size, world, batch, *kinds, pick((True, False)), pick((0, 2)), seed)
 
+    @property
+    def leaves_a_trace(self) -> bool:
+        """False for a second pass with no ids, no other step, and values that are new or only 0 and 1."""
+        is_bare = self.descriptions in ("classes", "none") and not self.other_steps
+        return (
+            self.history == "one pass" or not is_bare or (self.repeatable and self.values != "right or wrong")
+        )
+
     def requests(self) -> list[Request]:
         """The deals of the first pass and of the last."""
         other = {2: 4, 3: 2, 4: 2, 8: 4}[self.world] if "other ranks" in self.history else self.world

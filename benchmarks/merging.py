@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.deals import Batches
-from benchmarks.layouts import DESCRIPTIONS, JUDGED_STEP, Case, modelled_deals, real_deals
+from benchmarks.layouts import JUDGED_STEP, Case, modelled_deals, real_deals
 from benchmarks.report import print_table
 from runsift import shards
 from runsift.logfiles.listing import list_run
@@ -33,6 +33,12 @@ def outcome(case: Case, first: Batches, last: Batches) -> str:
     return "exact" if n == len(truth) and np.isclose(mean, truth.mean(), rtol=1e-9) else "silently wrong"
 
 
+def kind(case: Case) -> str:
+    described = "described" if case.descriptions in ("ids", "text") else "not described"
+    passes = "one pass" if case.history == "one pass" else "two passes"
+    return f"{described}, {passes}" + ", only one step and no values that tell" * (not case.leaves_a_trace)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.merging", description=__doc__)
     parser.add_argument("--layouts", type=int, default=1000)
@@ -45,16 +51,11 @@ def main() -> None:
     print(f"Dealt by {'torch and accelerate' if deals else 'models of the samplers'}.\n")
     deals = deals or modelled_deals(requests)
     results = {case: outcome(case, *deals[2 * index : 2 * index + 2]) for index, case in enumerate(cases)}
-    counts = Counter((c.descriptions, c.history == "one pass", result) for c, result in results.items())
-    rows = (
-        [name, "one" if single else "two", *(str(counts[name, single, result]) for result in OUTCOMES)]
-        for name in DESCRIPTIONS
-        for single in (True, False)
-    )
-    totals = Counter(results.values())
-    header = ("Descriptions", "Passes", *map(str.capitalize, OUTCOMES))
-    print_table(header, [*rows, ["all", "", *(str(totals[result]) for result in OUTCOMES)]])
-    for case in (case for case, result in results.items() if result == "silently wrong"):
+    counts = Counter((name, result) for case, result in results.items() for name in (kind(case), "all"))
+    names = sorted({name for name, _ in counts}, key=lambda name: (name == "all", name))
+    rows = ([name, *(str(counts[name, result]) for result in OUTCOMES)] for name in names)
+    print_table(("Layouts", *map(str.capitalize, OUTCOMES)), rows)
+    for case in (case for case in cases if results[case] == "silently wrong" and case.leaves_a_trace):
         print(f"- {case}")
 
 

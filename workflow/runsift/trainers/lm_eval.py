@@ -1,5 +1,6 @@
 """lm-evaluation-harness: a folder for each model, with a file of results and one of samples a task."""
 
+from runsift.store.conventions import Ending
 from runsift.trainers.trainer import Sign, Summary, Trainer
 
 # Both kinds of file end in the time of their evaluation.
@@ -23,5 +24,7 @@ TRAINER = Trainer(
         Sign(rf".*{TIME}\.json|results\.json", contains=r'"results":\s*\{[\s\S]*?"[^"]+_stderr,[^"]+":'),
         Sign(rf"samples_.+{TIME}\.jsonl"),
     ),
-    summary=Summary(files="`results_TIME.json`, `samples_TASK_TIME.jsonl`"),
+    # It writes nothing until the evaluation is over.
+    ending=lambda run: Ending("finished"),
+    summary=Summary(files="`results_TIME.json`, `samples_TASK_TIME.jsonl`", end="any of its files"),
 )

@@ -1,25 +1,16 @@
 """What the descriptions and values of one pass say about the lines that repeat a sample."""
 
 import zlib
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from math import log2
 
 import numpy as np
 
-from runsift.shards.merge import identity, twins
-from runsift.shards.merge.lines import MOST_PASSES, Lines, Pass
-from runsift.shards.merge.samplers import (
-    COPIES,
-    LARGEST_BATCH,
-    STRIDED,
-    Deal,
-    Sampler,
-    candidates,
-    deal,
-    dealing,
-)
+from runsift.shards.merge import identity, samplers, twins
+from runsift.shards.merge.lines import MOST_PASSES, Lines
+from runsift.shards.merge.samplers import COPIES, STRIDED, Deal, Sampler
+from runsift.shards.merge.spans import Pass
 from runsift.shards.model import Floats, Ints
 
 # Values prove a reading if chance, over all the readings that were tried, gives it once in 2**10 times.
@@ -29,14 +20,10 @@ FEW = 8
 _CONTROLS, _PAIRS, _COLUMNS = 128, 32, 32
 
 
-@dataclass
 class Evidence:
-    lines: Lines
-    chosen: Pass
-
-    def __post_init__(self) -> None:
-        self.lengths = self.chosen.lengths
-        self.total = sum(self.lengths)
+    def __init__(self, lines: Lines, chosen: Pass) -> None:
+        self.lines, self.chosen, self.stated = lines, chosen, lines.stated_sampler
+        self.lengths, self.total, self.world = chosen.lengths, sum(chosen.lengths), len(chosen.spans)
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
@@ -55,57 +42,57 @@ class Evidence:
             if not any(a in shards[r].bad or b - 1 in shards[r].bad for r, a, b in spans):
                 stride = -1 - by_rank[spans[0][0]].shape[1] // _COLUMNS
                 rows = np.concatenate([by_rank[rank][a:b, ::stride] for rank, a, b in spans])
-                varies = (
-                    abs(rows[0, 0] - rows[1 % len(rows), 0]) > 0 if np.isfinite(rows[:2, 0]).all() else False
-                )
-                if varies or max(self.lengths) == 1 or twins.distance(rows, rows[0]).any():
+                is_plain = rows[0, 0] < rows[:, 0].max() or max(self.lengths) == 1
+                if is_plain or twins.distance(rows, rows[0]).any():
                     found.append(rows)
         return found
 
     @cached_property
     def source(self) -> int:
-        """Of ranks that are copies, the one to use: the longest, with the fewest lines lost."""
-        longest = [rank for rank, length in enumerate(self.lengths) if length == max(self.lengths)]
-        lost = dict.fromkeys(longest, 0)
-        for shards in self.lines.metrics.values():
-            for rank in longest:
-                lost[rank] -= len(shards[rank].values) - len(shards[rank].bad) if rank in shards else 0
-        return min(
-            longest, key=lambda rank: lost[rank] + len(self.lines.metrics) * self.chosen.spans[rank][0]
-        )
+        """Of ranks that are copies, the one to use: the longest, and without bad lines if there is one."""
+        damaged = {rank for shards in self.lines.metrics.values() for rank in shards if shards[rank].bad}
+        return min(range(self.world), key=lambda rank: (-self.lengths[rank], rank in damaged))
 
     def deal(self, sampler: Sampler, size: int | None) -> Deal:
-        return deal(sampler, self.lengths, size, self.source if sampler == COPIES else 0)
+        return samplers.deal(sampler, self.lengths, size, self.source if sampler == COPIES else 0)
+
+    def locate(self, index: int) -> tuple[int, int]:
+        """The rank of one of the pass's lines, and its position in that rank's files."""
+        rank = int(np.searchsorted(np.cumsum(self.lengths), index, side="right"))
+        return rank, self.chosen.spans[rank][0] + index - sum(self.lengths[:rank])
 
     def conflicts(self, found: Deal) -> Ints:
         """The repeats whose values are not those of their twins."""
         again, first = found.repeats
         differs = np.zeros(len(again), dtype=bool)
         for rows in self.values if len(again) else ():
-            if (twins.distance(rows[again], rows[first]) > twins.TOLERANCE).any():
+            if not np.array_equal(rows[again], rows[first]):
                 scale = twins.typical(rows[:_CONTROLS])
                 differs |= twins.distance(rows[again], rows[first], scale) > twins.TOLERANCE
         return again[differs]
 
-    def are_alike(self, deals: list[Deal]) -> bool:
-        """Whether it makes no difference to any statistic which of these is taken."""
-        return all(other.size == deals[0].size for other in deals) and all(
-            np.allclose(np.sort(rows[d.used], axis=0), np.sort(rows[deals[0].used], axis=0), 1e-5, 0, True)
-            for d in deals[1:]
-            for rows in self.values
-        )
+    def used_values(self, found: Deal | None) -> list[Floats]:
+        return [rows[found.used] if found else rows for rows in self.values]
+
+    def names(self, size: int) -> bool:
+        """Whether its keys are so many different ones."""
+        return self.total >= size and self.keyed is not None and self.keyed.size == size
+
+    @property
+    def is_dealt(self) -> bool:
+        """Whether a sampler lays keys out like this, as it would not for ranks of different passes."""
+        sampler = self.keyed.sampler if self.keyed else None
+        return len(set(self.lengths)) == 1 if sampler == COPIES else sampler is not None
 
     @cached_property
     def keyed(self) -> Deal | None:
         """The lines merged by their keys, whether or not those identify samples."""
         if not self.keys:
             return None
-        found = identity.by_keys(self.keys, self.lengths, self.lines.stated_sampler, self.source)
+        found = identity.by_keys(self.keys, self.lengths, self.stated, self.source)
         if found.size == self.total and self.lines.has_ids and not self.lines.keys_are_stated:
             # Descriptions that hold something random all differ, but their ids do not.
-            ids = identity.by_keys(
-                identity.ids_of(self.keys), self.lengths, self.lines.stated_sampler, self.source
-            )
+            ids = identity.by_keys(identity.ids_of(self.keys), self.lengths, self.stated, self.source)
             if ids.sampler and ids.size < self.total and not len(self.conflicts(ids)):
                 return ids
         return found
@@ -164,24 +151,22 @@ class Evidence:
         """The readings as a whole pass over `size` samples that the values allow."""
         found = [each for each in self.proven if each.size == size]
         if not found and (not self.proven or self.proven[0].size > size):
-            every = (self.deal(each, size) for each in dealing(size, self.lengths, self.lines.stated_sampler))
+            every = (self.deal(each, size) for each in samplers.dealing(size, self.lengths, self.stated))
             found = [each for each in every if not len(self.conflicts(each))]
         return [each for each in found if each.sampler in usual] or found
 
     @cached_property
     def _search(self) -> tuple[list[Deal], set[int]]:
-        samplers = candidates(self.lengths, self.lines.stated_sampler)
+        possible = samplers.candidates(self.lengths, self.stated)
         sizes: set[int] = set()
-        if COPIES in samplers and (copies := self.deal(COPIES, None)).size < self.total:
-            if self.lines.stated_sampler.name or any(
-                self._shows_copies(rows, copies) for rows in self.values
-            ):
+        if COPIES in possible and (copies := self.deal(COPIES, None)).size < self.total:
+            if self.stated.name or any(self._shows_copies(rows, copies) for rows in self.values):
                 return [copies], set()
             if not len(self.conflicts(copies)):
                 sizes.add(copies.size)
         proven: list[Deal] = []
-        if len(set(self.lengths)) == 1 < self.chosen.world and self.total:
-            for sampler in (each for each in samplers if each != COPIES):
+        if len(set(self.lengths)) == 1 < self.world and self.total:
+            for sampler in (each for each in possible if each != COPIES):
                 fitting, size = self._search_padding(sampler)
                 sizes.update(fitting.tolist())
                 proven += [self.deal(sampler, size)] if size else []
@@ -192,8 +177,7 @@ class Evidence:
     def _shows_copies(self, rows: Floats, copies: Deal) -> bool:
         again, first = copies.repeats
         own = rows[np.unique(first)[:_CONTROLS]]
-        if twins.distance(rows[again[:1]], rows[first[:1]], twins.typical(own)) > twins.TOLERANCE:
-            return False
+
         gaps = twins.distance(rows[again], rows[first], twins.typical(own))
         if gaps.max() > twins.TOLERANCE or not twins.is_telling(own, len(again) // len(own)):
             return False
@@ -202,7 +186,7 @@ class Evidence:
 
     def _search_padding(self, sampler: Sampler) -> tuple[Ints, int | None]:
         """The sizes at which the last lines repeat the first in every metric, and one that is proven."""
-        room = min(self.total, self.chosen.world * min(sampler.batch, LARGEST_BATCH))
+        room = min(self.total, self.world * min(sampler.batch, samplers.LARGEST_BATCH))
         order = np.argsort(self.deal(sampler, None).sample)
         fitting = every = np.arange(self.total - room + 1, self.total)
         # Most samplers are strided, and each further size that is tried is a further chance of a match.
@@ -217,21 +201,17 @@ class Evidence:
                 if worst.min() <= twins.TOLERANCE and twins.repeat_from(rows[order], size, scale, needed):
                     return sizes[:0], size
                 sizes = sizes[worst <= twins.TOLERANCE]
+                if len(sizes) <= _PAIRS:
+                    # Only the first repeats were compared, which a second pass would match too.
+                    sizes = sizes[[not len(self.conflicts(self.deal(sampler, n))) for n in sizes.tolist()]]
             fitting = np.intersect1d(fitting, sizes, assume_unique=True)
-        # Only the first repeats were compared, which a second pass over the same weights matches too.
-        if self.values and len(fitting) <= _PAIRS:
-            fitting = fitting[
-                [not len(self.conflicts(self.deal(sampler, size))) for size in fitting.tolist()]
-            ]
         return fitting, None
 
     @cached_property
     def _from_first(self) -> list[tuple[Floats, Floats, Floats]]:
         """Of each metric the rows, their distances from the first, and the columns' scales."""
-        scales = [twins.typical(rows[:_CONTROLS]) for rows in self.values]
-        return [
-            (rows, twins.distance(rows, rows[0], s), s) for rows, s in zip(self.values, scales, strict=True)
-        ]
+        scaled = ((rows, twins.typical(rows[:_CONTROLS])) for rows in self.values)
+        return [(rows, twins.distance(rows, rows[0], scale), scale) for rows, scale in scaled]
 
     @cached_property
     def like_first(self) -> tuple[int, int]:
@@ -250,8 +230,8 @@ class Evidence:
         found = self.proven[0] if self.proven else self.deal(STRIDED, None)
         rows = np.hstack(self.values)
         return [
-            found.locate(line)
+            self.locate(line)
             for own in (0, self.total - 1)
-            for line in twins.twins_of(rows, own, MOST_PASSES * self.chosen.world).tolist()
+            for line in twins.twins_of(rows, own, MOST_PASSES * self.world).tolist()
             if found.sample[line] != found.sample[own]
         ]

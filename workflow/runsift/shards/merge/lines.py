@@ -1,39 +1,18 @@
-"""An evaluation's lines by rank, and a pass as a stretch of them."""
+"""An evaluation's lines by rank."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from runsift.shards.merge import identity
-from runsift.shards.merge.samplers import Lengths, Sampler
+from runsift.shards.merge.samplers import Sampler
+from runsift.shards.merge.spans import Pass
 from runsift.shards.model import Floats, Shard
 
-Span = tuple[int, int]
 # More starts than this, with no `batch_info` to back them, are a cycle in the data set.
 MOST_PASSES = 5
-
-
-class Pass(NamedTuple):
-    """One go over the data set: the stretch of lines that each rank wrote in it."""
-
-    spans: tuple[Span, ...]
-
-    @property
-    def world(self) -> int:
-        return len(self.spans)
-
-    @property
-    def lengths(self) -> Lengths:
-        return tuple(stop - start for start, stop in self.spans)
-
-    def precedes(self, other: "Pass") -> bool:
-        return self != other and all(a[1] <= b[0] for a, b in zip(self.spans, other.spans, strict=False))
-
-    def overlaps(self, other: "Pass") -> bool:
-        return not (self.precedes(other) or other.precedes(self))
 
 
 @dataclass

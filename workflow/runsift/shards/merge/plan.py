@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from runsift.shards.merge import identity
+from runsift.shards.merge import identity, twins
 from runsift.shards.merge.evidence import Evidence
-from runsift.shards.merge.lines import Lines, Pass
+from runsift.shards.merge.lines import Lines
 from runsift.shards.merge.model import IDENTITY_HINT, SAMPLER_HINT, SIZE_HINT, Context, Note, Profile
 from runsift.shards.merge.passes import Choice
 from runsift.shards.merge.samplers import COPIES, STRIDED, Deal, Sampler, ceil_div, dealing, in_turn
+from runsift.shards.merge.spans import Pass
 from runsift.shards.merge.survey import Evaluation
 
 _CONFLICTS_NAMED = 3
@@ -30,32 +31,31 @@ def decide(evaluation: Evaluation, context: Context) -> Plan:
     if (lengths := _lengths_from_batches(evaluation.lines, profile)) != evaluation.lines.lengths:
         evaluation = Evaluation(replace(evaluation.lines, lengths=lengths))
     choice = evaluation.choose(context)
-    evidence = choice.evidence
+    evidence, size = choice.evidence, profile.size if choice.separated else None
     keyed = _identified(evidence, profile)
-    found, doubt = (keyed, "") if keyed else _by_sampler(evidence, profile)
-    whole = bool(found and profile.size and found.size >= profile.size and choice.separated)
-    whole = whole and not (evidence.lengths not in profile.layouts and _lacks_ranks(evidence, keyed, profile))
-    if not whole or found is None:
-        ends = (
-            (n, n)
-            for n in (
-                evaluation.lines.lengths.get(r, 0)
-                for r in range(evidence.chosen.world, _world(evidence, context))
-            )
-        )
-        evidence = evaluation.examine(Pass((*evidence.chosen.spans, *ends)))
-        choice = choice._replace(evidence=evidence)
-        found = _partial(evidence, keyed is not None, profile.size if choice.separated else None, profile)
-
-    needed = evidence.lengths[: profile.size] if evidence.total and found.sampler != COPIES else ()
-    missing = [rank for rank, length in enumerate(needed) if not length and not whole]
-    notes = [*_pass_notes(choice), *_size_notes(found, whole, missing, choice, context)]
-    notes += _repeat_notes(evidence, keyed and found)
-    doubt = doubt or _ids_against_values(evidence, keyed, profile)
-    if whole and profile.size and found.size > profile.size and not _may_grow(found, profile):
-        doubt = f"It has more than the usual {profile.size:,} samples; all are kept. {SIZE_HINT}"
-    notes += [Note(doubt)] * bool(doubt)
-    return Plan(choice, found, whole, missing, choice.doubt or doubt or profile.doubt * whole, notes)
+    found, doubt = _by_keys(evidence, keyed, profile) if keyed else _by_sampler(evidence, profile)
+    notes, missing = list(_pass_notes(choice)), []
+    if found and size and found.size >= size and not _lacks_ranks(evidence, keyed, profile):
+        whole, message = True, f"It has more than the usual {size:,} samples; all are kept."
+        may_grow = not profile.size_is_stated and (profile.keys_identify or found.lengths[0] == 1)
+        if found.size > size and may_grow:
+            notes.append(Note(message, "info"))
+        elif found.size > size:
+            doubt = f"{message} {SAMPLER_HINT if profile.size_is_stated else SIZE_HINT}"
+    else:
+        ends = (lengths.get(rank, 0) for rank in range(evidence.world, _world(evidence, context)))
+        evidence = evaluation.examine(Pass((*evidence.chosen.spans, *((end, end) for end in ends))))
+        whole, found = False, _partial(evidence, keyed and evidence.keyed, size, profile)
+        needed = evidence.lengths[:size] if evidence.total and found.sampler != COPIES else ()
+        if missing := [rank for rank, length in enumerate(needed) if not length]:
+            names = ", ".join(map(str, missing[:10])) + (", ..." if len(missing) > 10 else "")
+            notes.append(Note(f"No lines from rank {names} of {evidence.world} ranks."))
+        elif choice.separated and not context.may_be_sanity_check:
+            count = f"{found.size:,} of {size:,} samples." if size else f"{found.size:,} samples. {SIZE_HINT}"
+            notes.append(Note(f"The pass was interrupted or is still being written: it has {count}", "info"))
+    notes += [*_repeat_notes(evidence, keyed and found), *[Note(doubt)] * bool(doubt)]
+    doubt = choice.doubt or doubt or profile.doubt * whole
+    return Plan(choice._replace(evidence=evidence), found, whole, missing, doubt, notes)
 
 
 def _identified(evidence: Evidence, profile: Profile) -> Deal | None:
@@ -67,80 +67,78 @@ def _identified(evidence: Evidence, profile: Profile) -> Deal | None:
         return evidence.identified
     if found.size == size and (found.size < evidence.total or not evidence.deals(size, [])):
         return found
-    is_dealt = dealing(size, evidence.lengths, evidence.lines.stated_sampler)
+    is_dealt = dealing(size, evidence.lengths, evidence.stated)
     return None if is_dealt and found.size != size else evidence.identified
+
+
+def _by_keys(evidence: Evidence, keyed: Deal, profile: Profile) -> tuple[Deal | None, str]:
+    """A doubt where values speak against the descriptions, and no setting decides for those."""
+    if not (evidence.lines.keys_are_stated or profile.size_is_stated):
+        if keyed.size == evidence.total and evidence.proven:
+            return keyed, f"Lines repeat values as padding would, but have other ids. {IDENTITY_HINT}"
+        if keyed.sampler is None and len(evidence.conflicts(keyed)):
+            return keyed, f"Lines that repeat a description with other values are left out. {IDENTITY_HINT}"
+    return keyed, ""
 
 
 def _by_sampler(evidence: Evidence, profile: Profile) -> tuple[Deal | None, str]:
     """The reading as a whole pass, if there is one, and a doubt unless it alone fits."""
-    size, stated = profile.size, evidence.lines.stated_sampler
-    if size is None:
+    if (size := profile.size) is None:
         return None, ""
-    if found := evidence.deals(size, profile.samplers):
-        cause = "Several samplers fit, and they leave out different lines; the most common is assumed."
-        return found[0], "" if evidence.are_alike(found) else f"{cause} {SAMPLER_HINT}"
-    if evidence.proven:
+    cause = "Several samplers fit, and they leave out different lines; the most common is assumed."
+    found, is_stated = evidence.deals(size, profile.samplers), profile.size_is_stated or evidence.stated.name
+    if not found and evidence.proven:
         return evidence.proven[0], ""
-    samplers = [each for each in dealing(size, evidence.lengths, stated) if each.batch == 1 or stated.name]
-    if samplers and (profile.size_is_stated or stated.name or profile.samplers):
+    fitting = dealing(size, evidence.lengths, evidence.stated)
+    fitting = [each for each in fitting if each.batch == 1 or evidence.stated.name]
+    if not found and fitting and (is_stated or profile.samplers):
         # A metric that is random for a given sample hides the padding.
-        found = [
-            evidence.deal(each, size) for each in [s for s in samplers if s in profile.samplers] or samplers
-        ]
-        cause = "No lines repeat the first ones, as padding would; the last are left out."
-        is_known = stated.name or profile.size_is_stated
-        return found[0], "" if is_known and evidence.are_alike(found) else f"{cause} {SAMPLER_HINT}"
-    if evidence.total >= size and (
-        samplers or evidence.lengths in profile.layouts or not _is_within(evidence, size, profile)
-    ):
-        return in_turn(evidence.lengths), ""
-    return None, ""
-
-
-def _is_within(evidence: Evidence, size: int, profile: Profile) -> bool:
-    return max(evidence.lengths) <= _sampler(evidence, profile).layouts(size, evidence.chosen.world)[0][0]
+        found = [evidence.deal(s, size) for s in [s for s in fitting if s in profile.samplers] or fitting]
+        if not is_stated:
+            return found[0], f"The last lines are taken for padding, though they repeat none. {SIZE_HINT}"
+    if found:
+        is_alone = twins.are_alike([evidence.used_values(each) for each in found])
+        return found[0], "" if is_alone else f"{cause} {SAMPLER_HINT}"
+    is_over = max(evidence.lengths) > _sampler(evidence, profile).longest(size, evidence.world)
+    is_whole = fitting or is_over or evidence.lengths in profile.layouts
+    return in_turn(evidence.lengths) if is_whole else None, ""
 
 
 def _sampler(evidence: Evidence, profile: Profile) -> Sampler:
-    stated = evidence.lines.stated_sampler
+    stated = evidence.stated
     if stated.name and (stated.name != "batches" or stated.batch):
         return Sampler(stated.name, stated.batch if stated.name == "batches" else 1)
     return next(iter(profile.samplers), STRIDED)
 
 
-def _partial(evidence: Evidence, is_identified: bool, size: int | None, profile: Profile) -> Deal:
+def _partial(evidence: Evidence, keyed: Deal | None, size: int | None, profile: Profile) -> Deal:
     """Part of a pass, placed as the data set's sampler would place it unless its own lines say otherwise."""
-    keyed = evidence.keyed if is_identified else None
+
     own = keyed or next(iter(evidence.proven), None)
     if own and own.sampler == COPIES:
         return own
-    is_within = size is not None and _is_within(evidence, size, profile)
-    placed = evidence.deal(_sampler(evidence, profile), size if is_within else None)
+    sampler = _sampler(evidence, profile)
+    is_within = size is not None and max(evidence.lengths) <= sampler.longest(size, evidence.world)
+    placed = evidence.deal(sampler, size if is_within else None)
     return own if own and not identity.agrees(placed, own.sample) and (keyed or not is_within) else placed
 
 
 def _lacks_ranks(evidence: Evidence, keyed: Deal | None, profile: Profile) -> bool:
     """With more ranks than lines a rank, a step that lost its last ranks still has enough lines."""
-    world = evidence.chosen.world
-    is_start = any(len(each) > world and each[:world] == evidence.lengths for each in profile.layouts)
-    return is_start and not keyed and not evidence.proven
+    layouts = [each for each in profile.layouts if each[: evidence.world] == evidence.lengths]
+    return bool(layouts) and evidence.lengths not in layouts and not keyed and not evidence.proven
 
 
 def _world(evidence: Evidence, context: Context) -> int:
     """The last ranks may have left no file at all, which only other steps can reveal."""
-    profile, own = context.profile, evidence.chosen.world
+    profile, own = context.profile, evidence.world
     if profile.size is None:
         return max([own, *(() if context.may_be_sanity_check else profile.worlds)])
     sampler, longest = _sampler(evidence, profile), max(evidence.lengths)
-    full = {world: sampler.layouts(profile.size, world)[0][0] for world in profile.worlds if world > own}
+    full = {world: sampler.longest(profile.size, world) for world in profile.worlds if world > own}
     if own in profile.worlds and (context.may_be_sanity_check or longest not in full.values()):
         return own
     return min(((length, world) for world, length in full.items() if length >= longest), default=(0, own))[1]
-
-
-def _may_grow(found: Deal, profile: Profile) -> bool:
-    """Whether lines past the usual size are plainly further samples."""
-    return not profile.size_is_stated and (profile.keys_identify or max(found.lengths) == 1)
 
 
 def _pass_notes(choice: Choice) -> Iterator[Note]:
@@ -151,72 +149,30 @@ def _pass_notes(choice: Choice) -> Iterator[Note]:
         elif lines.breaks:
             yield Note("The header is repeated, with no other sign of a second pass.", "info")
         return
-    outcome = (
-        "The last is used." if choice.is_last else "The last is partial, so the latest whole one is used."
-    )
-    message = f"The files hold {choice.passes} passes. {outcome} {choice.doubt}".strip()
+    outcome = "is used" if choice.is_last else "is partial, so the latest whole one is used"
+    message = f"The files hold {choice.passes} passes. The last {outcome}. {choice.doubt}".strip()
     yield Note(message, "warning" if choice.doubt or not choice.is_last else "info")
     if lines.folders:
         yield Note("Several folders name this step; they count as passes in the order of their names.")
 
 
-def _size_notes(
-    found: Deal, whole: bool, missing: list[int], choice: Choice, context: Context
-) -> Iterator[Note]:
-    profile = context.profile
-    if missing:
-        names = ", ".join(map(str, missing[:10])) + (", ..." if len(missing) > 10 else "")
-        yield Note(f"No lines from rank {names} of {len(found.lengths)} ranks.")
-    elif whole and profile.size and found.size > profile.size and _may_grow(found, profile):
-        yield Note(
-            f"It has more samples than the {profile.size:,} of a regular evaluation; all are kept.", "info"
-        )
-    elif not whole and choice.separated and not context.may_be_sanity_check:
-        of = (
-            f"{found.size:,} of {profile.size:,} samples."
-            if profile.size
-            else f"{found.size:,} samples. {SIZE_HINT}"
-        )
-        yield Note(f"The pass was interrupted or is still being written: it has {of}", "info")
-
-
 def _repeat_notes(evidence: Evidence, keyed: Deal | None) -> Iterator[Note]:
     """Lines that name the same sample and differ in value."""
-    found = keyed or (evidence.suspected if evidence.lines.has_ids else None)
-    if found is None:
-        if (
-            evidence.keyed
-            and evidence.keyed.sampler == COPIES
-            and not evidence.proven
-            and evidence.keyed.size > 3
-        ):
+    if (found := keyed or (evidence.suspected if evidence.lines.has_ids else None)) is None:
+        if (own := evidence.keyed) and own.sampler == COPIES and own.size > 3 and not evidence.proven:
             message = "All ranks have the same descriptions but other values, so all lines are kept."
             yield Note(f"{message} {IDENTITY_HINT}", "info")
         return
-    conflicts = evidence.conflicts(found).tolist()
-    twin = dict(zip(*(each.tolist() for each in found.repeats), strict=True)) if conflicts else {}
-
-    def place(index: int) -> tuple[int, int]:
-        rank, line = found.locate(index)
-        return rank, evidence.chosen.spans[rank][0] + line + 1
-
+    conflicts, (again, first) = evidence.conflicts(found).tolist(), found.repeats
     for index in conflicts[:_CONFLICTS_NAMED]:
-        (rank, line), (first_rank, first_line) = place(index), place(twin[index])
+        (rank, line), (other, at) = evidence.locate(index), evidence.locate(int(first[again == index][0]))
         outcome = "the same sample, which is used" if keyed else "which has the same id"
-        message = f"Its values differ from line {first_line:,} of rank {first_rank}, {outcome}."
+        message = f"Its values differ from line {at + 1:,} of rank {other}, {outcome}."
         more = f" So do {len(conflicts):,} lines in all." * (len(conflicts) > _CONFLICTS_NAMED)
         # A sampler's repeat differs from its twin wherever the metric is random.
-        yield Note(message + more, "info" if found.sampler else "warning", ("", rank), line)
-    if keyed and keyed.sampler is None and (count := evidence.total - keyed.size - len(conflicts)):
+        yield Note(message + more, "info" if found.sampler else "warning", ("", rank), line + 1)
+    if keyed and keyed.sampler is None and (count := len(again) - len(conflicts)):
         yield Note(f"{count:,} lines repeat a sample's description and values, and count once.", "info")
-
-
-def _ids_against_values(evidence: Evidence, keyed: Deal | None, profile: Profile) -> str:
-    """Ids that all differ beside values that repeat as padding does: the ids may count lines."""
-    is_stated = evidence.lines.keys_are_stated or profile.size_is_stated
-    if keyed is None or is_stated or keyed.size < evidence.total or not evidence.proven:
-        return ""
-    return f"Some lines repeat values as a sampler would, but have ids of their own. {IDENTITY_HINT}"
 
 
 def _lengths_from_batches(lines: Lines, profile: Profile) -> dict[int, int]:

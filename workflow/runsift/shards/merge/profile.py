@@ -48,22 +48,14 @@ class DataSet:
 
     def notes(self) -> list[Note]:
         """What is left open about the data set as a whole."""
-        profile, assumed = self.profile, []
-        if self.beside.may_be_cut and profile.size:
-            assumed.append(
-                f"Its only evaluation is taken as whole at {profile.size:,} samples; no line marks an end."
-            )
-        if self.beside.world:
-            assumed.append(
-                f"The sanity check or another data set has {self.beside.world} ranks, and it has fewer. "
-                "It is taken as incomplete."
-            )
-        if profile.cyclic and not profile.doubt:
-            assumed.append(
-                "Its descriptions start over within every step, which is taken as part of the data set."
-            )
-        notes = [Note(f"{text} {SIZE_HINT}", "info") for text in assumed if not profile.size_is_stated]
-        return notes + [Note(profile.doubt)] * bool(profile.doubt)
+        profile, beside = self.profile, self.beside
+        assumed = {
+            "Its only evaluation is taken as whole; no line ends it.": beside.may_be_cut and profile.size,
+            f"It is taken as incomplete, as others have {beside.world} ranks and it has fewer.": beside.world,
+            "Its descriptions start over in every step, which is taken as part of the data.": profile.cyclic,
+        }
+        notes = [Note(f"{text} {SIZE_HINT}", "info") for text, is_so in assumed.items() if is_so]
+        return [Note(profile.doubt)] if profile.doubt else [] if profile.size_is_stated else notes
 
 
 def may_be_sanity_check(split: str, step: int) -> bool:
@@ -103,7 +95,7 @@ def _pool(
     keys_identify = keys_are_stable and 2 * len(identified) > len(shapes)
     # Descriptions that all differ mean what they seem to, unless other steps show that they change.
     is_plain = keys_identify or (identified and len(surveys) == 1)
-    if size and stated_size is None and not is_plain:
+    if size and shapes and stated_size is None and not is_plain:
         size, doubt = _smaller_size(size, shapes, doubt)
     if cyclic and any(survey.has_ids for survey in whole):
         doubt = (
@@ -166,17 +158,12 @@ def _usual_size(voters: dict[int, Survey], newest: int, keys_are_stable: bool) -
     left = [size for size in left if size >= floor]
     if len(left) > 1 and steps[left[0]] == [newest]:
         del left[0]
-    if len(left) == 1:
-        return left[0], ""
-    return left[
-        0
-    ], f"Its steps differ in length, and {left[0]:,} samples are taken as a whole pass. {SIZE_HINT}"
+    doubt = f"Its steps differ in length, and {left[0]:,} samples are taken as a whole pass. {SIZE_HINT}"
+    return left[0], doubt * (len(left) > 1)
 
 
 def _smaller_size(size: int, shapes: list[Shape], doubt: str) -> tuple[int, str]:
     """Padding that no step shows by itself: proven by all of them together, ruled out, or a doubt."""
-    if not shapes:
-        return size, doubt
     if 2 * sum(shape.has_strays for shape in shapes) > len(shapes):
         message = "Some lines repeat another's values as no known sampler would. All lines are kept."
         return size, f"{message} Describe each sample by an id to settle it."

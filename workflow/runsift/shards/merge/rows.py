@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from runsift.shards.merge import twins
-from runsift.shards.merge.lines import Lines, Span, mended
+from runsift.shards.merge.lines import Lines, mended
 from runsift.shards.merge.model import Context, Note, Summary
 from runsift.shards.merge.plan import Plan, decide
 from runsift.shards.merge.samplers import COPIES, Deal, ceil_div
+from runsift.shards.merge.spans import Span
 from runsift.shards.merge.survey import Evaluation
 from runsift.shards.model import Floats, Ints, Shard
 
@@ -105,19 +106,14 @@ class _Labeller:
         metrics = [metric for metric in metrics if len(metric.values)]
         self._note_descriptions()
         by_rank = self.lines.descriptions.values()
-        descriptions = list(
-            chain.from_iterable(map(mended, by_rank) if self.plan.choice.passes > 1 else by_rank)
-        )
+        texts = chain.from_iterable(map(mended, by_rank) if self.plan.choice.passes > 1 else by_rank)
         is_tidy = self.batches_are_usual and not self.notes and all(metric.complete for metric in metrics)
-        return Resolved(
-            metrics, descriptions, self._summary(metrics), self.notes, needs_neighbours=not is_tidy
-        )
+        return Resolved(metrics, list(texts), self._summary(metrics), self.notes, not is_tidy)
 
     def _passes_of(self, rank: int) -> tuple[tuple[Span, ...], int]:
         segments, spans = tuple(self.plan.choice.segments[rank]), self.plan.choice.evidence.chosen.spans
-        return segments, segments.index(spans[rank]) if rank < len(spans) and spans[
-            rank
-        ] in segments else NONE
+        is_part = rank < len(spans) and spans[rank] in segments
+        return segments, segments.index(spans[rank]) if is_part else NONE
 
     def _placing(self, rank: int, length: int, bad: list[int], segments: tuple[Span, ...]) -> _Placing:
         leading, chosen = self.passes[rank]
@@ -161,10 +157,8 @@ class _Labeller:
 
     def _wanted(self, rank: int, segments: tuple[Span, ...], chosen: int, per_batch: bool) -> int:
         """How many lines of the chosen pass this rank must have."""
-        if chosen == NONE:
-            return 0
         found = self.plan.deal
-        used = np.flatnonzero(found.used[found.starts[rank] : found.starts[rank + 1]])
+        used = np.flatnonzero(found.used[slice(*found.starts[rank : rank + 2])]) if chosen != NONE else []
         if not len(used):
             return 0
         return segments[chosen][1] - segments[chosen][0] if per_batch else int(used[-1]) + 1

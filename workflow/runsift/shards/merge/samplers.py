@@ -30,19 +30,17 @@ class Sampler(NamedTuple):
             return other.batch == self.batch
         return self.name in ("", other.name) and (other.name != "batches" or self.batch in (0, other.batch))
 
+    def longest(self, size: int, world: int) -> int:
+        return size if self.name == "copies" else ceil_div(size, world * self.batch) * self.batch
+
     def layouts(self, size: int, world: int) -> list[Lengths]:
         """The lines that each rank writes in a whole pass: with padding, and then without."""
-        if self.name == "copies":
-            return [(size,) * world]
-        longest = ceil_div(size, world * self.batch) * self.batch
-        rounds, rest = divmod(size, world * self.batch)
-        in_turn = tuple(
-            rounds * self.batch + min(self.batch, max(0, rest - rank * self.batch)) for rank in range(world)
-        )
-        layouts = [(longest,) * world, in_turn]
-        if self.name == "blocks":
-            layouts.append(tuple(min(longest, max(0, size - rank * longest)) for rank in range(world)))
-        return layouts
+        longest, layouts = self.longest(size, world), []
+        # Blocks are of about one length, or as long as they can be but for the last.
+        for batch in {"copies": (), "blocks": (1, longest)}.get(self.name, (self.batch,)):
+            rounds, rest = divmod(size, world * batch)
+            layouts.append(tuple(rounds * batch + min(batch, max(0, rest - r * batch)) for r in range(world)))
+        return [(longest,) * world, *layouts]
 
 
 STRIDED, BLOCKS, COPIES = Sampler("strided", 1), Sampler("blocks", 1), Sampler("copies", 1)
@@ -73,11 +71,6 @@ class Deal:
         first[self.sample[self.used]] = np.flatnonzero(self.used)
         again = np.flatnonzero(~self.used & (first[self.sample] >= 0))
         return again, first[self.sample[again]]
-
-    def locate(self, line: int) -> tuple[int, int]:
-        """A line's rank, and its place among that rank's."""
-        rank = int(np.searchsorted(self.starts, line, side="right")) - 1
-        return rank, line - self.starts[rank]
 
 
 @lru_cache(maxsize=64)
@@ -114,11 +107,8 @@ def candidates(lengths: Lengths, stated: Sampler) -> list[Sampler]:
 @lru_cache(maxsize=64)
 def dealing(size: int, lengths: Lengths, stated: Sampler) -> list[Sampler]:
     """The samplers for which shards of these lengths are a whole pass over `size` samples."""
-    return [
-        sampler
-        for sampler in candidates(lengths, stated)
-        if (max(lengths) == size if sampler == COPIES else lengths in sampler.layouts(size, len(lengths)))
-    ]
+    every, world = candidates(lengths, stated), len(lengths)
+    return [s for s in every if lengths in s.layouts(size, world) or (s == COPIES and max(lengths) == size)]
 
 
 @lru_cache(maxsize=8)

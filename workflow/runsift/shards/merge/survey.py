@@ -94,7 +94,7 @@ def _shape(evidence: Evidence, is_one_pass: bool) -> Shape:
     open_sizes += sorted({each.size for each in shown} - {size})
     # A rank that stopped in the middle of a line had more to write.
     is_cut = any(
-        shard.is_torn and rank < evidence.chosen.world and shard.length == evidence.chosen.spans[rank][1]
+        shard.is_torn and rank < evidence.world and shard.length == evidence.chosen.spans[rank][1]
         for shards in lines.metrics.values()
         for rank, shard in shards.items()
     )

@@ -86,6 +86,13 @@ def restarts(values: Floats) -> list[int]:
     return [at for at in again if at in certain or opens_again(at)]
 
 
+def are_alike(readings: list[list[Floats]]) -> bool:
+    """Whether all have the same values of each metric, in whatever order."""
+    ordered = [[np.sort(rows, axis=0) for rows in reading] for reading in readings if len(readings) > 1]
+    pairs = [pair for other in ordered[1:] for pair in zip(ordered[0], other, strict=False)]
+    return all(a.shape == b.shape and np.allclose(a, b, 1e-5, 0, equal_nan=True) for a, b in pairs)
+
+
 def is_telling(rows: Floats, copies: int) -> bool:
     """Whether these very lines could hardly come so many more times by chance."""
     distinct = len(np.unique(rows, axis=0))
