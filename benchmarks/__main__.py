@@ -29,6 +29,8 @@ TITLES = {
     "growth": "Ten times the size",
     "readers": "Readers",
     "text": "Huge text logs",
+    "merging": "Exact merges",
+    "examples": "A million per-example rows",
     "detectors": "Detectors",
     "comparison": "Comparisons",
 }
@@ -62,6 +64,8 @@ def run_parts(arguments: argparse.Namespace, scratch: Path) -> bool:
         "growth": lambda: growth(arguments.scale, folder, arguments.direction, arguments.whole),
         "readers": lambda: run_script("readers", "--points", str(max(1000, round(10**6 * arguments.scale)))),
         "text": lambda: run_script("text_logs", "--megabytes", str(1000 * arguments.scale)),
+        "merging": lambda: run_script("merging", "--layouts", str(max(10, round(1000 * arguments.scale)))),
+        "examples": lambda: run_script("examples", "--rows", str(max(1000, round(10**6 * arguments.scale)))),
         "detectors": lambda: run_script("detectors"),
         "comparison": lambda: run_script("comparison"),
     }

@@ -50,6 +50,9 @@ def merged(tmp_path, content, descriptions=b"a\nb\nc\n"):
         ("OCEAN,OCEAN\nu,v\n" + CLEAN, "uv"),
         ("Errors of run 7,\n" + CLEAN, "01"),
         (CLEAN + ",\n,\n", "01"),
+        (",0,1\n0,0.5,1.25\n1,,-inf\n2,0.025,1e-05\n", "01"),
+        (",u,v\n0,0.5,1.25\n1,nan,-inf\n2,0.025,1e-05\n", "uv"),
+        ("tensor(0.5),tensor(1.25, device='cuda:0')\nnan,-inf\nnp.float64(0.025),1e-05\n", "01"),
         ("u,u\n" + CLEAN, ["u.0", "u.1"]),
     ],
 )
@@ -88,6 +91,18 @@ def test_an_empty_cell_is_nan_as_pandas_writes_it(tmp_path, content, values):
     np.testing.assert_array_equal(used(store, 1)["values"].to_list(), values)
     assert store.read("stats")["complete"].all()
     assert ["empty cell" in problem["message"] for problem in problems_of(store)] == [True]
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [
+        ("True\nFalse\nTRUE\n", [[1], [0], [1]]),
+        ("12.500;0,5\n9.000;0,25\n", [[12500, 0.5], [9000, 0.25]]),
+        ("0.5,1.5\n,\n2.5,3.5\n,\n", [[0.5, 1.5], [2.5, 3.5]]),
+    ],
+)
+def test_booleans_thousands_and_bare_separators(tmp_path, content, values):
+    assert used(merged(tmp_path, content, b""), 1)["values"].to_list() == values
 
 
 def test_a_word_in_place_of_the_first_value_is_no_header(tmp_path):

@@ -5,14 +5,19 @@ from array import array
 from dataclasses import dataclass, field
 
 import numpy as np
+import polars as pl
 
 from runsift import limits
-from runsift.logfiles.delimited import SNIFFED_LINES, sniff_dialects, split
+from runsift.formats.tabular.numbers import Spelling
+from runsift.logfiles.delimited import SNIFFED_LINES, number, sniff_dialects, split
 from runsift.problems import InputError, Problem
 from runsift.shards.model import Floats, Shard
 
 _REMARK = re.compile(r"sep=.$|```|#.*: ")
 _PROBLEMS_A_FILE = 5
+# A tensor prints its device after a comma.
+_DEVICE = re.compile(r", (?:device|dtype|grad_fn|requires_grad)=[^()]*(?=\))")
+_TRUTH = {"true": "1", "false": "0"}
 
 
 @dataclass
@@ -43,9 +48,9 @@ class ParsedLines:
         self.header, self.skipped, self.repeats, self.titles = [], set(), set(), []
 
     def count_empty_rows(self, expected: int) -> None:
-        """Rows of separators alone are samples that are all NaN, unless they are a spreadsheet's surplus."""
+        """Rows of separators alone are blank, unless other files show that they are samples, all NaN."""
         empty = self.skipped & self.gapped
-        if abs(self.length + len(empty) - expected) <= abs(self.length - expected) or not expected:
+        if abs(self.length + len(empty) - expected) < abs(self.length - expected) or not self.length:
             self.skipped -= empty
 
     def fill(self, shard: Shard, width: int) -> None:
@@ -88,6 +93,11 @@ class ParsedLines:
         if gapped := self.gapped - self.skipped - {*faults}:
             message = f"An empty cell is read as nan, on {len(gapped):,} of its lines."
             problems.append(Problem(name, message, "info", min(gapped) + 1))
+        if empty := self.gapped & self.skipped:
+            message = (
+                f"Rows of bare separators are taken as blank, not as samples of nan: {len(empty):,} of them."
+            )
+            problems.append(Problem(name, message, "info", min(empty) + 1))
         for index in faults[:_PROBLEMS_A_FILE]:
             row = self.rows[index]
             cause = f"it has {len(row)} columns, not {width}" if row else "it is not a row of numbers"
@@ -101,15 +111,17 @@ class ParsedLines:
 
 def parse(lines: list[str], most_titles: int = SNIFFED_LINES) -> ParsedLines:
     """Read whole lines of numbers, with any usual separator, and a header among any titles and units."""
-    separator, decimal_comma = sniff_dialects(lines)[0]
+    bare = [_DEVICE.sub("", line) if line.endswith(")") else line for line in lines]
+    separator, _ = sniff_dialects(bare)[0]
     trailing = _ends_in_separators(lines, separator)
     table = ParsedLines(lines, [], ends_in_separators=trailing)
     heads: dict[int, list[str]] = {}
     head_lines: tuple[str, ...] = ()
     has_data = False
-    for index, line in enumerate(lines):
-        cells = _cells(line.rstrip().removesuffix(separator) if trailing else line, separator)
-        numeric = [cell.replace(",", ".") for cell in cells] if decimal_comma else cells
+    rows = [_cells(line.rstrip().removesuffix(separator) if trailing else line, separator) for line in bare]
+    if has_index := _has_index(rows):
+        rows = [cells[1:] for cells in rows]
+    for index, (line, cells, numeric) in enumerate(zip(lines, rows, _respelt(rows, separator), strict=True)):
         row = _numbers(numeric)
         may_be_head = not has_data and len(heads) <= most_titles
         is_blank = not row and not any(cell.strip() for cell in cells)
@@ -120,7 +132,9 @@ def parse(lines: list[str], most_titles: int = SNIFFED_LINES) -> ParsedLines:
                 table.repeats.add(index)
         elif not row and (_REMARK.match(line) or (has_data and line.startswith("# "))):
             pass
-        elif may_be_head and not is_blank and _is_head(cells, row, heads, lines[index + 1 : index + 2]):
+        elif (has_index and not index) or (
+            may_be_head and not is_blank and _is_head(cells, row, heads, lines[index + 1 : index + 2])
+        ):
             row, heads[index] = None, header_names(cells)
             head_lines += (line,) if len(heads) == 1 or _are_names(cells) else ()
         else:
@@ -139,6 +153,34 @@ def parse(lines: list[str], most_titles: int = SNIFFED_LINES) -> ParsedLines:
             table.header = heads.pop(best)
     table.titles = list(heads)
     return table
+
+
+def _has_index(rows: list[list[str]]) -> bool:
+    """pandas numbers the rows, beneath an empty first name."""
+    if len(rows) < 2 or len(rows[0]) < 2 or rows[0][0] or rows[1][:1] != ["0"]:
+        return False
+    names = rows[0][1:]
+    is_header = _are_names(names) or names == [str(index) for index in range(len(names))]
+    return is_header and all(cells[0].isdigit() for cells in rows if any(cells) and cells != rows[0])
+
+
+def _respelt(rows: list[list[str]], separator: str) -> list[list[str]]:
+    """The rows with each number as Python spells it, read as in a table of curves. A boolean is 0 or 1."""
+    unread = {
+        at: cell
+        for row in rows
+        if not _numbers(row)
+        for at, cell in enumerate(row)
+        if number(cell) is not None
+    }
+    rows, spelling = [[_TRUTH.get(cell.lower(), cell) for cell in row] for row in rows], Spelling(separator)
+    # The commas come first, since they tell what a point means in the other columns.
+    for at in sorted(unread, key=lambda at: "," not in unread[at]):
+        lines = np.array([index for index, row in enumerate(rows) if at < len(row)])
+        values = spelling.numbers(pl.Series([rows[index][at] for index in lines]), lines + 1)
+        for index, value in zip(lines, values, strict=True):
+            rows[index][at] = rows[index][at] if value is None else repr(value)
+    return rows
 
 
 def _ends_in_separators(lines: list[str], separator: str) -> bool:

@@ -112,7 +112,7 @@ def columns_of(records: Sequence[Record], path: Path, rule: "ExampleFiles | None
     if rule is None and not has_prediction and _is_data(path, metrics, numeric, len(free)):
         return f"It looks like a data set, not results. {_SETTING}"
     rest = [name for name in free if name not in metrics and names.plain(name) not in ("", *names.RANKS)]
-    scalars = [name for name in rest if cells[name] and not any(map(_is_list, cells[name]))]
+    scalars = [name for name in rest if cells[name] and not any(map(_is_list, cells[name][:20]))]
     unknown = [
         name
         for name in rest
@@ -181,9 +181,9 @@ def _is_data(path: Path, metrics: list[str], numeric: list[str], columns: int) -
 
 def _are_numbers(cells: list[Any]) -> bool:
     """A few cells may be damaged."""
-    return 5 * sum(value_of(cell) is not None for cell in cells) >= 4 * len(cells) - 3 > 0 and any(
-        value_of(cell) is not None for cell in cells
-    )
+    some = cells[:: len(cells) // 20 + 1]
+    count = sum(value_of(cell) is not None for cell in some)
+    return count > 0 and 5 * count >= 4 * len(some) - 3
 
 
 def _is_list(cell: Any) -> bool:

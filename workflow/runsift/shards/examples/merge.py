@@ -131,12 +131,20 @@ def _label(parts: list[Part], rows: Ints, values: list[Floats]) -> tuple[Labels,
 
 def _places(ids: pl.Series) -> Ints:
     """Each id's place among the distinct ones, in order of number if all are numbers."""
-    numbers = ids.head(100).cast(pl.Int64, strict=False)
-    if not numbers.has_nulls():
-        numbers = ids.cast(pl.Int64, strict=False)
-    # 7 and 007 are different ids.
-    is_numeric = not numbers.has_nulls() and (numbers.cast(pl.String) == ids).all()
-    return ((numbers if is_numeric else ids).rank("dense").cast(pl.Int64) - 1).to_numpy()
+    numbers = ids.cast(pl.Int64, strict=False) if ids[0].isdigit() else None
+    if numbers is not None and not numbers.has_nulls():
+        values = numbers.to_numpy()
+        is_compact = values.min() >= 0 and values.max() < 8 * len(values)
+        places = np.cumsum(np.bincount(values) > 0)[values] - 1 if is_compact else _dense_rank(numbers)
+        # 7 and 007 are different ids.
+        shared = np.flatnonzero(np.bincount(places)[places] > 1)
+        if ids.gather(shared).n_unique() == numbers.gather(shared).n_unique():
+            return places
+    return _dense_rank(ids)
+
+
+def _dense_rank(column: pl.Series) -> Ints:
+    return (column.rank("dense").cast(pl.Int64) - 1).to_numpy()
 
 
 def _conflict_problems(parts: list[Part], labels: Labels, conflicts: Ints) -> Iterator[Problem]:

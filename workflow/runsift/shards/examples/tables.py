@@ -99,7 +99,7 @@ def _describe(frame: pl.DataFrame, names: list[str]) -> pl.Series:
     pieces: list[pl.Expr] = []
     for name in names:
         column = frame[name].cast(pl.String, strict=False).fill_null("")
-        if (column.str.len_bytes() > LONGEST_TEXT).any() or column.str.contains(r"""[,;|:=\s"'(\[{]""").any():
+        if (column.str.len_bytes() > LONGEST_TEXT).any() or _needs_quotes(frame[name]):
             column = (
                 '"'
                 + column.str.head(LONGEST_TEXT).str.replace_all(r"\s+", " ").str.replace_all('"', "'")
@@ -108,6 +108,11 @@ def _describe(frame: pl.DataFrame, names: list[str]) -> pl.Series:
         label = re.sub(r"[^\w./-]+", "_", name) or "index"
         pieces += [pl.lit(f"{', ' * bool(pieces)}{label}: "), pl.lit(column)]
     return pl.select(pl.concat_str(pieces)).to_series()
+
+
+def _needs_quotes(column: pl.Series) -> bool:
+    # One search through all the text is much quicker than one for each cell.
+    return column.dtype == pl.String and column.str.join("").str.contains(r"""[,;|:=\s"'(\[{]""").item()
 
 
 def _values(frame: pl.DataFrame, metric: str, name: str, problems: list[Problem]) -> Floats | None:
