@@ -108,7 +108,7 @@ def test_the_trainers_word_outranks_the_name_and_the_settings_outrank_both(trial
     "columns",
     [
         # A gradient norm that starts tiny.
-        {"grad_norm": changed(NOISE, slice(3), 0.05)},
+        {"grad_norm": changed(NOISE[:60], slice(3), 0.05)},
         # A loss that has fallen by decades and wanders.
         {"loss": NOISE * np.maximum(np.exp(-STEPS / 8), 1e-6) * 1.8**PHASE_IN},
         # A skill that fine-tuning forgets.

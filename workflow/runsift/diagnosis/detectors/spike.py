@@ -26,8 +26,6 @@ _CANDIDATES, _REPORTED = 24, 5
 _CLIMB, _LEVEL, _NOISE = 5, 5, 50
 # A jump in the last points is as likely to pass as not, so only one by these factors is a warning.
 _LAST_POINTS, _ALARMING, _ALARMING_IN_VALIDATION = 3, 10, 3
-# Fewer points say nothing about their noise, so a jump must be alarming.
-_FEW = 4
 # Gradient norms often start tiny, and find their level within this many points.
 _WARM_UP = 10
 
@@ -82,7 +80,7 @@ class Spike(SeriesDetector):
         before = badness[max(0, onset - _NOISE) : onset]
         level = median(before[-_LEVEL:])
         noise = scatter(np.concatenate((before, badness[peak + 1 : peak + _NOISE])))
-        threshold = max(least, self.sigmas * noise if len(badness) >= _FEW else math.log(_ALARMING))
+        threshold = max(least, self.sigmas * noise)
         return Jump(onset, level, threshold, noise) if badness[peak] - level > threshold else None
 
     def _describe(self, series: Series, run: Run, jump: Jump, top: float, back: int | None) -> Flag:

@@ -107,7 +107,7 @@ def _swung_before(series: Series, rise: Rise) -> bool:
     trend = series.trend
     if series.role.kind == "score" and series.values.max() > 1:
         # A score that is no share, such as that of a game, swings from the start and after its best too.
-        levels = trend.levels if trend.n_points < _FEW_POINTS else trend.smooth
+        levels = trend.levels
     elif trend.end < trend.levels[0]:
         levels = trend.smooth[: rise.best_index + 1]
     else:
