@@ -4,6 +4,7 @@ import gzip
 import json
 import shutil
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -12,7 +13,7 @@ from runsift.formats.examples.paths import facts_of
 from runsift.shards.examples import tables
 from runsift.store.frames import scan_table
 from tests.discovery.lab import Lab, table
-from tests.shards.dealer import merge, problems_of, snapshot, warnings_of
+from tests.shards.dealer import Trainer, merge, problems_of, snapshot, warnings_of
 
 
 def examples(ids=range(9), shift=0.0):
@@ -151,6 +152,22 @@ def test_a_bad_row_is_named_with_its_line(run, name, bad):
     assert means(store) == NINE
     assert [(p["file"], p["line"]) for p in problems_of(store)] == [(name, 4)]
     assert not store.read("stats")["complete"].any()
+
+
+def test_comments_and_keys_that_come_late(run):
+    late = examples(range(9, 900)).with_columns(mae=pl.when(pl.col("id") > 600).then(0.5)).write_ndjson()
+    content = "# run 7\n" + examples().write_ndjson() + late.replace(',"mae":null', "")
+    store = merge(written(run, "a.jsonl", content))
+    assert means(store, metric="mae") == {"mae": (900, 0.5)}
+    assert warnings_of(store) == []
+
+
+def test_other_tools_read_these_partitions_beside_those_of_shards(run):
+    Trainer(run, 4).evaluate(10, 2)
+    save(run / "preds.csv", examples())
+    pattern = f"{merge(run).layout.root}/samples/**/*.parquet"
+    assert duckdb.execute("select count(*), count(id) from read_parquet(?)", [pattern]).fetchone() == (22, 18)
+    assert len(pl.read_parquet(pattern, hive_partitioning=True)) == 22
 
 
 def test_nan_counts_as_non_finite(run):

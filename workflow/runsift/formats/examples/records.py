@@ -17,6 +17,7 @@ Record = dict[str, Any]
 SAMPLED_ROWS = 200
 _TITLE_LINES = 20
 _FOOTER_BYTES = 2**20
+_COMMENT = re.compile(r"\s*(#|//|```|$)")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _LIST = re.compile(r"(?:(?:tensor|array)\()?[\[(]([^\[\]()]*)[\])](?:[^\[\]]*\))?")
 
@@ -65,9 +66,14 @@ def csv_records(text: str, start: TableStart) -> Iterator[tuple[int, Record | st
             )
 
 
+def is_json(head: Head) -> bool:
+    """Whether it has an object on each line, beneath any comments."""
+    return next((line for line in head.lines if not _COMMENT.match(line)), head.text).lstrip().startswith("{")
+
+
 def json_records(lines: Iterable[str | bytes]) -> Iterator[tuple[int, Record | str]]:
     for index, line in enumerate(lines, 1):
-        if line.strip():
+        if line.strip() and not (isinstance(line, str) and _COMMENT.match(line)):
             try:
                 record = json.loads(line)
             except (ValueError, RecursionError):
@@ -85,7 +91,7 @@ def first_records(head: Head, wanted: re.Pattern[bytes] | None) -> list[Record]:
     """A Parquet file is opened only if its footer, which names the columns, matches `wanted`."""
     if head.data.startswith(b"PAR1"):
         return _parquet_records(head, wanted)
-    if head.text.lstrip().startswith("{"):
+    if is_json(head):
         return [flat(record) for _, record in json_records(head.lines) if isinstance(record, dict)]
     if head.text.lstrip().startswith("[") or not (start := table_start(head.lines)):
         return []

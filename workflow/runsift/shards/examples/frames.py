@@ -51,7 +51,7 @@ def read_content(path: Path) -> bytes:
 
 def read_table(head: Head) -> ExampleTable:
     content, sample = read_content(head.path), records.first_records(head, None)
-    is_json = head.text.lstrip().startswith("{")
+    is_json = records.is_json(head)
     if is_json:
         sample += _spread_sample(content)
     columns = columns_of(sample, head.path, head.options.examples)

@@ -16,6 +16,14 @@ from runsift.store.frames import empty
 
 _METADATA_KEY = "runsift.examples"
 _FACTS = ("file", "rank", "world", "size", "bad_rows", "time", "reported", "ids_are_stated")
+_OPTIONS: dict[str, Any] = {
+    "compression": {"description": "lz4"},
+    "use_dictionary": ["metric", "status"],
+    "column_encoding": dict.fromkeys(("rank", "line", "sample"), "DELTA_BINARY_PACKED"),
+    "write_statistics": False,
+    "store_schema": False,
+    "write_batch_size": 2**16,
+}
 _ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, KeyError, ValueError, OSError)
 
 
@@ -30,10 +38,7 @@ def write(path: Path, merged: Merged) -> None:
         | {"rows": len(part.rows), "metrics": [name for name in part.values if name in stored]}
         for part in merged.parts
     ]
-    options: dict[str, Any] = {"write_statistics": False, "store_schema": False, "write_batch_size": 2**16}
-    with ParquetWriter(
-        path, tables[0].schema, compression="lz4", use_dictionary=["metric", "status"], **options
-    ) as writer:
+    with ParquetWriter(path, tables[0].schema, **_OPTIONS) as writer:
         for table in tables:
             writer.write_table(table)
         writer.add_key_value_metadata({_METADATA_KEY: json.dumps(facts)})
