@@ -158,7 +158,8 @@ class _Labeller:
     def _wanted(self, rank: int, segments: tuple[Span, ...], chosen: int, per_batch: bool) -> int:
         """How many lines of the chosen pass this rank must have."""
         found = self.plan.deal
-        used = np.flatnonzero(found.used[slice(*found.starts[rank : rank + 2])]) if chosen != NONE else []
+        own = slice(*found.starts[rank : rank + 2]) if chosen != NONE else slice(0)
+        used = np.flatnonzero(found.used[own])
         if not len(used):
             return 0
         return segments[chosen][1] - segments[chosen][0] if per_batch else int(used[-1]) + 1
