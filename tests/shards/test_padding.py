@@ -120,7 +120,7 @@ def test_shards_that_are_always_uneven_alike_are_complete(run):
     ("describe", "size", "world"),
     [
         (lambda i: f"trajectory {i // 2}", 157, 3),
-        (lambda i: f"trajectory {i // 2}", 28, 2),
+        (lambda i: f"trajectory {i // 4}", 28, 2),
         (lambda i: f"trajectory {i // 4}", 19, 8),
         (lambda i: f"month {i % 12}", 41, 1),
         (lambda i: f"month {i % 12}", 164, 8),
@@ -135,6 +135,21 @@ def test_no_row_is_dropped_because_descriptions_repeat(run, monkeypatch, describ
     store = merge(run)
     assert recovers(store, 10, values)
     assert warnings_of(store) == []
+
+
+def test_ranks_with_the_same_descriptions_and_other_values_are_a_doubt(run, monkeypatch):
+    monkeypatch.setitem(DESCRIBE, "pairs", lambda sample, rng: f"trajectory {sample // 2}")
+    values = Trainer(run, 28, descriptions="pairs").evaluate(10, 2)
+    assert "copies" in evaluation(merge(run), 10)["doubt"]
+    store = merge(run, sizes={"data": 28})
+    assert recovers(store, 10, values)
+    assert warnings_of(store) == []
+
+
+@pytest.mark.parametrize("descriptions", ["unique", "none"])
+def test_values_that_go_round_are_no_passes(run, descriptions):
+    values = Trainer(run, 27, descriptions=descriptions).evaluate(10, 1, np.arange(27.0)[:, None] % 4)
+    assert recovers(merge(run), 10, values)
 
 
 def test_round_values_that_all_differ_show_padding(run):

@@ -79,6 +79,11 @@ class Evidence:
         return self.total >= size and self.keyed is not None and self.keyed.size == size
 
     @property
+    def ids_all_differ(self) -> bool:
+        is_started_once = self.lines.most_starts <= 1
+        return self.lines.has_ids and is_started_once and len({*identity.ids_of(self.keys)}) == self.total
+
+    @property
     def is_dealt(self) -> bool:
         """Whether a sampler lays keys out like this, as it would not for ranks of different passes."""
         sampler = self.keyed.sampler if self.keyed else None
@@ -123,9 +128,8 @@ class Evidence:
         found = self.keyed
         if found is None or self.identified or self.proven or not 3 < found.size < self.total:
             return None
-        is_padded = found.sampler not in (None, COPIES)
-        are_ids = self.lines.has_ids and (found.sampler == COPIES or 2 * found.size > self.total)
-        return found if is_padded or are_ids or self.repeats_are_twins else None
+        are_ids = self.lines.has_ids and 2 * found.size > self.total
+        return found if found.sampler or are_ids or self.repeats_are_twins else None
 
     @property
     def repeats_are_twins(self) -> bool:

@@ -44,7 +44,7 @@ class Chooser:
 
     def choose(self) -> Choice:
         keyed = None if self.profile.cyclic else self.all.keyed
-        if keyed and keyed.size == self.all.total and self.keys_identify:
+        if keyed and keyed.size == self.all.total and (self.keys_identify or self.all.ids_all_differ):
             return self._as_one()
         if keyed and keyed.size < self.all.total:
             # A rank that goes through a whole data set twice is more likely a second pass than padding.

@@ -159,9 +159,6 @@ def _pass_notes(choice: Choice) -> Iterator[Note]:
 def _repeat_notes(evidence: Evidence, keyed: Deal | None) -> Iterator[Note]:
     """Lines that name the same sample and differ in value."""
     if (found := keyed or (evidence.suspected if evidence.lines.has_ids else None)) is None:
-        if (own := evidence.keyed) and own.sampler == COPIES and own.size > 3 and not evidence.proven:
-            message = "All ranks have the same descriptions but other values, so all lines are kept."
-            yield Note(f"{message} {IDENTITY_HINT}", "info")
         return
     conflicts, (again, first) = evidence.conflicts(found).tolist(), found.repeats
     for index in conflicts[:_CONFLICTS_NAMED]:

@@ -174,10 +174,8 @@ def _smaller_size(size: int, shapes: list[Shape], doubt: str) -> tuple[int, str]
         return size, doubt
     if len(left) == 1 and _first_sample_stands_out(shapes):
         return left[0], doubt
-    return size, (
-        f"Up to {size - left[0]:,} of its {size:,} lines may be the sampler's padding or copies, but neither "
-        f"descriptions nor values tell, so they are kept. {SIZE_HINT}"
-    )
+    message = f"Up to {size - left[0]:,} of its {size:,} lines may be padding or copies"
+    return size, f"{message}, but the files do not tell, so they are kept. {SIZE_HINT}"
 
 
 def _first_sample_stands_out(shapes: list[Shape]) -> bool:

@@ -68,7 +68,7 @@ def twins_of(rows: Floats, index: int, most: int) -> Ints:
 def restarts(values: Floats) -> list[int]:
     """Positions at which one file goes through its opening lines again."""
     again = (np.flatnonzero(distance(values[1:], values[:1]) <= CLOSE) + 1).tolist()
-    if not again:
+    if not again or _is_periodic(values[:256]):
         return []
     certain = twins_of(values, 0, 32).tolist()
     is_fine = resolution(values[0]) < 1 and len(again) < 32
@@ -79,9 +79,8 @@ def restarts(values: Floats) -> list[int]:
         count = min(4 if is_fine else 64, at, len(values) - at)
         if count < (2 if is_fine else 6) or not second[at]:
             return False
-        return distance(values[at : at + count], values[:count]).max() <= CLOSE and is_telling(
-            values[:count], 1
-        )
+        opening = values[:count]
+        return distance(values[at : at + count], opening).max() <= CLOSE and is_telling(opening, 1)
 
     return [at for at in again if at in certain or opens_again(at)]
 
@@ -96,13 +95,20 @@ def are_alike(readings: list[list[Floats]]) -> bool:
 def is_telling(rows: Floats, copies: int) -> bool:
     """Whether these very lines could hardly come so many more times by chance."""
     distinct = len(np.unique(rows, axis=0))
-    if distinct >= max(4, len(rows) // 2) or (
-        distinct > 1 and resolution(rows[0]) * resolution(rows[-1]) < 1e-4
-    ):
+    is_fine = distinct > 1 and resolution(rows[0]) * resolution(rows[-1]) < 1e-4
+    if _is_periodic(rows):
+        return False
+    if is_fine or distinct >= max(4, len(rows) // 2):
         return True
     # Sorted classes are alike on all ranks of a sampler too, but they seldom change.
     changes = np.count_nonzero(distance(rows[1:], rows[:-1]))
     return bool(changes >= 4 and changes * copies >= 10)
+
+
+def _is_periodic(rows: Floats) -> bool:
+    """Whether a few values go round and round, as they do where the data set is ordered that way."""
+    periods = np.flatnonzero((rows[1 : len(rows) // 6 + 1] == rows[0]).all(axis=1)) + 1
+    return any(np.array_equal(rows[period:], rows[:-period]) for period in periods)
 
 
 def _by_chance(row: Floats, gap: float, others_apart: Floats) -> float:
