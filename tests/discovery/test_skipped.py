@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from runsift import compare
+from runsift.cli.summary import summary
 from runsift.pages import overview
 from runsift.problems import UsageError
 from tests.discovery.lab import table
@@ -80,8 +82,10 @@ def test_a_folder_with_no_run_says_what_it_holds(lab, files, said):
         lab.write(files).survey()
 
 
-def test_the_entry_page_counts_and_lists_them_as_text(lab):
+def test_the_entry_page_and_the_last_lines_count_them(lab):
     lab.write({"r/metrics.csv": table(1), "r/people.csv": PEOPLE, "<b>results.xlsx": "x"}).build()
+    compare.build(lab.layout, lab.settings())
+    assert "Not read: 2 files." in summary(lab.layout, with_pages=False)
     html = overview.skipped(overview.Overview(lab.layout.root)).__html__()
     assert f"2 files under {lab.logs}" in html
     assert "r/people.csv" in html

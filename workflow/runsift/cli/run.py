@@ -105,7 +105,7 @@ def _build(invocation: Invocation) -> int:
         status = _snakemake([*_command(invocation, work), "--logger", "runsift"], lock)
         _prune(work, invocation.settings.log_file.keep)
         if status == 0:
-            from runsift.cli.status import summary
+            from runsift.cli.summary import summary
 
             log.info("%s", summary(layout, _builds_pages(invocation)))
     return status
