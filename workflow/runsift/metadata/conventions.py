@@ -53,27 +53,28 @@ def _split(run: LoggedRun, key: str, settings: Settings) -> str | None:
 
 def _roles(run: LoggedRun, trainer: Trainer, settings: Settings) -> dict[str, CurveRole]:
     roles: dict[str, CurveRole] = {}
+    source = _convention(trainer)
+    named = {key: _split(run, key, settings) for key in run.curves} if trainer.curves else {}
+    # No convention turns training into validation, nor a test where there is a validation besides.
+    kept = ("train", "test") if "valid" in named.values() else ("train",)
     for curves in trainer.curves:
         keys = list(filter(re.compile(curves.keys).fullmatch, run.curves))
-        void = {key for key in keys if curves.nan_is_no_data and run.curves[key].min is None}
-        void = {key for key in void if math.isnan(run.curves[key].last)}
-        # Beside a training loss that was never finite, it is a symptom.
-        diverged = any(c.min is None for key, c in run.curves.items() if key in ("loss", "total_loss"))
-        if diverged or (curves.nan_is_no_data == "all" and len(void) < len(keys)):
-            void = set()
+        void = _without_data(run, keys, curves.nan_is_no_data)
         for key in keys:
-            split = (
-                None if curves.split == "valid" and _split(run, key, settings) == "train" else curves.split
-            )
+            split = None if curves.split == "valid" and named[key] in kept else curves.split
             if key in void:
-                roles.setdefault(
-                    key, CurveRole("neutral", split, f"NaN throughout is no data, by {_convention(trainer)}")
-                )
+                roles.setdefault(key, CurveRole("neutral", split, f"NaN throughout is no data, by {source}"))
             elif curves.kind or split or curves.moving_target:
-                roles.setdefault(
-                    key, CurveRole(curves.kind, split, _convention(trainer), curves.moving_target)
-                )
+                roles.setdefault(key, CurveRole(curves.kind, split, source, curves.moving_target))
     return roles
+
+
+def _without_data(run: LoggedRun, keys: list[str], rule: str | None) -> set[str]:
+    # Beside a training loss that was never finite, NaN is a symptom.
+    if not rule or any(run.curves[key].min is None for key in run.curves.keys() & {"loss", "total_loss"}):
+        return set()
+    void = {key for key in keys if run.curves[key].min is None and math.isnan(run.curves[key].last)}
+    return void if rule == "each" or len(void) == len(keys) else set()
 
 
 def _directed(known: CurveRole | None, better: str, source: str) -> CurveRole:
