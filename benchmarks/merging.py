@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from benchmarks.deals import Batches
 from benchmarks.layouts import JUDGED_STEP, Case, modelled_deals, real_deals
@@ -21,14 +22,15 @@ OUTCOMES = ("exact", "reported", "silently wrong")
 
 
 def outcome(case: Case, first: Batches, last: Batches) -> str:
-    """Reported is in doubt or incomplete, whether or not the numbers are right."""
+    """Reported is in doubt, incomplete or with a warning, whether or not the numbers are right."""
     with tempfile.TemporaryDirectory() as folder:
         truth = case.write(Path(folder, "run"), first, last)
         store = RunStore(Layout(Path(folder, "results")), "run")
         shards.update(list_run(Path(folder, "run")), store, Settings())
         found = store.read("evaluations").filter(step=JUDGED_STEP).row(0, named=True)
         n, mean = store.read("stats").filter(step=JUDGED_STEP).select("n", "mean").row(0)
-    if found["doubt"] or not found["complete"]:
+        warned = "warning" in pl.read_parquet(store.folder / "problems/shards.parquet")["severity"]
+    if found["doubt"] or warned or not found["complete"]:
         return "reported"
     return "exact" if n == len(truth) and np.isclose(mean, truth.mean(), rtol=1e-9) else "silently wrong"
 

@@ -213,6 +213,20 @@ def test_increments_and_purges(run, tmp_path, monkeypatch):
     assert store.read("evaluations")["purged"].all()
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("id,model,accuracy", "{0},net{0},0.{0}"),
+        ("id,name,precision,f1,support", "{0},class{0},0.5,0.{0},50"),
+        ("id,question,correct", "{0},why,{1}"),
+        ("step,sample_id,loss", "{1},{0},0.{0}"),
+    ],
+)
+def test_rows_that_are_runs_classes_questions_or_training_steps_are_no_results(run, header, row):
+    content = "\n".join([header, *(row.format(index, index // 4) for index in range(20)), ""])
+    assert keys(merge(written(run, "table.csv", content))) == []
+
+
 def test_which_folders_are_runs(tmp_path):
     lab = Lab(tmp_path).write(
         dict.fromkeys(

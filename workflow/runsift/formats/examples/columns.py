@@ -34,7 +34,7 @@ _PREDICTION = re.compile(
     r"(^|_)(pred(s|icted|ictions?)?|y_hat|hyp(othesis)?|output|response|generat\w+)(_|$)"
 )
 _NO_METRIC = re.compile(
-    r"(^|_)(labels?|targets?|gold|gt|truth|answer|choice|option|class|ids?|idx|index|type|message|msg|code"
+    r"(^|_)(labels?|targets?|gold|gt|true|truth|answer|choice|option|class|ids?|idx|index|type|message|msg|code"
     r"|logits?|probs?|probability|confidence|conf|threshold|pred(s|icted|ictions?)?)$"
     r"|^(pred|predicted|true|target|gt|label|confidence|conf)_(?!.*(loss|err|correct|acc))"
 )
@@ -93,7 +93,7 @@ def columns_of(records: Sequence[Record], path: Path, rule: "ExampleFiles | None
     if rule and records and (absent := [name for name in (*rule.id, *rule.metrics) if name not in cells]):
         return f"`shards.examples` names the column {absent[0]!r}, which it does not have."
     ids = list(rule.id) if rule and rule.id else _id_column(cells, by_plain, path, rule is not None)
-    if not ids or (rule is None and _is_log_or_sweep(cells, by_plain, len(records))):
+    if not ids or (rule is None and _is_log_or_sweep(cells, by_plain, ids[0])):
         return "It has no column of ids. Name one in `shards.examples`." if rule and records else None
 
     def pick(choices: Sequence[str]) -> list[str]:
@@ -141,18 +141,29 @@ def _id_column(
     return []
 
 
-def _is_log_or_sweep(cells: dict[str, list[Any]], by_plain: dict[str, str], rows: int) -> bool:
-    """Whether each row is a step or a run, although it has an id."""
+def _is_log_or_sweep(cells: dict[str, list[Any]], by_plain: dict[str, str], id: str) -> bool:
+    """Whether each row is a step, a run or a class, although it has an id."""
     counts = {plain: len(set(map(str, cells[name]))) for plain, name in by_plain.items()}
     steps = [count for plain, count in counts.items() if names.is_axis(plain) and "batch" not in plain]
+    rows = len(cells[id])
+    # Evaluations come back to the same samples, and training goes on to others.
+    is_log = any(count > 1 and 2 * count > rows for count in steps) or (
+        max(steps, default=0) > 3 and counts[names.plain(id)] == rows
+    )
     is_sweep = any(count > 1 and _OF_A_SWEEP.fullmatch(plain) for plain, count in counts.items())
-    return is_sweep or any(2 * count > rows for count in steps)
+    return (
+        is_log or is_sweep or "support" in counts or any(counts.get(name) == rows > 2 for name in _VARIANTS)
+    )
 
 
 def _metrics(numeric: list[str], cells: dict[str, list[Any]], path: Path) -> list[str]:
     is_results = bool(names.words(path.name) & _RESULT_WORDS)
     plain = {name: names.plain(name) for name in numeric}
     named = [n for n in numeric if roles.direction(n, _no_settings()) and not _NO_METRIC.search(plain[n])]
+    # In a data set, `correct` may be the number of the right choice.
+    named = [
+        n for n in named if plain[n] != "correct" or not any(str(c) in ("2", "3", "4") for c in cells[n])
+    ]
     sure = [
         name for name in named if not _AMBIGUOUS.fullmatch(plain[name]) or _SURE_SCORE.fullmatch(plain[name])
     ]

@@ -101,7 +101,7 @@ def _pool(
         doubt = (
             f"Its ids come again within every step, with other values. All lines are kept. {IDENTITY_HINT}"
         )
-    shown = [s.shape.samplers for s in surveys.values() if s.shape.samplers and not s.in_doubt]
+    shown = [s.shape.samplers for s in surveys.values() if s.shape.samplers and s.passes == 1]
     profile = Profile(
         size=size,
         size_is_stated=stated_size is not None,

@@ -77,7 +77,7 @@ def restarts(values: Floats) -> list[int]:
     def opens_again(at: int) -> bool:
         """Coarse values tell only if a long stretch comes again."""
         count = min(4 if is_fine else 64, at, len(values) - at)
-        if count < (2 if is_fine else 6) or not second[at]:
+        if count < 2 or (count * values.shape[1] < 6 and not is_fine) or not second[at]:
             return False
         opening = values[:count]
         return distance(values[at : at + count], opening).max() <= CLOSE and is_telling(opening, 1)
