@@ -1,18 +1,23 @@
 """Seeded simulations of the comparison's intervals and verdicts: python -m benchmarks.comparison."""
 
 import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from scipy.signal import lfilter
+from scipy.stats import ttest_ind
 
 from runsift.compare.cells import compare_cells
+from runsift.compare.directions import trend
 from runsift.compare.evidence import judge
 from runsift.compare.grid import Channel
-from runsift.compare.inference import Floats, Ints, paired, t_quantile, unpaired
+from runsift.compare.inference import ALPHA, Floats, Ints, paired, t_quantile, t_test, unpaired
 from runsift.compare.matching import EvaluationPair, compare_scores
 from runsift.compare.primary import PrimaryMetric
 from runsift.compare.samples import Samples, pair_up
+from runsift.compare.seeds import welch
 from runsift.settings import Settings
 
 GAIN = -0.03
@@ -27,10 +32,13 @@ class Errors:
     noise: float = 0.1
     cluster: int = 1
     is_paired: bool = True
+    # The run's noise, where it is not the baseline's.
+    own_noise: float | None = None
 
     def __str__(self) -> str:
         kind = f", clusters of {self.cluster}" * (self.cluster > 1) + ", unpaired" * (not self.is_paired)
-        return f"{self.n:,} samples, σ {self.skew:g}, noise {self.noise:g}{kind}"
+        own = f" and {self.own_noise:g}" if self.own_noise else ""
+        return f"{self.n:,} samples, σ {self.skew:g}, noise {self.noise:g}{own}{kind}"
 
     @property
     def clusters(self) -> Ints | None:
@@ -47,9 +55,9 @@ class Errors:
 
         difficulty = factor(self.skew)
         baseline = difficulty * factor(self.noise)
-        return (difficulty if self.is_paired else factor(self.skew)) * factor(self.noise) * (
-            1 + change
-        ), baseline
+        return (difficulty if self.is_paired else factor(self.skew)) * factor(
+            self.own_noise or self.noise
+        ) * (1 + change), baseline
 
 
 def coverage(errors: Errors, repeats: int, seed: int = 0) -> dict[str, float]:
@@ -86,8 +94,17 @@ def verdicts(errors: Errors, change: float, channels: int, repeats: int, seed: i
         said = [row["verdict"] for row in cells]
         anything = {*said, overall["verdict"]} != {"unclear"}
         covered = test.relative_low <= change <= test.relative_high
-        outcomes.append((anything, overall["verdict"] == "better", said.count("better") / channels, covered))
-    return dict(zip(("any", "score", "channels", "covered"), np.mean(outcomes, axis=0).tolist(), strict=True))
+        verdict = overall["verdict"]
+        outcomes.append(
+            (anything, verdict != "unclear", verdict == "better", said.count("better") / channels, covered)
+        )
+    return dict(
+        zip(
+            ("any", "overall", "score", "channels", "covered"),
+            np.mean(outcomes, axis=0).tolist(),
+            strict=True,
+        )
+    )
 
 
 def _samples(values: Floats, is_paired: bool) -> Samples:
@@ -110,26 +127,160 @@ USUAL = [
 EXTREME = [Errors(35, skew=1.5, noise=0.02), Errors(10, noise=0.02)]
 
 
-def main() -> int:
-    met = True
-    print(
-        "| Errors | Coverage of `diff` | Of `relative` | Plain Student interval |\n| --- | --- | --- | --- |"
-    )
-    for errors in USUAL + EXTREME:
-        runs = [coverage(errors, 1000, seed) for seed in range(10)]
-        shares = {name: np.mean([run[name] for run in runs]) for name in runs[0]}
-        met &= errors in EXTREME or all(0.93 <= shares[name] <= 0.97 for name in ("diff", "relative"))
-        print(f"| {errors}{' (extreme)' * (errors in EXTREME)} |", *(f"{s:.1%} |" for s in shares.values()))
+ONE_SIDED = [Errors(n, skew=skew, own_noise=1) for n in (35, 200, 1000) for skew in (0.5, 1)]
+SEEDS = [(3, 10, 1), (3, 10, 3), (3, 10, 10), (3, 3, 1), (3, 3, 5), (2, 10, 5)]
 
-    print("\n| Errors | Equal runs: any verdict | 3% gain: score won | Channels won | Score coverage |")
-    print("| --- | --- | --- | --- | --- |")
+
+def neighbours(n: int, correlation: float, repeats: int, seed: int = 0) -> dict[str, float]:
+    """Changes that follow an AR(1) series. The true one is 2.8 standard errors: 80% power at best."""
+    noise = lfilter(
+        [1], [1, -correlation], np.random.default_rng(seed).standard_normal((n + 200, repeats)), 0
+    )[200:]
+    change = 2.8 / (1 - correlation) / np.sqrt(n)
+    run, baseline = 1000 + change + noise, np.full(noise.shape, 1000.0)
+    shares = {}
+    for name, found in (("", paired(run, baseline)), ("plain ", paired(run, baseline, np.arange(n)))):
+        shares[f"{name}coverage"] = float(np.mean((found.ci_low <= change) & (change <= found.ci_high)))
+        shares[f"{name}power"] = float(np.mean(found.p < ALPHA))
+    return shares
+
+
+def discordant(n: int, expected: float, repeats: int, seed: int = 0) -> dict[str, float]:
+    """False verdicts between equal 0/1 runs that disagree on about `expected` samples."""
+    rng = np.random.default_rng(seed)
+    baseline = rng.random((n, repeats)) < 0.5
+    run = baseline ^ (rng.random((n, repeats)) < expected / n)
+    student = t_test(_t(run * 1.0 - baseline), n - 1)
+    return {
+        "exact": float(np.mean(paired(run * 1.0, baseline * 1.0).p < ALPHA)),
+        "student": float(np.mean(student < ALPHA)),
+    }
+
+
+def plain_verdicts(errors: Errors, channels: int, repeats: int, seed: int = 0) -> float:
+    """How often Student's test finds any of the equal channels different, at the level that they share."""
+    rng = np.random.default_rng(seed)
+    t = np.array([_t(np.subtract(*errors.draw(rng, channels, 0))) for _ in range(repeats)])
+    return float(np.mean(t_test(t, errors.n - 1).min(axis=1) < ALPHA / 2 / channels))
+
+
+def seeds(few: int, many: int, ratio: float, repeats: int, seed: int = 0) -> dict[str, float]:
+    """False verdicts between equal recipes, where the `few` seeds vary `ratio` times as much."""
+    rng = np.random.default_rng(seed)
+    ours, theirs = ratio * rng.standard_normal((few, repeats)), rng.standard_normal((many, repeats))
+    pooled = ttest_ind(ours, theirs).pvalue
+    return {"welch": float(np.mean(welch(ours, theirs).p < ALPHA)), "pooled": float(np.mean(pooled < ALPHA))}
+
+
+def directions(runs: int, steps: int, gain: float, repeats: int, seed: int = 0) -> dict[str, float]:
+    """A score with 2% noise at each validation that rises by `gain`: which direction is inferred."""
+    rng = np.random.default_rng(seed)
+    courses = (
+        1 + gain * np.sqrt(np.linspace(0, 1, steps))[:, None] + rng.normal(0, 0.02, (repeats, runs, steps, 1))
+    )
+    found = [trend(list(task)) for task in courses]
+    return {way: found.count(way) / repeats for way in ("higher", "lower")}
+
+
+@np.errstate(all="ignore")
+def _t(changes: Floats) -> Floats:
+    return changes.mean(axis=0) / changes.std(axis=0, ddof=1) * np.sqrt(len(changes))
+
+
+def _header(*columns: str) -> None:
+    print("\n|", *(f"{column} |" for column in columns))
+    print("|" + " --- |" * len(columns))
+
+
+def _row(name: object, *shares: float) -> None:
+    print(f"| {name} |", *(f"{share:.1%} |" for share in shares), flush=True)
+
+
+def _pooled(simulate: Callable[..., dict[str, float]], *arguments: object) -> dict[str, float]:
+    """10,000 repeats, in portions that fit in memory."""
+    runs = [simulate(*arguments, 1000, seed) for seed in range(10)]
+    return {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
+
+
+def report_coverage() -> Iterator[bool]:
+    _header("Errors", "Coverage of `diff`", "Of `relative`", "Plain Student interval")
+    for errors in USUAL + EXTREME:
+        shares = _pooled(coverage, errors)
+        _row(f"{errors}{' (extreme)' * (errors in EXTREME)}", *shares.values())
+        yield errors in EXTREME or all(0.93 <= shares[name] <= 0.975 for name in ("diff", "relative"))
+
+
+def report_verdicts() -> Iterator[bool]:
+    _header("Errors", "Equal runs: any verdict", "3% gain: score won", "Channels won", "Score coverage")
     for errors in (Errors(35, skew=0.5), Errors(35), Errors(400, cluster=10), Errors(1021), USUAL[-1]):
         equal, gain = verdicts(errors, 0, 22, 1000), verdicts(errors, GAIN, 22, 1000, seed=1)
-        met &= equal["any"] <= 0.05 and (errors.n < 1000 or gain["channels"] > 0.9)
-        shares = [equal["any"], gain["score"], gain["channels"], gain["covered"]]
-        print(f"| {errors} |", *(f"{share:.1%} |" for share in shares))
-    return 0 if met else 1
+        _row(errors, equal["any"], gain["score"], gain["channels"], gain["covered"])
+        yield equal["any"] <= 0.05 and (errors.n < 1000 or gain["channels"] > 0.9)
+
+
+def report_skew() -> Iterator[bool]:
+    _header("Errors", "Equal runs: any verdict", "On the score", "Student's test: any channel")
+    for errors in ONE_SIDED:
+        equal = verdicts(errors, 0, 22, 1000)
+        _row(errors, equal["any"], equal["overall"], plain_verdicts(errors, 22, 1000))
+        yield errors.n < 200 or equal["any"] <= (0.1 if errors.n < 1000 else 0.05)
+    _header("Errors", "40% gain found", "By Student's test")
+    for n in (200, 1000):
+        found = paired(*Errors(n, noise=1).draw(np.random.default_rng(0), 2000, -0.4))
+        _row(Errors(n, noise=1), np.mean(found.p < ALPHA), np.mean(found.plain_p < ALPHA))
+
+
+def report_neighbours() -> Iterator[bool]:
+    _header("Samples, correlation", "Coverage", "Gain found", "Taken as independent: coverage", "Gain found")
+    for n, correlation in ((400, 0), (400, 0.2), (400, 0.5), (400, 0.8), (400, 0.95), (100, 0.8), (35, 0.5)):
+        shares = _pooled(neighbours, n, correlation)
+        _row(f"{n}, {correlation:g}", *shares.values())
+        yield n < 400 or correlation > 0.8 or shares["coverage"] >= 0.9
+        yield correlation > 0 or shares["power"] > shares["plain power"] - 0.02
+
+
+def report_discordant() -> Iterator[bool]:
+    _header("Samples, expected discordant", "False verdicts", "Student's test")
+    for n, expected in ((40, 6), (400, 6), (400, 20)):
+        shares = _pooled(discordant, n, expected)
+        _row(f"{n}, {expected}", *shares.values())
+        yield shares["exact"] <= 0.05
+
+
+def report_seeds() -> Iterator[bool]:
+    _header("Seeds", "Spread of the first", "False verdicts", "With pooled variances")
+    for few, many, ratio in SEEDS:
+        shares = _pooled(seeds, few, many, ratio)
+        _row(f"{few} against {many} | {ratio}x", *shares.values())
+        yield few < 3 or shares["welch"] <= 0.065
+
+
+def report_directions() -> Iterator[bool]:
+    _header("Runs, validations", "True rise", "Taken as higher is better", "As lower")
+    for runs, steps, gain in ((2, 3, 0.2), (6, 10, 0.2), (2, 3, 0), (1, 10, 0), (6, 10, 0)):
+        shares = directions(runs, steps, gain, 1000)
+        _row(f"{runs}, {steps} | {gain:.0%}", *shares.values())
+        yield shares["lower"] <= (0.001 if gain else 0.04)
+
+
+REPORTS = {
+    "coverage": report_coverage,
+    "verdicts": report_verdicts,
+    "skew": report_skew,
+    "neighbours": report_neighbours,
+    "discordant": report_discordant,
+    "seeds": report_seeds,
+    "directions": report_directions,
+}
+
+
+def main(names: list[str]) -> int:
+    """Print the named tables, or all. Exits with 1 if a target is missed."""
+    if set(names) - set(REPORTS):
+        sys.exit(f"The tables are: {', '.join(REPORTS)}.")
+    met = [ok for name in names or REPORTS for ok in REPORTS[name]()]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

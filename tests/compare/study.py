@@ -69,6 +69,11 @@ class Study:
     def compare(self, **options):
         return [problem.message for _, problem in compare.build(self.layout, Settings(**options))]
 
+    def amend(self, name, **columns):
+        """Change a table that the comparison reads, as another kind of log would have filled it."""
+        self.table(name).with_columns(**columns).write_parquet(self.layout.table(name))
+        return self
+
     def table(self, name, **where):
         frame = pl.read_parquet(self.layout.table(name))
         return frame.filter(**where) if where else frame

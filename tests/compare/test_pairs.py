@@ -104,8 +104,10 @@ def test_a_neutral_metric_gets_numbers_but_no_verdict(study):
 
 def test_clusters_widen_the_intervals(study):
     shifts = np.repeat([0.8, 1.1, 0.85, 1.1, 0.8, 1.05, 0.8, 1.1, 0.8, 0.85], 6)[:, None]
-    assert set(two_runs(study, errors(2) * shifts)["verdict"]) == {"better"}
-    assert "cluster_field" in study.row("pairs")["notes"][-1]
+    assert two_runs(study, errors(2) * shifts).select("n_clusters", "verdict").rows() == [(10, "unclear")] * 2
+    assert "means of blocks" in study.row("pairs")["notes"][-1]
+    study.compare(compare={"cluster_block": 1})
+    assert study.column("comparisons", "verdict") == ["better"] * 2
     for setting in ({"cluster_field": "storm"}, {"cluster_block": 6}):
         study.compare(compare=setting)
         assert study.table("comparisons").select("n_clusters", "verdict").rows() == [(10, "unclear")] * 2

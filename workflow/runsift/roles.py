@@ -44,13 +44,17 @@ def is_unknown(name: str, settings: "MetricSettings") -> bool:
     return direction(name, settings) is None and metric_role(name, settings).kind == "loss"
 
 
+def is_set(name: str, settings: "MetricSettings") -> bool:
+    """Whether the settings say what it measures."""
+    return matches(name, [*settings.lower_is_better, *settings.higher_is_better, *settings.neutral])
+
+
 def with_directions(settings: "MetricSettings", found: Mapping[str, str]) -> "MetricSettings":
     """The settings, with `lower`, `higher` or `neutral` added for those names on which they are silent."""
     fields = {"lower": "lower_is_better", "higher": "higher_is_better", "neutral": "neutral"}
     lists = {field: list(getattr(settings, field)) for field in fields.values()}
-    stated = [pattern for patterns in lists.values() for pattern in patterns]
     for name, way in sorted(found.items()):
-        if not matches(name, stated):
+        if not is_set(name, settings):
             lists[fields[way]].append(glob.escape(name))
     return settings.model_copy(update=lists)
 
@@ -188,9 +192,7 @@ _LOSS_OF_A_SAMPLE = _any_of(
 )
 _NEGATED = _any_of(r"neg(ative)?(?!_(rate|predictive))(?<!false_negative) not (1|one)_minus")
 _ABOUT_A_METRIC = _any_of(r"scale weights? coef(ficient)?$ lambda count num time variance min$ max$")
-_SETTING_OF_A_METRIC = _any_of(
-    r"^(num|n|lambda|weight|count) mixed_precision correct_(answer|label|class|choice|option)"
-)
+_SETTING_OF_A_METRIC = _any_of(r"^(num|n|lambda|weight|count) mixed_precision")
 _BOOKKEEPING = _any_of(
     r"""steps?$ epochs?$ iter(ation)?s?$ samples tokens count num time timestamp seconds duration memory mem
     throughput fps flos flops momentum weight_decay batch_size effective_rank index bias spread coverage

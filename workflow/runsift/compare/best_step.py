@@ -11,12 +11,23 @@ from runsift.compare.memo import Memo
 from runsift.compare.primary import PrimaryMetric
 from runsift.compare.runs import Row, StoredRun
 from runsift.compare.samples import pair_up, path_of, read_samples, settings_that_matter
+from runsift.compare.tasks import Task
 from runsift.digest import digest
 from runsift.settings import Settings
+
+# A checkpoint is ruined if it has lost all that the run gained after its first validation, and its score
+# is worse than the best by a factor. Both depend on what the detectors found.
+_LOST_IF_DIVERGED = 0.9
+_FACTOR_IF_DIVERGED = 1.1
+_FACTOR_IF_OVERFIT = 10
+_FACTOR = {"lower": 3, "higher": 2}
 
 
 @dataclass(frozen=True)
 class CheckpointChoice:
+    """`peak` has the best score. `step` is the best step with a usable checkpoint, or else the peak."""
+
+    peak: int | None = None
     step: int | None = None
     path: str | None = None
     tied: list[int] = field(default_factory=list)
@@ -25,33 +36,32 @@ class CheckpointChoice:
 
 
 def choose(
-    run: StoredRun, primary: PrimaryMetric | None, scores: dict[int, float], settings: Settings, memo: Memo
+    run: StoredRun, task: Task, scores: dict[int, float], start: float, memo: Memo
 ) -> CheckpointChoice:
-    files = checkpoint_files(run, scores)
-    notes = {file: file.fault or _objection(run, file, primary, scores) for file in files}
-    # A link moves on with the run, so the file itself is the safer one to name.
-    fit = sorted((file for file in files if not notes[file]), key=lambda f: (f.is_link, f.path))
-    saved: dict[int | None, CheckpointFile] = {}
-    for file in fit:
-        saved.setdefault(file.evaluated, file)
-
+    """`start` is the worst first score of the task's sound runs, or NaN."""
+    primary = task.primary
     sign = primary.sign if primary else 1
     finite = sorted((s for s in scores if math.isfinite(scores[s])), key=lambda s: (sign * scores[s], s))
+    peak = finite[0] if finite else None
+    ruined = _ruined(run, primary, {s: scores[s] for s in finite}, start) if primary and finite else set()
+    files = checkpoint_files(run, scores)
+    notes = {file: file.fault or _objection(run, file, primary, scores, ruined) for file in files}
+    # A link moves on with the run, so the file itself is the safer one to name.
+    saved: dict[int | None, CheckpointFile] = {}
+    for file in sorted((file for file in files if not notes[file]), key=lambda f: (f.is_link, f.path)):
+        saved.setdefault(file.evaluated, file)
+
     candidates = [step for step in finite if step in saved] or finite
     best = candidates[0] if candidates else None
-    tied = _tied(run, primary, candidates, scores, settings, memo) if primary else []
+    tied = _tied(run, primary, candidates, scores, task.settings, memo) if primary else []
     tied = [step for step in tied if run.sharded or step in saved]
     winner = saved.get(best) if best is not None else None
     note = None
-    if finite and best != finite[0]:
-        note = f"Step {finite[0]:,} scored better ({scores[finite[0]]:.4g}), but has no checkpoint."
-    elif finite and files and not winner:
-        gone = not any(file.exists for file in files)
-        note = (
-            "Its checkpoints are gone."
-            if gone
-            else "No checkpoint belongs to a step that can be recommended."
-        )
+    if files and not winner and scores:
+        note = _why_none(run, notes, scores, peak)
+    elif peak is not None and best != peak:
+        name = f"{run.step_unit.capitalize()} {peak:,}"
+        note = f"{name} scored better ({scores[peak]:.4g}), but has no usable checkpoint."
     rows = [
         {
             "run": run.id,
@@ -65,16 +75,59 @@ def choose(
         }
         for file in files
     ]
-    return CheckpointChoice(best, str(run.path / winner.path) if winner else None, sorted(tied), note, rows)
+    path = str(run.path / winner.path) if winner else None
+    return CheckpointChoice(peak, best, path, sorted(tied), note, rows)
 
 
 def _objection(
-    run: StoredRun, file: CheckpointFile, primary: PrimaryMetric | None, scores: dict[int, float]
+    run: StoredRun,
+    file: CheckpointFile,
+    primary: PrimaryMetric | None,
+    scores: dict[int, float],
+    ruined: set[int],
 ) -> str | None:
     if not primary or not primary.on_validation or file.evaluated is None:
         return "There is no complete validation at its step."
     step = file.evaluated
+    if step in ruined:
+        return f"It is ruined: its score is {scores[step]:.4g}, no better than at the start of training."
     return None if math.isfinite(scores[step]) else f"Its validation has {run.fault_at(step)}."
+
+
+def _ruined(run: StoredRun, primary: PrimaryMetric, scores: dict[int, float], start: float) -> set[int]:
+    """The steps at which training had undone itself. `scores` are finite, with the best first."""
+    peak = next(iter(scores))
+    best, first = scores[peak], scores[min(scores)]
+    onsets = [found["step"] for found in run.blow_ups if found["rule"] == "divergence"]
+    onset = min((step for step in onsets if step is not None), default=math.inf)
+    overfits = any(finding["rule"] == "overfit" for finding in run.findings)
+    usual = _FACTOR[primary.direction]
+
+    def is_worse(score: float, than: float, factor: float) -> bool:
+        return primary.sign * (score - than) > abs(than) * (
+            factor - 1 if primary.sign > 0 else 1 - 1 / factor
+        )
+
+    def is_ruined(step: int, score: float) -> bool:
+        if step >= onset and is_worse(score, start, usual):
+            return True
+        lost, factor = 1.0, _FACTOR_IF_OVERFIT if overfits else usual
+        if step >= onset:
+            lost, factor = _LOST_IF_DIVERGED, _FACTOR_IF_DIVERGED
+        return step > peak and abs(score - best) >= lost * abs(first - best) and is_worse(score, best, factor)
+
+    return {step for step, score in scores.items() if is_ruined(step, score)}
+
+
+def _why_none(
+    run: StoredRun, notes: dict[CheckpointFile, str | None], scores: dict[int, float], peak: int | None
+) -> str:
+    present = [file for file in notes if file.exists]
+    text = "No usable checkpoint. Its checkpoints are gone."
+    if present:
+        last = max(present, key=lambda file: (file.evaluated is not None, file.evaluated, file.path))
+        text = f"No usable checkpoint. {last.path}: {notes[last]}"
+    return text if peak is None else f"{text} The best {run.step_unit} was {peak:,} ({scores[peak]:.4g})."
 
 
 def _tied(
@@ -88,7 +141,7 @@ def _tied(
     """From the second best downwards, until a step is clearly worse than the best."""
     if not run.sharded or len(ranked) < 2:
         return [step for step in ranked[1:] if scores[step] == scores[ranked[0]]]
-    best, datasets = ranked[0], sorted({channel.dataset for channel in primary.channels})
+    best, datasets = ranked[0], primary.datasets
     names = run.valid.names
     inputs = digest(primary.identity, names, run.descriptions_change, settings_that_matter(settings))
 
@@ -97,7 +150,9 @@ def _tied(
             matches = []
             for dataset in datasets:
                 fields = tuple(settings.shards.identity)
-                ours, theirs = (read_samples(path_of(run, "valid", dataset, s), fields) for s in (step, best))
+                ours, theirs = (
+                    read_samples(path_of(run, run.split, dataset, s), fields) for s in (step, best)
+                )
                 pairing = pair_up(ours, theirs, run.descriptions_change)
                 matches.append(
                     EvaluationPair(dataset, ours, theirs, pairing, names[dataset], names[dataset], settings)
@@ -105,7 +160,7 @@ def _tied(
             test = compare_scores(primary, matches, scores[step], scores[best])
             return test.p if test else math.nan
 
-        files = [path_of(run, "valid", dataset, s) for s in (step, best) for dataset in datasets]
+        files = [path_of(run, run.split, dataset, s) for s in (step, best) for dataset in datasets]
         return float(memo.get(files, ("tie", inputs, scores[step], scores[best]), compute))
 
     # The best of many steps is partly lucky. One-sided tests share the error rate, as in subset selection.

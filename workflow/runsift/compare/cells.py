@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from runsift.compare.inference import Difference, Floats, paired, unpaired
+from runsift.compare.directions import unknown_direction
+from runsift.compare.inference import ROUNDING, Difference, Floats, paired, unpaired
 from runsift.compare.matching import EvaluationPair
-from runsift.compare.primary import direction_of
 from runsift.compare.runs import Row
-from runsift.roles import words
+from runsift.roles import direction, is_unknown, words
 from runsift.text import plural
 
 # Per-batch values are alike enough while the numbers of batches are within this factor.
@@ -45,7 +45,7 @@ def _compare_metric(match: EvaluationPair, metric: str) -> list[Row]:
     ours, theirs = match.arrays(metric)
     our_finite, their_finite = np.isfinite(ours), np.isfinite(theirs)
     our_faults, their_faults = (~our_finite).sum(axis=0), (~their_finite).sum(axis=0)
-    direction = direction_of(metric, match.settings)
+    way, unknown = direction(metric, match.settings.metrics), is_unknown(metric, match.settings.metrics)
     is_paired = match.is_paired(metric)
     shares = np.full(ours.shape[1], np.nan)
     reason = None
@@ -56,8 +56,8 @@ def _compare_metric(match: EvaluationPair, metric: str) -> list[Row]:
             their_finite.sum(axis=0) - both.sum(axis=0),
             our_finite.sum(axis=0) - both.sum(axis=0),
         )
-        if direction:
-            sign = 1 if direction == "lower" else -1
+        if way:
+            sign = 1 if way == "lower" else -1
             a, b = np.where(our_finite, sign * ours, np.inf), np.where(their_finite, sign * theirs, np.inf)
             shares = (a < b).mean(axis=0) + (a == b).mean(axis=0) / 2
     else:
@@ -71,21 +71,21 @@ def _compare_metric(match: EvaluationPair, metric: str) -> list[Row]:
     rows = []
     numbers = np.array([*result, shares]).T.tolist()
     for index, name in enumerate(match.names[metric]):
-        row: Row = {"metric": metric, "channel": name, "channel_index": index, "direction": direction}
+        row: Row = {"metric": metric, "channel": name, "channel_index": index, "direction": way}
         row |= {"n": len(ours), "paired": is_paired, "reason": reason}
         row |= zip((*Difference._fields, "share_won"), numbers[index], strict=True)
-        faults = f"Non-finite values: {our_faults[index]:,}, and {their_faults[index]:,} in the baseline."
         if only_ours[index] or only_theirs[index]:
+            faults = f"Non-finite values: {our_faults[index]:,}, and {their_faults[index]:,} in the baseline."
             # What is left after dropping them would flatter the side that failed.
             row |= dict.fromkeys(Difference._fields)
             row |= {"mean": float(ours[:, index].mean()), "baseline_mean": float(theirs[:, index].mean())}
             verdict = (
                 "worse" if not only_theirs[index] else "better" if not only_ours[index] else "not_comparable"
             )
-            row |= {"verdict": verdict if direction else "not_comparable", "reason": faults}
+            row |= {"verdict": verdict if way or unknown else "not_comparable", "reason": faults}
         elif our_faults[index] == len(ours):
             row |= {"verdict": "not_comparable", "reason": "Neither run has a finite value.", "p": None}
-        elif why := _why_untested(row, bool(identical[index]), ours[:, index], theirs[:, index]):
+        elif why := _why_untested(row, bool(identical[index]), unknown, ours[:, index], theirs[:, index]):
             row |= {"verdict": "unclear", "reason": why, "p": None}
         elif our_faults[index]:
             row["n"] -= int(our_faults[index])
@@ -94,14 +94,15 @@ def _compare_metric(match: EvaluationPair, metric: str) -> list[Row]:
     return rows
 
 
-def _why_untested(row: Row, identical: bool, ours: Floats, theirs: Floats) -> str | None:
-    if identical or (not ours.any() and not theirs.any()):
+def _why_untested(row: Row, identical: bool, unknown: bool, ours: Floats, theirs: Floats) -> str | None:
+    has_zero_mean = row["baseline_mean"] == 0 or not abs(row["mean"]) > ROUNDING * abs(row["baseline_mean"])
+    if identical or (has_zero_mean and not ours.any() and not theirs.any()):
         return "The values are identical."
     if row["direction"] is None:
-        return "It is neither a loss nor a score."
+        return unknown_direction([row["metric"]]) if unknown else "It is neither a loss nor a score."
     if np.isnan(row["p"]):
         return "An interval needs at least two independent values."
-    for zeros, others in ((ours, theirs), (theirs, ours)):
+    for zeros, others in ((ours, theirs), (theirs, ours)) if has_zero_mean else ():
         # Counts of errors can reach zero; a measured error cannot.
         if row["direction"] == "lower" and not zeros.any() and others.all() and (others % 1).any():
             return "One run's errors are all exactly zero, which looks like a fault."

@@ -1,7 +1,7 @@
 """Everything that the stored samples say about a pair of runs."""
 
 import math
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -16,6 +16,19 @@ from runsift.compare.samples import pair_up, path_of, read_samples, settings_tha
 from runsift.compare.wording import join_names
 from runsift.settings import Settings
 
+_INTERVALS = ("ci_low", "ci_high", "relative_low", "relative_high")
+_SKEWED = "A few large values pull the other way, and the samples are too few for that skew."
+
+
+class Evidence(TypedDict):
+    """Rows of three tables, the test of the score, and the pair's notes."""
+
+    comparisons: list[Row]
+    movers: list[Row]
+    slices: list[Row]
+    score: Row | None
+    notes: list[str]
+
 
 def gather(
     run: StoredRun,
@@ -25,21 +38,25 @@ def gather(
     scores: tuple[float, float] | None,
     settings: Settings,
     memo: Memo,
-) -> dict[str, Any]:
-    """Rows of `comparisons`, `movers` and `slices`, with `notes` and the test of the `score`."""
-    places = [(split, dataset) for split in steps for dataset in run.grids[split].names]
+) -> Evidence:
+    """`steps` holds the run's step and the baseline's, by split."""
     files = {
-        (split, dataset): (
-            path_of(run, split, dataset, steps[split][0]),
-            path_of(baseline, split, dataset, steps[split][1]),
-        )
-        for split, dataset in places
+        (split, dataset): (path_of(run, split, dataset, ours), path_of(baseline, split, dataset, theirs))
+        for split, (ours, theirs) in steps.items()
+        for dataset in run.grids[split].names
     }
     changing = run.descriptions_change or baseline.descriptions_change
+    doubts = {
+        (split, dataset): doubt
+        for split, dataset in files
+        for side, step in zip((run, baseline), steps[split], strict=True)
+        for doubt in side.grids[split].doubts_at(step, [dataset])
+    }
+    aggregates = {split: baseline.grids[split].aggregates | run.grids[split].aggregates for split in steps}
 
-    def compute() -> object:
-        found: dict[str, Any] = {"comparisons": [], "movers": [], "slices": []}
-        validation, related, unclustered = [], [], []
+    def compute() -> Evidence:
+        found = Evidence(comparisons=[], movers=[], slices=[], score=None, notes=[])
+        evaluations = {}
         for (split, dataset), paths in files.items():
             names, theirs = run.grids[split].names[dataset], baseline.grids[split].names.get(dataset)
             where = {
@@ -49,29 +66,46 @@ def gather(
                 "baseline_step": steps[split][1],
             }
             if theirs is None:
-                found["comparisons"] += [
-                    row | where for row in not_comparable(names, "The baseline has no such data set.")
-                ]
-                continue
-            a, b = (read_samples(path, tuple(settings.shards.identity)) for path in paths)
-            match = EvaluationPair(dataset, a, b, pair_up(a, b, changing), names, theirs, settings)
-            validation += [match] * (split == "valid")
-            found["comparisons"] += [row | where for row in compare_cells(match)]
-            if settings.compare.cluster_field and match.clusters is None:
-                unclustered.append(dataset)
-            if changes := movers.changes_of(match, primary):
-                found["movers"] += [row | where for row in movers.movers(match, changes)]
-                found["slices"] += [row | where for row in movers.slices(match, changes)]
-                related += [dataset] * (match.clusters is None and movers.neighbours_agree(changes))
-        test = compare_scores(primary, validation, *scores) if primary and scores else None
+                cells = not_comparable(names, "The baseline has no such data set.")
+            else:
+                a, b = (read_samples(path, tuple(settings.shards.identity)) for path in paths)
+                pair = EvaluationPair(dataset, a, b, pair_up(a, b, changing), names, theirs, settings)
+                evaluations[split, dataset] = pair
+                cells = compare_cells(pair)
+                if changes := movers.changes_of(pair, primary):
+                    found["movers"] += [row | where for row in movers.movers(pair, changes)]
+                    found["slices"] += [row | where for row in movers.slices(pair, changes)]
+            for cell in cells:
+                _withhold(
+                    cell, doubts.get((split, dataset)), aggregates[split].get((dataset, cell["metric"]))
+                )
+            found["comparisons"] += [cell | where for cell in cells]
+        scored = [pair for (split, _), pair in evaluations.items() if split == run.split]
+        test = compare_scores(primary, scored, *scores) if primary and scores else None
         found["score"] = judge(found["comparisons"], primary, test, scores)
-        found["notes"] = _notes(related, unclustered, settings)
+        if primary and (score := found["score"]):
+            doubt = next(filter(None, (doubts.get((run.split, name)) for name in primary.datasets)), None)
+            score = score | {"verdict": "unclear", "withheld": doubt} if doubt else score
+            found["score"] = score | dict.fromkeys(_INTERVALS) if primary.is_aggregate else score
+        found["notes"] = _notes(found["comparisons"], list(evaluations.values()), settings)
+        found["notes"] += dict.fromkeys(doubts.values())
         return found
 
+    if not files:
+        return compute()
     names = [[side.grids[split].names for split in steps] for side in (run, baseline)]
-    relevant = settings_that_matter(settings)
-    inputs = ("pair", names, changing, primary and primary.identity, scores, relevant)
-    return dict(memo.get([path for paths in files.values() for path in paths], inputs, compute))
+    marks = sorted(doubts.items()), [sorted(found.items()) for found in aggregates.values()]
+    inputs = (
+        "pair",
+        names,
+        changing,
+        marks,
+        primary and primary.identity,
+        scores,
+        settings_that_matter(settings),
+    )
+    evidence: Evidence = memo.get([path for paths in files.values() for path in paths], inputs, compute)
+    return evidence
 
 
 def judge(
@@ -85,30 +119,55 @@ def judge(
     family = list(cells)
     if primary and test and scores:
         if len(primary.channels) == 1:
-            wanted = ("valid", *primary.channels[0])
+            wanted = (primary.split, *primary.channels[0])
             score = next(c for c in cells if (c["split"], c["dataset"], c["metric"], c["channel"]) == wanted)
         else:
             score = test._asdict() | {"diff": scores[0] - scores[1], "direction": primary.direction}
             family.append(score)
-    p = np.array([math.nan if (value := row.pop("p", None)) is None else value for row in family])
+    p, plain_p = (
+        np.array([(row.pop("p", None), row.pop("plain_p", None)) for row in family], float).reshape(-1, 2).T
+    )
+    plain_p[np.isnan(p)] = math.nan
     heavy = max(np.count_nonzero(~np.isnan(p)) - 1, 1)
     weights = np.array([heavy if row is score else 1.0 for row in family])
-    for row, adjusted in zip(family, holm(p, weights).tolist(), strict=True):
+    for row, adjusted, plain in zip(
+        family, holm(p, weights).tolist(), holm(plain_p, weights).tolist(), strict=True
+    ):
         row["p_adjusted"] = adjusted
         if "verdict" not in row:
             gained = (row["diff"] < 0) == (row["direction"] == "lower")
             row["verdict"] = "unclear" if not adjusted < ALPHA else "better" if gained else "worse"
+            if plain < ALPHA <= adjusted:
+                row["reason"] = row["withheld"] = _SKEWED
     return score
 
 
-def _notes(related: list[str], unclustered: list[str], settings: Settings) -> list[str]:
-    notes = []
-    if related:
-        notes.append(
-            f"Neighbouring samples of {join_names(related, 'data set')} change alike, so the intervals are "
-            "probably too narrow: set `compare.cluster_field` or `compare.cluster_block`."
+def _withhold(cell: Row, doubt: str | None, aggregate: str | None) -> None:
+    """Take back the test of a cell whose samples are in doubt, or whose value is no mean over samples."""
+    if cell.get("verdict") == "not_comparable":
+        return
+    if aggregate:
+        why = (
+            "Its samples were not logged"
+            if aggregate == "mean"
+            else f"It is no mean over samples ({aggregate})"
         )
-    if unclustered:
+        cell |= {"verdict": "unclear", "reason": f"{why}, so there is no test.", "p": None}
+        cell |= dict.fromkeys(_INTERVALS)
+    elif doubt:
+        cell |= {"verdict": "unclear", "reason": doubt, "p": None}
+
+
+def _notes(cells: list[Row], evaluations: list[EvaluationPair], settings: Settings) -> list[str]:
+    notes = []
+    unclustered = sorted({pair.dataset for pair in evaluations if pair.clusters is None})
+    blocked = {c["dataset"] for c in cells if c["paired"] and (c.get("n_clusters") or math.inf) < c["n"]}
+    if related := [dataset for dataset in unclustered if dataset in blocked]:
+        notes.append(
+            f"In some channels of {join_names(related, 'data set')}, neighbouring samples change alike, so "
+            "those intervals rest on means of blocks. `compare.cluster_field` names the true unit."
+        )
+    if unclustered and settings.compare.cluster_field:
         notes.append(
             f"Not every description in {join_names(unclustered, 'data set')} has the field "
             f"{settings.compare.cluster_field!r}, so those samples are not clustered."

@@ -1,13 +1,15 @@
 """A run's means by step and channel, whether they come from shards or from curves."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from runsift.compare.inference import Bools, Floats, Ints
+from runsift.roles import Direction
 
 
 class Channel(NamedTuple):
@@ -35,6 +37,15 @@ class Grid:
     evaluated: dict[str, list[int]] = field(default_factory=dict)
     # Whether some means leave out samples that the data lack.
     has_gaps: bool = False
+    # What the files or the trainer say of their metrics: (metric, direction).
+    directions: frozenset[tuple[str, Direction]] = frozenset()
+    # By data set and metric, the name of the tool's own figure where that is no mean over stored samples.
+    aggregates: dict[tuple[str, str], str] = field(default_factory=dict)
+    # By data set and step, why the evaluation may not hold each sample once.
+    doubts: dict[tuple[str, int], str] = field(default_factory=dict)
+
+    def doubts_at(self, step: int, datasets: Iterable[str]) -> list[str]:
+        return [self.doubts[dataset, step] for dataset in datasets if (dataset, step) in self.doubts]
 
     @cached_property
     def columns(self) -> dict[Channel, int]:
@@ -78,6 +89,8 @@ def grids_of(stats: pl.LazyFrame, evaluations: pl.LazyFrame) -> dict[tuple[str, 
         "n",
         "n_nonfinite",
         "mean",
+        "direction",
+        "aggregate",
         pl.col("complete", "per_batch").fill_null(False),
         void=pl.col("n") == pl.col("n_nonfinite"),
         cell=pl.struct(identity).hash(),
@@ -103,6 +116,13 @@ def _mark_gaps(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(gap=gap.fill_null(False))
 
 
+def _stated(rows: pl.DataFrame, *columns: str) -> list[tuple[Any, ...]]:
+    """The distinct rows in which the last column is filled in."""
+    if rows[columns[-1]].null_count() == len(rows):
+        return []
+    return rows.select(columns).drop_nulls().unique(maintain_order=True).rows()
+
+
 def _grid(rows: pl.DataFrame, evaluations: pl.DataFrame) -> Grid:
     _, first, cell = np.unique(rows["cell"].to_numpy(), return_index=True, return_inverse=True)
     identities = rows[first].select("dataset", "metric", "channel_index", "channel").rows()
@@ -123,8 +143,11 @@ def _grid(rows: pl.DataFrame, evaluations: pl.DataFrame) -> Grid:
 
     evaluated: dict[str, list[int]] = {}
     whole: dict[str, dict[int, int]] = {channel.dataset: {} for channel in channels}
-    columns = ("dataset", "step", "n_samples", "complete", "sanity_check")
-    for dataset, step, size, complete, sanity_check in evaluations.select(columns).iter_rows():
+    doubts = {}
+    columns = ("run", "dataset", "step", "n_samples", "complete", "sanity_check", "doubt")
+    for run, dataset, step, size, complete, sanity_check, doubt in evaluations.select(columns).iter_rows():
+        if doubt:
+            doubts[dataset, step] = f"The evaluation of {run} on {dataset} is in doubt. {doubt}"
         evaluated.setdefault(dataset, []).append(step)
         if complete and not sanity_check and dataset in whole:
             whole[dataset][step] = size
@@ -139,4 +162,10 @@ def _grid(rows: pl.DataFrame, evaluations: pl.DataFrame) -> Grid:
         sizes={dataset: sizes[max(sizes)] for dataset, sizes in whole.items() if sizes},
         evaluated=evaluated,
         has_gaps=rows["gap"].any(),
+        directions=frozenset(_stated(rows, "metric", "direction")),
+        aggregates={
+            (dataset, metric): name
+            for dataset, metric, name in _stated(rows, "dataset", "metric", "aggregate")
+        },
+        doubts=doubts,
     )

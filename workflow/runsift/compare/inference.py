@@ -6,6 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from runsift.compare import exact
+from runsift.compare.neighbours import Inflation, inflation
+
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 Ints = NDArray[np.int64]
@@ -15,6 +18,12 @@ ALPHA = 0.05
 ROUNDING = 1e-6
 # Past this skew, Hall's transformation would narrow the interval again.
 _STEEPEST = 0.2
+# Few units mostly miss the tail, so their skew is raised by this over the degrees of freedom.
+_MISSED_TAIL = 15
+# The same for `hidden_skew`. Both are set by simulation.
+_HIDDEN_TAIL = 1.7
+# So few changed samples can give no verdict, wherever they lie.
+_TOO_FEW_TO_TELL = 5
 
 
 class Mean(NamedTuple):
@@ -24,6 +33,22 @@ class Mean(NamedTuple):
     parts: Floats
     units: Floats
     df: Floats
+
+    def widened(self, by: Inflation) -> "Mean":
+        """With the variance and the degrees of freedom of block means, where neighbours are related."""
+        if np.isinf(by.blocks).all():
+            return self
+        units, df = np.minimum(self.units, by.blocks), np.minimum(self.df, by.blocks - 1)
+        return Mean(self.value, self.parts * np.sqrt(by.factor), units, df)
+
+
+class Interval(NamedTuple):
+    """`p` is under 5% exactly if the interval excludes zero. `plain_p` makes no allowance for skew."""
+
+    low: Floats
+    high: Floats
+    p: Floats
+    plain_p: Floats
 
 
 class Difference(NamedTuple):
@@ -38,6 +63,7 @@ class Difference(NamedTuple):
     relative_low: Floats
     relative_high: Floats
     p: Floats
+    plain_p: Floats
     n_clusters: Floats
 
 
@@ -66,6 +92,10 @@ def sum_by(values: Floats, labels: Ints) -> Floats:
 @np.errstate(all="ignore")
 def mean_of(values: Floats, clusters: Ints | None = None, included: Bools | None = None) -> Mean:
     """The cluster-robust error with Bell and McCaffrey's correction; without clusters, the usual one."""
+    if clusters is None and included is None:
+        rows, mean = len(values), values.mean(axis=0)
+        parts = (values - mean) / np.sqrt(rows * (rows - 1.0))
+        return Mean(mean, parts, np.full(len(mean), float(rows)), np.full(len(mean), rows - 1.0 or np.nan))
     sizes = np.ones((len(values), 1)) if included is None else included.astype(float)
     sums = values if included is None else np.where(included, values, 0.0)
     if clusters is not None:
@@ -80,28 +110,34 @@ def mean_of(values: Floats, clusters: Ints | None = None, included: Bools | None
     return Mean(mean, parts, units, np.where(units > 1, np.maximum(effective - 1, 1), np.nan))
 
 
+def robust_mean(values: Floats, clusters: Ints | None = None, included: Bools | None = None) -> Mean:
+    """`mean_of` the given clusters. Without any, it allows for rows that resemble their neighbours."""
+    mean = mean_of(values, clusters, included)
+    return mean if clusters is not None else mean.widened(inflation(mean.parts))
+
+
 @np.errstate(all="ignore")
-def interval(mean: Mean) -> tuple[Floats, Floats, Floats]:
-    """Low end, high end and p-value: Student's interval, stretched on the side of a long tail.
+def interval(mean: Mean, hidden_skew: Floats | float = 0.0) -> Interval:
+    """Student's interval and test, stretched on the side of a long tail by Hall's transformation.
 
-    Student's alone misses too often on skewed differences, and Hall's transformation alone on
-    symmetric ones with heavy tails. Each end is the further of the two.
+    Student's alone misses too often on skewed differences, and Hall's alone on symmetric ones with heavy
+    tails, so each side takes the more cautious. The tail towards zero is at least `hidden_skew`.
     """
-    squares = mean.parts * mean.parts
-    error = np.sqrt(squares.sum(axis=0))
-    # Few units mostly miss the tail and so understate the skew; the factor is set by simulation.
-    skew = np.nan_to_num((squares * mean.parts).sum(axis=0) / error**3 * (1 + 15 / mean.df)) / 3
-    skew = np.clip(skew, -_STEEPEST, _STEEPEST)
-    reach = t_quantile(mean.df)
+    error = np.sqrt(_dot(mean.parts, mean.parts))
+    sign = np.where(mean.value < 0, -1.0, 1.0)
+    outwards = sign * _skew(mean.parts) * (1 + _MISSED_TAIL / mean.df)
+    tails = np.array([np.maximum(-outwards, hidden_skew), outwards])
+    bend = np.clip(np.nan_to_num(tails) / 3, 0, _STEEPEST)
 
-    def untransformed(quantile: Floats) -> Floats:
-        root = np.cbrt(1 + 3 * skew * (quantile - skew / 2))
-        return np.asarray(3 * (quantile - skew / 2) / (root * root + root + 1))
-
-    low = mean.value - error * np.maximum(reach, untransformed(reach))
-    high = mean.value - error * np.minimum(-reach, untransformed(-reach))
-    t = np.where(mean.value == 0, 0.0, np.clip(mean.value / error, -1e12, 1e12))
-    return low, high, t_test(t, mean.df)
+    # Hall's statistic is t - bend t^2 + bend^2 t^3 / 3 - bend / 2. The ends lie where it meets the quantile.
+    shifted = t_quantile(mean.df) + bend / 2
+    root = np.cbrt(1 - 3 * bend * shifted)
+    reach = np.maximum(3 * shifted / (root * root + root + 1), shifted - bend / 2)
+    near, far = mean.value - sign * error * reach[0], mean.value + sign * error * reach[1]
+    t = np.where(mean.value == 0, 0.0, np.minimum(np.abs(mean.value) / error, 1e12))
+    hall = t - bend[0] * t * t + bend[0] ** 2 * t**3 / 3 - bend[0] / 2
+    p, plain_p = t_test(np.array([np.clip(hall, 0, t), t]), mean.df)
+    return Interval(np.minimum(near, far), np.maximum(near, far), p, plain_p)
 
 
 @np.errstate(all="ignore")
@@ -109,15 +145,42 @@ def paired(
     run: Floats, baseline: Floats, clusters: Ints | None = None, included: Bools | None = None
 ) -> Difference:
     """Row i of both arrays is the same sample."""
+    binary = exact.is_binary(run, baseline)
     scale = _scale(run, baseline)
-    changes = run / scale - baseline / scale
-    change, level = mean_of(changes, clusters, included), mean_of(baseline / scale, clusters, included)
-    result = _difference(change, level.value, level.parts, scale)
-    # Where most samples tie, as with 0/1 errors, the few others could all agree by chance.
-    moved = (changes != 0) if included is None else (changes != 0) & included
-    n_moved = np.count_nonzero(moved if clusters is None else sum_by(moved * 1.0, clusters), axis=0)
-    discrete = (n_moved < change.units) | (result.ci_high - result.ci_low <= ROUNDING * np.abs(result.diff))
-    return result._replace(p=np.maximum(result.p, np.where(discrete, 0.5 ** np.maximum(n_moved - 1, 0), 0)))
+    ours, theirs = run / scale, baseline / scale
+    changes = ours - theirs if included is None else np.where(included, ours - theirs, 0)
+    change, level = mean_of(changes, clusters, included), mean_of(theirs, clusters, included)
+    units = change.units
+    moved = np.count_nonzero(changes if clusters is None else sum_by(np.abs(changes), clusters), axis=0)
+    if clusters is None:
+        related = inflation(change.parts).only(moved > _TOO_FEW_TO_TELL)
+        change, level = change.widened(related), level.widened(related)
+    hidden = hidden_skew(changes, np.where((change.value < 0) == (level.value > 0), theirs, ours))
+    found = interval(change, np.where(binary, 0, hidden))
+
+    # Where most samples tie, the few others could all agree by chance.
+    n = len(run) if included is None else included.sum(axis=0)
+    discrete = (moved < units) | (found.high - found.low <= ROUNDING * np.abs(change.value))
+    floor = np.where(discrete, 0.5 ** np.maximum(moved - 1, 0), 0)
+    found = found._replace(p=np.maximum(found.p, floor), plain_p=np.maximum(found.plain_p, floor))
+    if binary.any():
+        found = _with_exact_test(found, change, changes, binary, n * scale, change.units == n)
+    return _difference(change, found, level.value, level.parts, scale)
+
+
+@np.errstate(all="ignore")
+def hidden_skew(changes: Floats, larger: Floats) -> Floats:
+    """The skew towards zero of the changes, each relative to its sample's size in the `larger` run.
+
+    A run that is mostly a little better and rarely far worse shows that tail on easy samples first.
+    In the plain changes, a few hard samples drown it.
+    """
+    sizes = np.abs(larger)
+    if not np.isfinite(total := sizes.sum(axis=0)).all():
+        total = (sizes := np.where(np.isfinite(sizes), sizes, 0)).sum(axis=0)
+    relative = changes / (sizes + total / len(sizes))
+    relative -= relative.mean(axis=0)
+    return np.asarray(-np.sign(changes.sum(axis=0)) * _skew(relative) * _HIDDEN_TAIL)
 
 
 @np.errstate(all="ignore")
@@ -126,11 +189,16 @@ def unpaired(
 ) -> Difference:
     """Welch's comparison of two independent sets of rows."""
     scale = _scale(run, baseline)
-    ours, theirs = mean_of(run / scale, run_clusters), mean_of(baseline / scale, baseline_clusters)
+    ours = robust_mean(run / scale, run_clusters)
+    theirs = robust_mean(baseline / scale, baseline_clusters)
     parts = np.concatenate([ours.parts, -theirs.parts])
     units = np.minimum(ours.units, theirs.units)
     change = Mean(ours.value - theirs.value, parts, units, joint_df([ours, theirs]))
-    return _difference(change, theirs.value, np.concatenate([0 * ours.parts, theirs.parts]), scale)
+    found = interval(change)
+    if (binary := exact.is_binary(run, baseline)).any():
+        floor = np.where(binary, exact.fisher_test(run, baseline), 0)
+        found = found._replace(p=np.maximum(found.p, floor), plain_p=np.maximum(found.plain_p, floor))
+    return _difference(change, found, theirs.value, np.concatenate([0 * ours.parts, theirs.parts]), scale)
 
 
 @np.errstate(all="ignore")
@@ -152,31 +220,65 @@ def holm(p: Floats, weights: Floats) -> Floats:
     return adjusted
 
 
+def _dot(a: Floats, b: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->j", a, b))
+
+
+def _skew(residuals: Floats) -> Floats:
+    """That of their sum; 0 if they are all zero."""
+    squares = residuals * residuals
+    variance = squares.sum(axis=0)
+    return np.where(variance > 0, _dot(squares, residuals) / variance**1.5, 0)
+
+
 def _scale(*arrays: Floats) -> Floats:
     """A power of two near each column's largest value, so that cubes of a diverged run stay finite."""
-    largest = np.max([np.abs(a).max(axis=0, where=np.isfinite(a), initial=0) for a in arrays], axis=0)
+    largest = np.max([np.abs(a).max(axis=0, initial=0) for a in arrays], axis=0)
+    if not np.isfinite(largest).all():
+        largest = np.max([np.abs(a).max(axis=0, where=np.isfinite(a), initial=0) for a in arrays], axis=0)
     return np.asarray(np.ldexp(0.5, np.frexp(largest)[1]))
 
 
-def _difference(change: Mean, level: Floats, level_parts: Floats, scale: Floats) -> Difference:
-    low, high, p = interval(change)
-    p = np.where(np.abs(change.value) <= ROUNDING * np.abs(level), np.maximum(p, 1), p)
-    # Fieller's interval of a ratio. It is unbounded if the baseline's mean could be zero.
-    reach = t_quantile(change.df) ** 2
-    a = level**2 - reach * (level_parts**2).sum(axis=0)
-    b = np.sign(level) * (change.value * level - reach * (change.parts * level_parts).sum(axis=0))
-    c = change.value**2 - reach * (change.parts**2).sum(axis=0)
-    root = np.where(a > 0, np.sqrt(np.maximum(b * b - a * c, 0)), np.nan)
+def _with_exact_test(
+    found: Interval, change: Mean, changes: Floats, binary: Bools, n: Floats, independent: Bools
+) -> Interval:
+    """McNemar's test in the `binary` channels. Samples that are not independent must pass both tests."""
+    up, down = (changes > 0).sum(axis=0), (changes < 0).sum(axis=0)
+    alone = binary & independent & (change.units > 1)
+    p = exact.sign_test(up, down)
+    p = np.where(alone, p, np.where(binary, np.maximum(p, found.p), found.p))
+    reach = t_quantile(change.df) * np.sqrt(_dot(change.parts, change.parts))
+    low, high = np.where(alone, [change.value - reach, change.value + reach], [found.low, found.high])
+    lowest, highest = np.where(binary, np.array(exact.net_gain_interval(up, down, ALPHA)) / n, [low, high])
+    return Interval(np.minimum(low, lowest), np.maximum(high, highest), p, np.where(binary, p, found.plain_p))
+
+
+def _difference(
+    change: Mean, found: Interval, level: Floats, level_parts: Floats, scale: Floats
+) -> Difference:
+    same = np.abs(change.value) <= ROUNDING * np.abs(level)
+    variance = _dot(change.parts, change.parts)
+    # Fieller's interval of a ratio, unbounded if the baseline's mean could be zero. The end towards zero
+    # reaches as many standard errors as that of `diff`, so that both exclude zero together.
+    usual = t_quantile(change.df) ** 2
+    near = np.where(change.value < 0, found.high, found.low)
+    towards_zero = np.where(variance > 0, (near - change.value) ** 2 / variance, usual)
+    reach = np.where(change.value < 0, [usual, towards_zero], [towards_zero, usual])
+    a = level**2 - reach * _dot(level_parts, level_parts)
+    b = np.sign(level) * (change.value * level - reach * _dot(change.parts, level_parts))
+    c = change.value**2 - reach * variance
+    root = np.where((a > 0).all(axis=0), np.sqrt(np.maximum(b * b - a * c, 0)), np.nan)
     relative = np.where(level != 0, change.value / np.abs(level), np.nan)
     return Difference(
         baseline_mean=level * scale,
         mean=(level + change.value) * scale,
         diff=change.value * scale,
-        ci_low=low * scale,
-        ci_high=high * scale,
+        ci_low=found.low * scale,
+        ci_high=found.high * scale,
         relative=relative,
-        relative_low=np.minimum((b - root) / a, relative),
-        relative_high=np.maximum((b + root) / a, relative),
-        p=p,
+        relative_low=np.minimum(((b - root) / a)[0], relative),
+        relative_high=np.maximum(((b + root) / a)[1], relative),
+        p=np.where(same, np.maximum(found.p, 1), found.p),
+        plain_p=np.where(same, np.maximum(found.p, 1), found.plain_p),
         n_clusters=change.units,
     )

@@ -1,5 +1,6 @@
 """Scores for runs that have curves but no shards."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ import polars as pl
 from runsift.compare.grid import Channel, Grid
 from runsift.compare.inference import Bools, Floats, Ints
 from runsift.compare.memo import Memo
-from runsift.compare.runs import StoredRun
-from runsift.roles import Role, matches, role, words
+from runsift.compare.runs import CURVES, StoredRun
+from runsift.roles import Direction, Role, is_set, matches, role, words
 from runsift.settings import Settings
+from runsift.store.conventions import Conventions
 
 # A training curve longer than this is per-batch noise: its lowest point is a lucky batch.
 SMOOTH_FROM = 200
@@ -21,15 +23,38 @@ _TOTALS = {"avg", "mean", "total", "epoch", "global", "all", "metrics"}
 
 
 def role_of(run: StoredRun, key: str, settings: Settings) -> Role:
-    """The stage of its rows or file stands in for a split that the key does not name."""
+    """By the settings, the trainer, then the name. The stage of its rows stands in for a missing split."""
     found = role(key, settings.metrics)
+    if said := run.conventions.roles.get(key):
+        kind = said.kind if said.kind and not is_set(key, settings.metrics) else found.kind
+        found = found._replace(kind=kind, split=said.split or found.split)
     return found._replace(split=found.split or role(run.series[key]["stage"] or "", settings.metrics).split)
 
 
 def judged_keys(run: StoredRun, settings: Settings) -> list[str]:
-    """Losses and scores that may rank a run: never those of the test split."""
-    roles = {key: role_of(run, key, settings) for key in run.series}
+    """Losses and scores that may rank a run: never those of the test split, nor one that had no data."""
+    roles = {
+        key: role_of(run, key, settings)
+        for key, curve in run.series.items()
+        if curve["n_nonfinite"] != curve["n"] or run.blew_up
+    }
     return sorted(k for k, r in roles.items() if r.kind in ("loss", "score") and r.split != "test")
+
+
+def telling_keys(run: StoredRun, keys: list[str], settings: Settings) -> list[str]:
+    """The curves whose names tell its task. Algorithms that maximise one reward log different losses."""
+    return keys if role_of(run, keys[0], settings).moving_target else judged_keys(run, settings)
+
+
+def stated_score(runs: list[StoredRun], on_validation: bool, settings: Settings) -> Conventions | None:
+    """Those of the run whose trainer names the score that most of them select by, if they all have it."""
+    stated = [run.conventions for run in runs if run.conventions.score]
+    votes = Counter(conventions.score for conventions in stated)
+    for conventions in sorted(stated, key=lambda conventions: -votes[conventions.score])[:1]:
+        key = conventions.score or ""
+        if all(key in judged_keys(run, settings) for run in runs):
+            return conventions if is_validation(runs[0], key, settings) or not on_validation else None
+    return None
 
 
 def chosen_keys(run: StoredRun, settings: Settings) -> list[str]:
@@ -63,6 +88,8 @@ def default_keys(run: StoredRun, settings: Settings) -> list[str]:
             for key, (kind, split, moving) in roles.items()
             if kind == "score" or not (moving or (split != "valid" and _is_a_term(key)))
         ]
+    if not any(roles[key].split == "valid" for key in keys) and run.conventions.score in roles:
+        return [run.conventions.score]
     first = min(map(preference, keys), default=None)
     keys = [key for key in keys if preference(key) == first]
     return _logged_together(run, keys)
@@ -110,8 +137,14 @@ def attach_curves(run: StoredRun, primary: list[str], smooth: bool, settings: Se
             means[steps >= flag["step"]] = np.nan
     run.epoch_ends = dict(found["epoch_ends"])
     channels = [Channel("", key, "") for key in keys]
-    run.grids["valid"] = Grid(
-        channels, steps, means, present, complete=np.asarray(present[:, : len(primary)].all(axis=1))
+    directions: dict[str, Direction] = {
+        key: "lower" if role_of(run, key, settings).kind == "loss" else "higher"
+        for key in keys
+        if key in run.conventions.roles
+    }
+    complete = np.asarray(present[:, : len(primary)].all(axis=1))
+    run.grids[CURVES] = Grid(
+        channels, steps, means, present, complete, directions=frozenset(directions.items())
     )
 
 

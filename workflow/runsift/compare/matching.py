@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from runsift.compare.inference import ROUNDING, Floats, Ints, Mean, interval, joint_df, mean_of, sum_by
+from runsift.compare.exact import is_binary, sign_test
+from runsift.compare.inference import ROUNDING, Floats, Ints, Mean, interval, joint_df, robust_mean, sum_by
 from runsift.compare.primary import PrimaryMetric
 from runsift.compare.samples import Pairing, Samples
 from runsift.settings import Settings
+
+_FEW_DISCORDANT = 25
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,11 @@ class EvaluationPair:
         if self.names[metric] != self.baseline_names[metric]:
             place = {name: column for column, name in enumerate(self.baseline_names[metric])}
             theirs = theirs[:, [place[name] for name in self.names[metric]]]
-        return (ours[self.pairing.order] if self.is_paired(metric) else ours), theirs
+        return (ours[self.pairing.order] if self.is_paired(metric) and self._is_reordered else ours), theirs
+
+    @cached_property
+    def _is_reordered(self) -> bool:
+        return not np.array_equal(np.asarray(self.pairing.order), np.arange(len(self.run)))
 
     def own_clusters(self, samples: Samples, metric: str) -> Ints | None:
         return samples.clusters(self.settings) if metric in samples.per_sample else None
@@ -77,6 +84,7 @@ class ScoreTest(NamedTuple):
     relative_low: float
     relative_high: float
     p: float
+    plain_p: float
 
 
 @np.errstate(all="ignore")
@@ -84,49 +92,16 @@ def compare_scores(
     primary: PrimaryMetric, matches: list[EvaluationPair], score: float, baseline: float
 ) -> ScoreTest | None:
     """By the jackknife: what each sample adds to the score is tested like a channel of its own."""
-    wanted: dict[str, dict[str, dict[str, int]]] = {}
-    for i, (dataset, metric, name) in enumerate(primary.channels):
-        wanted.setdefault(dataset, {}).setdefault(metric, {})[name] = i
     by_name = {match.dataset: match for match in matches}
-    geometric = primary.scales is None
-
-    def pull(values: Floats, own: list[int], level: float) -> Floats:
-        """On the logarithm of the score, and on the score."""
-        if not (finite := np.isfinite(values)).all():
-            # A gap in the data pulls nowhere.
-            values = np.where(finite, values, values.mean(axis=0, where=finite))
-        if primary.scales is None:
-            n, sums = len(values), values.sum(axis=0)
-            rest = np.where(sums > 0, np.maximum(1 - values / sums, 1 / n), 1)
-            pulls = (1 - n) * np.log(rest)
-        else:
-            pulls = values / primary.scales[own]
-        total = (pulls * primary.weights[own]).sum(axis=1)
-        return np.asarray(np.outer(total, [1, level if geometric else 1]))
-
     paired: list[tuple[Mean, Ints]] = []
     independent: list[Mean] = []
-    for dataset, metrics in wanted.items():
+    for dataset, metrics in primary.positions.items():
         match = by_name.get(dataset)
         if match is None or any(metric not in match.names or match.obstacle(metric) for metric in metrics):
             return None
-        changes = []
-        # Metrics of the same rows move together, so their pulls are added row by row.
-        sides: dict[tuple[int, int], tuple[Floats, Ints | None]] = {}
-        for metric, channels in metrics.items():
-            columns = [i for i, name in enumerate(match.names[metric]) if name in channels]
-            own = [channels[match.names[metric][column]] for column in columns]
-            ours, theirs = match.arrays(metric)
-            pulls = pull(ours[:, columns], own, score), -pull(theirs[:, columns], own, baseline)
-            if match.is_paired(metric):
-                changes.append(pulls[0] + pulls[1])
-                continue
-            for side, (samples, rows) in enumerate(zip((match.run, match.baseline), pulls, strict=True)):
-                earlier = sides.get((side, len(rows)), (0.0, None))[0]
-                sides[side, len(rows)] = (rows + earlier, match.own_clusters(samples, metric))
-        if changes:
-            paired.append((mean_of(np.sum(changes, axis=0), match.clusters), match.units))
-        independent += [mean_of(*side) for side in sides.values()]
+        change, unpaired = _influence(primary, match, score, baseline)
+        paired += [(change, match.units)] if change else []
+        independent += unpaired
 
     parts = [mean.parts for mean in independent]
     if paired:
@@ -135,10 +110,63 @@ def compare_scores(
         parts.append(sum_by(np.concatenate([mean.parts for mean, _ in paired]), labels))
     stacked = np.concatenate(parts)
     df = np.minimum(joint_df([mean for mean, _ in paired] + independent), len(stacked) - 1)
+    geometric = primary.scales is None
     value = np.array([np.log(score) - np.log(baseline) if geometric else score - baseline, score - baseline])
-    low, high, p = interval(Mean(value, stacked, df + 1, df))
+    # The logarithm of a noisy mean is too low on average, which favours the noisier run. The interval is
+    # stretched towards zero by the jackknife's estimate of that bias.
+    bias = sum(mean.value[0] for mean in [mean for mean, _ in paired] + independent) if geometric else 0.0
+    kept = np.clip(1 + np.nan_to_num(bias / value[0]), 0, 1)
+    low, high, p, plain_p = interval(Mean(value * np.maximum(kept, ROUNDING), stacked, df + 1, df))
+    low, high = low + np.minimum(value, 0) * (1 - kept), high + np.maximum(value, 0) * (1 - kept)
     ratio = np.expm1([low[0], high[0]]) if geometric else np.full(2, np.nan)
     same = abs(score - baseline) <= ROUNDING * abs(baseline)
-    return ScoreTest(
-        float(low[1]), float(high[1]), float(ratio[0]), float(ratio[1]), 1.0 if same else float(p[0])
-    )
+    floor = 1.0 if same else 0.0 if independent else _discordant_p(primary, by_name)
+    p, plain_p = np.maximum([p, plain_p], floor)
+    return ScoreTest(*map(float, (low[1], high[1], ratio[0], ratio[1], p[0], plain_p[0])))
+
+
+def _influence(
+    primary: PrimaryMetric, match: EvaluationPair, score: float, baseline: float
+) -> tuple[Mean | None, list[Mean]]:
+    """What a data set adds to the difference of the scores: by its paired metrics, and by the others."""
+    changes = []
+    # Metrics of the same rows move together, so their influences are added row by row.
+    sides: dict[tuple[int, int], tuple[Floats, Ints | None]] = {}
+    for metric, channels in primary.positions[match.dataset].items():
+        columns = [i for i, name in enumerate(match.names[metric]) if name in channels]
+        own = [channels[match.names[metric][column]] for column in columns]
+        ours, theirs = (a if len(columns) == a.shape[1] else a[:, columns] for a in match.arrays(metric))
+        pulls = _pseudovalues(primary, ours, own, score), -_pseudovalues(primary, theirs, own, baseline)
+        if match.is_paired(metric):
+            changes.append(pulls[0] + pulls[1])
+            continue
+        for side, (samples, rows) in enumerate(zip((match.run, match.baseline), pulls, strict=True)):
+            earlier = sides.get((side, len(rows)), (0.0, None))[0]
+            sides[side, len(rows)] = (rows + earlier, match.own_clusters(samples, metric))
+    change = robust_mean(np.sum(changes, axis=0), match.clusters) if changes else None
+    return change, [robust_mean(*side) for side in sides.values()]
+
+
+def _pseudovalues(primary: PrimaryMetric, values: Floats, own: list[int], score: float) -> Floats:
+    """Each row's influence on the logarithm of the score, and on the score."""
+    if not (finite := np.isfinite(values)).all():
+        # A gap in the data has no influence.
+        values = np.where(finite, values, values.mean(axis=0, where=finite))
+    if primary.scales is not None:
+        return np.outer((values / primary.scales[own] * primary.weights[own]).sum(axis=1), [1, 1])
+    n, sums = len(values), values.sum(axis=0)
+    rest = np.maximum(1 - values / np.where(sums > 0, sums, np.inf), 1 / n)
+    return np.outer((1 - n) * np.einsum("ij,j->i", np.log(rest), primary.weights[own]), [1, score])
+
+
+def _discordant_p(primary: PrimaryMetric, matches: dict[str, EvaluationPair]) -> float:
+    """The sign test of a score of 0/1 metrics in which few samples changed; otherwise 0."""
+    moves = []
+    for dataset, metrics in primary.positions.items():
+        arrays = [matches[dataset].arrays(metric) for metric in metrics]
+        if not all(is_binary(*pair).all() for pair in arrays):
+            return 0.0
+        moves.append(sum(np.nansum(ours - theirs, axis=1) for ours, theirs in arrays))
+    net = np.concatenate(moves)
+    up, down = (net > 0).sum(), (net < 0).sum()
+    return float(sign_test(up, down)) if up + down <= _FEW_DISCORDANT else 0.0

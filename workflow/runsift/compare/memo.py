@@ -1,5 +1,6 @@
 """Results worked out from stored files, kept until those files change."""
 
+import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -24,8 +25,9 @@ class Memo:
         with suppress(ValueError):
             if (known := read_json(path)) is not None:
                 return known
-        self._layout.write_json(path, compute())
-        return read_json(path)
+        text = json.dumps(compute())
+        self._layout.write_bytes(path, text.encode())
+        return json.loads(text)
 
     def forget_unused(self) -> None:
         for path in self._folder.glob("*.json"):

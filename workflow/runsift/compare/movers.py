@@ -8,8 +8,10 @@ import numpy as np
 
 from runsift.compare.inference import ROUNDING, Floats, Ints, interval, mean_of
 from runsift.compare.matching import EvaluationPair
-from runsift.compare.primary import PrimaryMetric, direction_of
+from runsift.compare.neighbours import inflation
+from runsift.compare.primary import PrimaryMetric
 from runsift.compare.runs import Row
+from runsift.roles import direction
 from runsift.text import natural
 
 _MOVERS = 5
@@ -35,9 +37,10 @@ class SampleChanges(NamedTuple):
 @np.errstate(all="ignore")
 def changes_of(match: EvaluationPair, primary: PrimaryMetric | None) -> SampleChanges | None:
     """A data set outside the score, such as a test set, goes by the metrics of the same names."""
-    direction = primary.direction if primary else "lower"
     usable = [m for m in match.names if not match.obstacle(m) and match.is_paired(m)]
-    usable = [metric for metric in usable if direction_of(metric, match.settings) == direction]
+    ways = {metric: direction(metric, match.settings.metrics) for metric in usable}
+    way = primary.direction if primary else "lower" if "lower" in ways.values() else "higher"
+    usable = [metric for metric in usable if ways[metric] == way]
     scored = {c[1:] for c in primary.channels if c.dataset == match.dataset} if primary else set()
     metrics = {metric for metric, _ in scored} or {c.metric for c in (primary.channels if primary else [])}
     channels, ours, theirs, weights = [], [], [], []
@@ -52,7 +55,7 @@ def changes_of(match: EvaluationPair, primary: PrimaryMetric | None) -> SampleCh
         theirs.append(b[:, columns])
     if not channels:
         return None
-    a, b, sign = np.hstack(ours), np.hstack(theirs), 1 if direction == "lower" else -1
+    a, b, sign = np.hstack(ours), np.hstack(theirs), 1 if way == "lower" else -1
     fine_a, fine_b = np.isfinite(a), np.isfinite(b)
     by_channel = (a - b) / np.abs(b).mean(axis=0, where=fine_b)
     if not (fine_a.all() and fine_b.all()):
@@ -101,10 +104,11 @@ def slices(match: EvaluationPair, changes: SampleChanges) -> list[Row]:
     ]
     rows: list[Row] = []
     signed = changes.sign * changes.total
+    related = inflation(changes.total[:, None] - changes.total.mean())
     for field, (names, member) in sorted(cuts, key=lambda cut: len(cut[1][0]))[:_MOST_FIELDS]:
         included = member[:, None] == np.arange(len(names))
         mean = mean_of(changes.total[:, None], match.clusters, included)
-        low, high, _ = interval(mean)
+        low, high, *_ = interval(mean.widened(related) if match.clusters is None else mean)
         sizes = included.sum(axis=0)
         won = np.bincount(member, (signed < 0) + (signed == 0) / 2) / sizes
         columns = {
@@ -118,17 +122,6 @@ def slices(match: EvaluationPair, changes: SampleChanges) -> list[Row]:
         cells = zip(*(np.asarray(column).tolist() for column in columns.values()), strict=True)
         rows += [{"field": field, **dict(zip(columns, cell, strict=True))} for cell in cells]
     return rows
-
-
-@np.errstate(all="ignore")
-def neighbours_agree(changes: SampleChanges) -> bool:
-    """Whether consecutive samples change alike, far beyond chance."""
-    n = len(changes.total)
-    if n < 20 or not np.isfinite(changes.total).all() or np.abs(changes.total).max() <= ROUNDING:
-        return False
-    ranks = np.searchsorted(np.sort(changes.total), changes.total)
-    centred = ranks - ranks.mean()
-    return bool((centred[1:] * centred[:-1]).sum() / (centred * centred).sum() > max(0.2, 3 / np.sqrt(n)))
 
 
 @lru_cache(maxsize=64)

@@ -7,16 +7,14 @@ from runsift.compare.baselines import Pair
 from runsift.compare.cells import not_comparable
 from runsift.compare.conclusion import conclude
 from runsift.compare.configs import differing_keys
-from runsift.compare.evidence import gather
+from runsift.compare.evidence import Evidence, gather
 from runsift.compare.grid import Channel
 from runsift.compare.logged import role_of
 from runsift.compare.memo import Memo
-from runsift.compare.primary import direction_of
-from runsift.compare.runs import Row
-from runsift.compare.seeds import channel_noise, recipe_verdict, score_noise
+from runsift.compare.runs import CURVES, Row
+from runsift.compare.seeds import SeedNoise, channel_noise, score_noise, seeds_needed
 from runsift.compare.standings import UNVERIFIED, Standing
 from runsift.compare.steps import Steps, choose_steps
-from runsift.settings import Settings
 
 _VERDICTS = ("better", "worse", "unclear", "not_comparable")
 
@@ -31,33 +29,21 @@ def change(value: float, baseline: float) -> Row:
     }
 
 
-def compare_pair(pair: Pair, settings: Settings, memo: Memo) -> dict[str, list[Row]]:
-    """Rows by table, without the columns that name the pair."""
+def compare_pair(pair: Pair, recipes: Row | None, memo: Memo) -> dict[str, list[Row]]:
+    """Rows by table, without the columns that name the pair. `recipes` is its row of `recipe_pairs`."""
     run, baseline = pair.standing, pair.baseline.standing
     steps = choose_steps(run, baseline, pair.at)
-    obstacle = _obstacle(run, baseline, steps)
-    if obstacle:
+    if obstacle := _obstacle(run, baseline, steps):
         steps = Steps(pair.at, {}, [])
-    valid = steps.by_split.get("valid")
-    primary = baseline.task.primary
+    scored = steps.by_split.get(run.run.split)
     scores = None
-    if valid and run.task is baseline.task and valid[0] in run.scores and valid[1] in baseline.scores:
-        scores = run.scores[valid[0]], baseline.scores[valid[1]]
+    if scored and run.task is baseline.task and scored[0] in run.scores and scored[1] in baseline.scores:
+        scores = run.scores[scored[0]], baseline.scores[scored[1]]
     finite = scores if scores and all(map(math.isfinite, scores)) else None
 
-    found: Row = {"comparisons": [], "movers": [], "slices": [], "notes": [], "score": None}
-    if obstacle:
-        found["comparisons"] = _refused_cells(run, obstacle)
-    elif run.run.sharded:
-        found = gather(run.run, baseline.run, steps.by_split, primary, finite, settings, memo)
-    elif valid:
-        found["comparisons"] = _curve_cells(run, baseline, valid, settings)
-    cells = found["comparisons"]
-    if valid:
-        _withhold_verdicts(cells, run, valid[0])
-        _withhold_verdicts(cells, baseline, valid[1])
+    found = _evidence(run, baseline, steps, finite, memo)
+    cells = _refused_cells(run, obstacle) if obstacle else found["comparisons"]
     _add_seed_noise(cells, run, baseline, steps)
-
     counts = Counter(cell["verdict"] for cell in cells)
     shown = next(iter(steps.by_split.values()), (None, None))
     row: Row = {
@@ -69,24 +55,57 @@ def compare_pair(pair: Pair, settings: Settings, memo: Memo) -> dict[str, list[R
         "baseline_step": shown[1],
         "same_group": run.group is baseline.group,
         "baseline_reason": pair.baseline.sentence,
-        "notes": steps.notes + found["notes"] + [UNVERIFIED] * bool(valid and run.is_unverified),
+        "notes": steps.notes + found["notes"] + [UNVERIFIED] * bool(scored and run.is_unverified),
         "differing_keys": differing_keys([run.recipe, baseline.recipe]),
     }
-    if scores and not finite:
-        ours, theirs = map(math.isfinite, scores)
-        row["verdict"] = "better" if ours else "worse" if theirs else "not_comparable"
-    elif not found["score"]:
-        unscored = run.task is baseline.task and not primary and counts["not_comparable"] < len(cells)
-        row["verdict"] = "unclear" if unscored or (scores and not run.run.sharded) else "not_comparable"
-    noise = score_noise(run, baseline, valid) if valid and finite else None
-    if noise and math.isfinite(noise.single[0]):
-        row["seed_noise"] = float(noise.single[0])
-        row["within_seed_noise"] = abs(row["diff"]) <= row["seed_noise"]
-        if row["verdict"] != "not_comparable":
-            row["recipe_verdict"] = recipe_verdict(run, baseline, noise)
+    if not found["score"]:
+        row["verdict"] = _untested_verdict(run, baseline, scores, counts["not_comparable"] < len(cells))
+    noise = score_noise(run, baseline, scored) if scored and finite else None
+    if run.diverged or baseline.diverged or row["verdict"] == "not_comparable":
+        recipes = None
+    if noise:
+        row |= _seed_columns(row, noise, recipes)
     reason = obstacle or next((c["reason"] for c in cells if c["verdict"] == "not_comparable"), None)
-    row["conclusion"] = conclude(row, run, baseline, noise, reason)
+    row["conclusion"] = conclude(row, run, baseline, noise, recipes, reason)
     return {"pairs": [row], "comparisons": cells, "movers": found["movers"], "slices": found["slices"]}
+
+
+def _evidence(
+    run: Standing, baseline: Standing, steps: Steps, scores: tuple[float, float] | None, memo: Memo
+) -> Evidence:
+    """The tests of their per-sample values, and the differences of the curves that score them."""
+    sampled = {split: at for split, at in steps.by_split.items() if split != CURVES}
+    primary = baseline.task.primary if run.run.sharded else None
+    found = gather(run.run, baseline.run, sampled, primary, scores, run.task.settings, memo)
+    if at := steps.by_split.get(CURVES):
+        found["comparisons"] = _curve_cells(run, baseline, at) + found["comparisons"]
+    if at := steps.by_split.get(run.run.split):
+        _refuse_collapsed(found["comparisons"], run, at[0])
+        _refuse_collapsed(found["comparisons"], baseline, at[1])
+    return found
+
+
+def _untested_verdict(
+    run: Standing, baseline: Standing, scores: tuple[float, float] | None, any_comparable: bool
+) -> str:
+    if scores is None:
+        unscored = run.task is baseline.task and not run.task.primary
+        return "unclear" if unscored and any_comparable else "not_comparable"
+    ours, theirs = map(math.isfinite, scores)
+    if ours and theirs:
+        return "not_comparable" if run.run.sharded else "unclear"
+    return "better" if ours else "worse" if theirs else "not_comparable"
+
+
+def _seed_columns(row: Row, noise: SeedNoise, recipes: Row | None) -> Row:
+    columns: Row = {}
+    if math.isfinite(noise.limit):
+        columns |= {"seed_noise": noise.limit, "within_seed_noise": abs(row["diff"]) <= noise.limit}
+    if recipes:
+        columns |= {"recipe_verdict": recipes["verdict"], "seeds_needed": recipes.get("seeds_needed")}
+    elif not row["same_group"]:
+        columns["seeds_needed"] = seeds_needed(row["diff"], noise.std)
+    return columns
 
 
 def _obstacle(run: Standing, baseline: Standing, steps: Steps) -> str | None:
@@ -114,7 +133,7 @@ def _refused_cells(run: Standing, reason: str) -> list[Row]:
     ]
 
 
-def _curve_cells(run: Standing, baseline: Standing, steps: tuple[int, int], settings: Settings) -> list[Row]:
+def _curve_cells(run: Standing, baseline: Standing, steps: tuple[int, int]) -> list[Row]:
     channels = run.run.valid.channels
     ours, theirs = (
         run.run.valid.at(steps[0], channels).tolist(),
@@ -122,10 +141,10 @@ def _curve_cells(run: Standing, baseline: Standing, steps: tuple[int, int], sett
     )
     return [
         {
-            "split": role_of(run.run, channel.metric, settings).split,
+            "split": role_of(run.run, channel.metric, run.task.settings).split,
             "metric": channel.metric,
             "key": channel.metric,
-            "direction": direction_of(channel.metric, settings),
+            "direction": run.task.directions.of(channel.metric),
             "step": steps[0],
             "baseline_step": steps[1],
             "paired": False,
@@ -138,8 +157,8 @@ def _curve_cells(run: Standing, baseline: Standing, steps: tuple[int, int], sett
     ]
 
 
-def _withhold_verdicts(cells: list[Row], side: Standing, step: int) -> None:
-    collapsed = {("valid", *channel) for channel, onset in side.run.collapsed.items() if onset <= step}
+def _refuse_collapsed(cells: list[Row], side: Standing, step: int) -> None:
+    collapsed = {(side.run.split, *channel) for channel, onset in side.run.collapsed.items() if onset <= step}
     for cell in cells if collapsed else []:
         if tuple(map(cell.get, ("split", "dataset", "metric", "channel"))) in collapsed:
             reason = f"It collapsed to zero in {side.label}, which looks like a fault."
@@ -148,9 +167,15 @@ def _withhold_verdicts(cells: list[Row], side: Standing, step: int) -> None:
 
 def _add_seed_noise(cells: list[Row], run: Standing, baseline: Standing, steps: Steps) -> None:
     for cell in cells:
-        cell["optimistic"] = steps.at == "best" and bool(cell.get("key") or cell.get("split") == "valid")
+        cell["optimistic"] = steps.at == "best" and bool(
+            cell.get("key") or cell.get("split") == run.run.split
+        )
     for split, at in steps.by_split.items():
-        own = [c for c in cells if c.get("diff") is not None and (c.get("key") or c["split"] == split)]
+        own = [
+            c
+            for c in cells
+            if c.get("diff") is not None and (CURVES if c.get("key") else c["split"]) == split
+        ]
         if own and len(run.group) + len(baseline.group) > 2:
             channels = [Channel(c.get("dataset", ""), c["metric"], c.get("channel", "")) for c in own]
             for cell, noise in zip(

@@ -1,23 +1,22 @@
 """The primary metric: one number a step that ranks a task's runs and checkpoints."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
+from runsift.compare.directions import Directions
 from runsift.compare.grid import Channel, Grid
-from runsift.compare.inference import Floats
+from runsift.compare.inference import Bools, Floats
 from runsift.compare.logged import SMOOTH_OVER
 from runsift.compare.runs import StoredRun
 from runsift.compare.wording import join_names
 from runsift.digest import digest
-from runsift.roles import matches, metric_role
+from runsift.roles import Direction, matches
 from runsift.settings import Settings
 from runsift.text import plural
-
-Direction = Literal["lower", "higher"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,21 @@ class PrimaryMetric:
     words: str
     from_setting: bool
     on_validation: bool
+    split: str = "valid"
+    # Some channel is a tool's own figure, with no samples to test.
+    is_aggregate: bool = False
+
+    @cached_property
+    def positions(self) -> dict[str, dict[str, dict[str, int]]]:
+        """Where in `channels` each one is, by data set, metric and name."""
+        positions: dict[str, dict[str, dict[str, int]]] = {}
+        for i, (dataset, metric, name) in enumerate(self.channels):
+            positions.setdefault(dataset, {}).setdefault(metric, {})[name] = i
+        return positions
+
+    @property
+    def datasets(self) -> list[str]:
+        return sorted(self.positions)
 
     @property
     def sign(self) -> int:
@@ -45,7 +59,7 @@ class PrimaryMetric:
     def identity(self) -> str:
         """SampleChanges with whatever a test of the score depends on."""
         scales = None if self.scales is None else self.scales.tolist()
-        return digest(self.channels, scales, self.direction)
+        return digest(self.channels, scales, self.direction, self.split)
 
     def scores(self, grid: Grid) -> dict[int, float]:
         """By complete step; NaN where values are not finite."""
@@ -65,64 +79,76 @@ class PrimaryMetric:
         return np.asarray(np.exp((np.log(np.where(means <= 0, floor, means)) * self.weights).sum(axis=1)))
 
 
-def direction_of(metric: str, settings: Settings) -> Direction | None:
-    kind = metric_role(metric, settings.metrics).kind
-    return "lower" if kind == "loss" else "higher" if kind == "score" else None
-
-
 def choose_primary(
-    runs: list[StoredRun], keys: list[str], smooth: bool, on_validation: bool, settings: Settings
+    runs: list[StoredRun], keys: list[str], smooth: bool, on_validation: bool, directions: Directions
 ) -> PrimaryMetric | None:
     """`keys` are the curves that score a task without shards."""
     grids = [run.valid for run in runs if run.valid.complete.any()]
     if not grids:
         return None
-    directions = {
-        metric: direction_of(metric, settings) for metric in {c.metric for g in grids for c in g.channels}
-    }
-    judged = {c for grid in grids for c in grid.channels if directions[c.metric] and c not in grid.void}
-    channels = [Channel("", key, "") for key in keys] or [c for c in grids[0].channels if c in judged]
+    ways = {metric: directions.of(metric) for metric in {c.metric for g in grids for c in g.channels}}
+    filled = {c for grid in grids for c in grid.channels if c not in grid.void}
+    channels = [Channel("", key, "") for key in keys] or [
+        c for c in grids[0].channels if c in filled and ways[c.metric]
+    ]
     for grid in grids:
         ever = np.asarray(grid.present[grid.complete].any(axis=0))
         channels = [c for c in channels if c in grid.columns and ever[grid.columns[c]]]
-    means = [grid.take(channels)[0][grid.complete] for grid in grids]
-    nonzero = np.sum([(np.abs(m) > 0).any(axis=0) for m in means], axis=0)
-    finite = np.sum([np.isfinite(m).any(axis=0) for m in means], axis=0)
-    signed = np.any([(m < 0).any(axis=0) for m in means], axis=0)
-    signed_metrics = {channel[:2] for channel, negative in zip(channels, signed, strict=True) if negative}
-    per_batch = frozenset().union(*(grid.per_batch for grid in grids))
-
-    picked = [i for i, c in enumerate(channels) if not keys and _is_chosen(c, settings)]
-    from_setting = bool(picked) or any(_is_chosen(Channel("*", key, "*"), settings) for key in keys)
-    picked = picked or list(range(len(channels)))
-    for preferred in (
-        lambda i: 2 * nonzero[i] > finite[i],
-        # A per-batch value, such as a maximum, changes with the batch size.
-        lambda i: channels[i][:2] not in per_batch,
-        lambda i: from_setting or channels[i][:2] not in signed_metrics,
-        lambda i: directions[channels[i].metric] == "lower",
-    ):
-        picked = list(filter(preferred, picked)) or picked
-    if not picked:
+    named = [
+        c for c in channels if _is_chosen(Channel("*", c.metric, "*") if keys else c, directions.settings)
+    ]
+    channels = _preferred(channels if keys else named or channels, grids, directions, bool(named))
+    if not channels:
         return None
 
-    chosen = [channels[i] for i in picked]
-    first = next((m[:, picked] for m in means if np.isfinite(m[:, picked]).any()), means[0][:, picked])
-    size = np.nan_to_num(np.abs(first[np.isfinite(first).any(axis=1).argmax()]))
-    size = np.where(size > 0, size, 1.0)
-    scales = np.ones(1) if len(picked) == 1 else size if signed[picked].any() else None
-    on_validation |= from_setting
+    direction = ways[channels[0].metric] or "lower"
+    means = np.concatenate([grid.take(channels)[0][grid.complete] for grid in grids])
+    first = np.nan_to_num(np.abs(means[np.isfinite(means).any(axis=1).argmax()]))
+    size = np.where(first > 0, first, 1.0)
+    scales = np.ones(1) if len(channels) == 1 else size if (means < 0).any() else None
+    split = runs[0].split
+    on_validation |= bool(named and keys)
     return PrimaryMetric(
-        channels=chosen,
-        weights=_weights(chosen),
+        channels=channels,
+        weights=_weights(channels),
         scales=scales,
-        typical=size,
-        direction=directions[chosen[0].metric] or "lower",
-        guarded=frozenset(chosen if keys else judged),
-        words=_in_words(chosen, grids[0], scales is None, smooth, on_validation),
-        from_setting=from_setting,
+        typical=size if direction == "lower" else means.min(axis=0, where=means > 0, initial=size.max()),
+        direction=direction,
+        guarded=frozenset(
+            channels if keys else (c for c in filled if ways[c.metric] or c.metric in directions.unknown)
+        ),
+        words=_in_words(channels, grids[0], scales is None, split)
+        + _remarks(smooth, on_validation or not keys),
+        from_setting=bool(named),
         on_validation=on_validation,
+        split=split,
+        is_aggregate=any(channel[:2] in grid.aggregates for grid in grids for channel in channels),
     )
+
+
+def _preferred(
+    channels: list[Channel], grids: list[Grid], directions: Directions, named: bool
+) -> list[Channel]:
+    """Each preference in turn narrows the channels down, unless it would leave none."""
+    means = [grid.take(channels)[0][grid.complete] for grid in grids]
+
+    def runs_with(condition: Callable[[Floats], Bools]) -> dict[Channel, int]:
+        return dict(zip(channels, np.sum([condition(m).any(axis=0) for m in means], axis=0), strict=True))
+
+    nonzero, finite = runs_with(lambda m: np.abs(m) > 0), runs_with(np.isfinite)
+    signed = {channel[:2] for channel, count in runs_with(lambda m: m < 0).items() if count}
+    per_batch = frozenset().union(*(grid.per_batch for grid in grids))
+    preferences: list[Callable[[Channel], bool]] = [
+        lambda c: 2 * nonzero[c] > finite[c],
+        # A per-batch value, such as a maximum, changes with the batch size.
+        lambda c: c[:2] not in per_batch,
+        lambda c: named or c.metric not in directions.inferred,
+        lambda c: named or c[:2] not in signed,
+    ]
+    for preferred in preferences:
+        channels = list(filter(preferred, channels)) or channels
+    losses, scores = ([c for c in channels if directions.of(c.metric) == way] for way in ("lower", "higher"))
+    return max(losses, scores, key=lambda chosen: len({channel.dataset for channel in chosen}))
 
 
 def _is_chosen(channel: Channel, settings: Settings) -> bool:
@@ -146,7 +172,7 @@ def _weights(channels: list[Channel]) -> Floats:
     return np.array([1 / (len(metrics) * metrics[c.dataset] * widths[c[:2]]) for c in channels])
 
 
-def _in_words(channels: list[Channel], grid: Grid, geometric: bool, smooth: bool, on_validation: bool) -> str:
+def _in_words(channels: list[Channel], grid: Grid, geometric: bool, split: str) -> str:
     dataset, metric, name = channels[0]
     text = join_names(sorted({channel.metric for channel in channels}), "metric")
     if dataset:
@@ -155,13 +181,16 @@ def _in_words(channels: list[Channel], grid: Grid, geometric: bool, smooth: bool
         text += " on " + join_names(sorted({channel.dataset for channel in channels}), "data set")
     if len(channels) > 1:
         text = f"geometric mean of {text}" if geometric else f"mean of {text}, each over its first value"
-    if dataset:
-        return (
-            f"{text} (validation, {plural(len(channels), 'channel')})"
-            if channels[1:]
-            else f"mean validation {text}"
-        )
+    split = "validation" if split == "valid" else split
+    if not dataset:
+        return text
+    if channels[1:]:
+        return f"{text} ({split}, {plural(len(channels), 'channel')})"
+    return f"{split} {text}" if (dataset, metric) in grid.aggregates else f"mean {split} {text}"
+
+
+def _remarks(smooth: bool, on_validation: bool) -> str:
     remarks = [f"running mean of {SMOOTH_OVER} points"] * smooth + ["no validation curve"] * (
         not on_validation
     )
-    return f"{text} ({', '.join(remarks)})" if remarks else text
+    return f" ({', '.join(remarks)})" if remarks else ""

@@ -8,11 +8,14 @@ from typing import Any
 import polars as pl
 
 from runsift.compare.grid import Channel, Grid, grids_of
+from runsift.store.conventions import Conventions, load_conventions
 from runsift.store.frames import RunStore, scan_table
 from runsift.store.layout import Layout
 from runsift.text import natural
 
 Row = dict[str, Any]
+# Stands for a split in `grids`: the logged curves that score a run.
+CURVES = "curves"
 _SERIOUS = ("error", "critical")
 
 
@@ -30,9 +33,13 @@ class StoredRun:
     # Findings and flags of at least a warning.
     findings: list[Row]
     flags: list[Row]
-    # By split. A run without shards gets a `valid` one from its curves once its task is known.
+    # By split. A run that its curves score gets one of those once its task is known.
     grids: dict[str, Grid]
-    sharded: bool
+    conventions: Conventions = field(default_factory=Conventions)
+    # The grid that scores it.
+    split: str = CURVES
+    # Its one evaluation, at step 0, is taken as whole although it could be a sanity check.
+    assumed_whole: bool = False
     # A digest of the samples in each validation data set, where the descriptions tell.
     contents: dict[str, str] = field(default_factory=dict)
     descriptions_change: bool = False
@@ -54,7 +61,22 @@ class StoredRun:
 
     @property
     def valid(self) -> Grid:
-        return self.grids.get("valid") or Grid()
+        """The grid that scores it: its validation, if it has any."""
+        return self.grids.get(self.split) or Grid()
+
+    @property
+    def sharded(self) -> bool:
+        """Whether per-sample values score it."""
+        return self.split != CURVES
+
+    @property
+    def splits(self) -> list[str]:
+        """The one that scores it comes first."""
+        return sorted(self.grids, key=lambda split: (split != self.split, split))
+
+    @property
+    def is_evaluation_only(self) -> bool:
+        return self.sharded and (self.split.startswith("test") or self.valid.complete_steps == [0])
 
     @property
     def has_serious_finding(self) -> bool:
@@ -62,17 +84,48 @@ class StoredRun:
 
     @property
     def blew_up(self) -> bool:
+        return bool(self.blow_ups)
+
+    @cached_property
+    def blow_ups(self) -> list[Row]:
+        """Its findings of divergence or of non-finite values."""
         # A loss that blew up and then froze is filed under the collapse.
         frozen = [flag for flag in self.flags if flag["finding"].startswith("collapse")]
-        return any(
-            found["rule"] in ("non_finite", "divergence") and found["severity"] in _SERIOUS
+        return [
+            found
             for found in self.findings + frozen
-        )
+            if found["rule"] in ("non_finite", "divergence") and found["severity"] in _SERIOUS
+        ]
 
     def fault_at(self, step: int) -> str:
         """Why a complete validation has no score."""
         zero = any(onset <= step for onset in self.collapsed.values())
         return "a loss that collapsed to zero" if zero else "non-finite values"
+
+
+def _evaluated_at_step_0(layout: Layout) -> list[str]:
+    """Runs that did nothing but validate at step 0, on as many samples as any run has.
+
+    By itself that looks like the sanity check of a training, which is never scored.
+    """
+    evaluations = scan_table(layout, "evaluations").collect()
+    size = pl.col("n_samples")
+    largest = (size >= size.max().over("split", "dataset")) & (size >= pl.col("n_expected").fill_null(0))
+    possible = pl.col("sanity_check") & largest & (pl.col("missing_ranks").list.len().fill_null(0) == 0)
+    lone = (
+        evaluations.with_columns(possible=possible)
+        .group_by("run")
+        .agg(
+            fits=((pl.col("step") == 0) & (pl.col("complete") | pl.col("possible"))).all()
+            & pl.col("possible").any()
+        )
+        .filter("fits")["run"]
+    )
+    if lone.is_empty():
+        return []
+    trained = scan_table(layout, "series").filter(pl.col("last_step") > 0).select("run")
+    crashed = scan_table(layout, "runs").filter(status="crashed").select("run")
+    return sorted(set(lone) - set(pl.concat([trained, crashed]).collect()["run"]))
 
 
 def load_runs(layout: Layout) -> list[StoredRun]:
@@ -88,19 +141,26 @@ def load_runs(layout: Layout) -> list[StoredRun]:
     params = by_run(scan_table(layout, "params"))
     series = by_run(
         scan_table(layout, "series").select(
-            "run", "key", "step_unit", "stage", "n", "first_step", "last_step"
+            "run", "key", "step_unit", "stage", "n", "n_nonfinite", "first_step", "last_step"
         )
     )
-    findings = by_run(scan_table(layout, "findings").filter(notable).select("run", "rule", "severity"))
+    findings = by_run(
+        scan_table(layout, "findings").filter(notable).select("run", "rule", "severity", "step")
+    )
     flags = by_run(
         scan_table(layout, "flags")
         .filter(notable, pl.col("rule").is_in(["non_finite", "collapse", "divergence"]))
         .drop("value", "threshold", "message")
     )
     grids: dict[str, dict[str, Grid]] = {}
-    for (run, split), grid in grids_of(
-        scan_table(layout, "stats"), scan_table(layout, "evaluations")
-    ).items():
+    stats, evaluations = scan_table(layout, "stats"), scan_table(layout, "evaluations")
+    if lone := _evaluated_at_step_0(layout):
+        whole = pl.col("run").is_in(lone) & (pl.col("step") == 0)
+        stats = stats.with_columns(complete=pl.col("complete") | whole)
+        evaluations = evaluations.with_columns(
+            complete=pl.col("complete") | whole, sanity_check=pl.col("sanity_check") & ~whole
+        )
+    for (run, split), grid in grids_of(stats, evaluations).items():
         grids.setdefault(run, {})[split] = grid
     runs = [
         StoredRun(
@@ -116,7 +176,8 @@ def load_runs(layout: Layout) -> list[StoredRun]:
             findings=findings.get(row["run"], []),
             flags=flags.get(row["run"], []),
             grids=grids.get(row["run"], {}),
-            sharded=row["run"] in grids,
+            conventions=load_conventions(layout, row["run"]),
+            assumed_whole=row["run"] in lone,
         )
         for row in scan_table(layout, "runs").collect().iter_rows(named=True)
     ]

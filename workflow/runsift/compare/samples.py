@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -17,7 +18,7 @@ from runsift.compare.runs import StoredRun
 from runsift.descriptions import parse_fields
 from runsift.digest import digest
 from runsift.settings import Settings
-from runsift.store.frames import empty
+from runsift.store.frames import conform, empty
 
 # Fields that say which process handled a sample, and so differ between world sizes.
 _PROCESS = r"(?i)\b((global_|local_)?rank|r/w|world(_size)?|worker(_id)?|device|gpu|pid)\s*[:=]\s*[^,;|\s]*"
@@ -32,6 +33,8 @@ class Samples:
     positions: Ints
     descriptions: pl.Series
     identity_fields: tuple[str, ...]
+    # Per-example files name their samples, and then descriptions play no part in pairing.
+    ids: pl.Series | None = None
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -46,7 +49,9 @@ class Samples:
 
     @cached_property
     def keys(self) -> NDArray[np.uint64] | None:
-        """A hash of what the descriptions say about each sample; None if they tell no samples apart."""
+        """A hash of each sample's id or description; None if they tell no samples apart."""
+        if self.ids is not None:
+            return self.ids.hash().to_numpy()
         if not len(self) or self.descriptions.has_nulls():
             return None
         if self.identity_fields and all(name in self.fields for name in self.identity_fields):
@@ -88,7 +93,7 @@ def path_of(run: StoredRun, split: str, dataset: str, step: int) -> Path:
 @lru_cache(maxsize=16)
 def read_samples(path: Path, identity_fields: tuple[str, ...]) -> Samples:
     """The last few are kept, as many runs meet one baseline. A build starts by clearing them."""
-    rows = _read(path, ["metric", "sample", "description", "status", "values"])
+    rows = _read(path, ["metric", "sample", "description", "status", "values", "id"])
     # One query, since each call into polars costs more than the work on a small file.
     numbers = rows.select(
         pl.col("status") == "used",
@@ -118,23 +123,34 @@ def read_samples(path: Path, identity_fields: tuple[str, ...]) -> Samples:
         positions=position[fullest],
         descriptions=rows["description"].gather(fullest),
         identity_fields=identity_fields,
+        ids=_ids(rows, fullest),
     )
 
 
 def _read(path: Path, columns: list[str]) -> pl.DataFrame:
     try:
-        return pl.read_parquet(path.read_bytes(), columns=columns, parallel="none")
+        data = path.read_bytes()
+        with suppress(pl.exceptions.ColumnNotFoundError):
+            return pl.read_parquet(data, columns=columns, parallel="none")
+        # The file is older than one of the columns.
+        return conform("samples", pl.read_parquet(data)).select(columns)
     except (FileNotFoundError, pl.exceptions.ComputeError):
         # The means are in `stats`, so the run is still ranked, and its comparisons say what is missing.
         return empty("samples").select(columns)
 
 
+def _ids(rows: pl.DataFrame, lines: Ints) -> pl.Series | None:
+    return None if rows["id"].null_count() == len(rows) else rows["id"].gather(lines)
+
+
 def _read_keys(path: Path, identity_fields: tuple[str, ...]) -> NDArray[np.uint64] | None:
-    rows = _read(path, ["sample", "description", "status"])
+    rows = _read(path, ["sample", "description", "status", "id"])
     position = rows.select(pl.when(status="used").then("sample").fill_null(-1)).to_series().to_numpy()
     positions, first = np.unique(position, return_index=True)
-    descriptions = rows["description"].gather(first[positions >= 0])
-    return Samples({}, {}, positions[positions >= 0], descriptions, identity_fields).keys
+    lines = first[positions >= 0]
+    return Samples(
+        {}, {}, position[lines], rows["description"].gather(lines), identity_fields, _ids(rows, lines)
+    ).keys
 
 
 def settings_that_matter(settings: Settings) -> object:
@@ -158,6 +174,8 @@ def pair_up(run: Samples, baseline: Samples, descriptions_change: bool) -> Pairi
             None, "The positions of the samples differ, and descriptions do not identify them."
         )
     ours, theirs = run.keys, baseline.keys
+    if (run.ids is None) != (baseline.ids is None):
+        return Pairing(None, "Only one of them gives its samples ids.")
     if ours is None or theirs is None or (np.array_equal(ours, theirs) and not run.identified):
         return in_place
     if np.array_equal(np.sort(ours), np.sort(theirs)):
@@ -165,6 +183,12 @@ def pair_up(run: Samples, baseline: Samples, descriptions_change: bool) -> Pairi
             return Pairing(_order(ours, theirs))
         return Pairing(None, "The samples are in another order, and descriptions do not identify them.")
     shared = int(np.isin(ours, theirs).sum())
+    if run.ids is not None:
+        return Pairing(
+            None,
+            f"{len(run) - shared:,} of its {len(run):,} samples or questions are not the baseline's.",
+            False,
+        )
     if not descriptions_change:
         if shared == len(run):
             return Pairing(None, "Its samples' descriptions are the baseline's, in other proportions.", False)
@@ -185,7 +209,7 @@ def survey(run: StoredRun, settings: Settings, memo: Memo) -> None:
         if grid.complete_steps:
             whole = grid.complete_steps[0]
             others = [step for step in steps if step != whole]
-            files[dataset] = [path_of(run, "valid", dataset, step) for step in [whole, *others[:1]]]
+            files[dataset] = [path_of(run, run.split, dataset, step) for step in [whole, *others[:1]]]
     fields = tuple(settings.shards.identity)
 
     def compute() -> object:

@@ -1,21 +1,50 @@
-"""How large a difference seeds alone can make."""
+"""How large a difference seeds alone can make. Arrays hold seeds by channels, with NaN for none."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from runsift.compare.grid import Channel
-from runsift.compare.inference import Floats, t_quantile
+from runsift.compare.inference import ROUNDING, Floats, t_quantile, t_test
 from runsift.compare.standings import Standing, seeds_of
+
+# Welch's degrees of freedom are too many where a few seeds happen to agree. For them alone, each side's
+# variance is raised by this over its own degrees of freedom.
+_CAUTION = 8
+_POWER = 0.8
+FEWEST_SEEDS = 3
+MOST_SEEDS = 50
+
+
+class SeedTest(NamedTuple):
+    """Of the run's mean over seeds minus the baseline's. NaN where a side has under two seeds."""
+
+    baseline_mean: Floats
+    mean: Floats
+    diff: Floats
+    ci_low: Floats
+    ci_high: Floats
+    p: Floats
 
 
 class SeedNoise(NamedTuple):
-    """By channel; NaN where neither side has two seeds. `means` is the difference of the groups' means."""
+    """Of the score. `limit` is NaN if neither side has two seeds, and `std` if no group of the task has."""
 
-    single: Floats
-    means: Floats
-    of_means: Floats
+    limit: float
+    std: float
     counts: tuple[int, int]
+
+
+@np.errstate(all="ignore")
+def welch(ours: Floats, theirs: Floats) -> SeedTest:
+    """Each side has its own variance. Seeds that all agree, as when the seed has no effect, get no test."""
+    counts, means, variances = _moments([ours, theirs])
+    parts, dfs = variances / counts, counts - 1
+    df = np.minimum(_satterthwaite(parts, dfs), _satterthwaite(parts * (1 + _CAUTION / dfs), dfs))
+    error = np.sqrt(parts.sum(axis=0))
+    error[error <= ROUNDING * 1e-6 * np.abs(means).max(axis=0)] = np.nan
+    diff, reach = means[0] - means[1], t_quantile(df) * error
+    return SeedTest(means[1], means[0], diff, diff - reach, diff + reach, t_test(diff / error, df))
 
 
 def channel_noise(
@@ -25,36 +54,66 @@ def channel_noise(
         grids = [s.run.grids[split] for s in seeds_of(standing.group, step) if split in s.run.grids]
         return np.array([grid.at(step, channels) for grid in grids]).reshape(len(grids), len(channels))
 
-    return _noise(values(run, steps[0]), values(baseline, steps[1]), run.group is baseline.group).single
+    return _limit([values(baseline, steps[1])] + [values(run, steps[0])] * (run.group is not baseline.group))
 
 
 def score_noise(run: Standing, baseline: Standing, steps: tuple[int, int]) -> SeedNoise:
-    def values(standing: Standing, step: int) -> Floats:
-        return np.array([s.scores[step] for s in seeds_of(standing.group, step) if step in s.scores])[:, None]
+    def values(group: list[Standing], step: int) -> Floats:
+        return np.array([s.scores[step] for s in seeds_of(group, step) if step in s.scores])[:, None]
 
-    return _noise(values(run, steps[0]), values(baseline, steps[1]), run.group is baseline.group)
+    ours, theirs = values(run.group, steps[0]), values(baseline.group, steps[1])
+    sides = [theirs] if run.group is baseline.group else [ours, theirs]
+    limit = float(_limit(sides)[0])
+    if np.isnan(limit):
+        # The task's other recipes tell roughly how much seeds matter.
+        sides = [values(group, steps[1]) for group in baseline.seed_groups]
+    return SeedNoise(limit, typical_std(sides), (len(ours), len(theirs)))
 
 
-def recipe_verdict(run: Standing, baseline: Standing, noise: SeedNoise) -> str | None:
-    """The test of the two groups' mean scores, which takes several seeds a side."""
-    if min(noise.counts) < 2 or run.group is baseline.group or run.diverged or baseline.diverged:
+def typical_std(sides: list[Floats]) -> float:
+    """The root of the mean variance of those sides that have one."""
+    variances = [side.var(ddof=1) for side in sides if len(side) > 1 and np.isfinite(side).all()]
+    return float(np.sqrt(np.mean(variances))) if variances else np.nan
+
+
+def detectable(seeds: Floats | int) -> Floats:
+    """The difference, in standard deviations, that so many seeds a side find four times in five."""
+    from scipy.special import stdtrit
+
+    df = 2.0 * np.asarray(seeds) - 2
+    return np.asarray((t_quantile(df) + stdtrit(df, _POWER)) * np.sqrt(2 / np.asarray(seeds)))
+
+
+def seeds_needed(diff: float, std: float) -> int | None:
+    """Seeds a side that would settle a difference of this size; one more than `MOST_SEEDS` if none do."""
+    if not std > 0 or not np.isfinite(diff):
         return None
-    if abs(noise.means[0]) <= noise.of_means[0]:
-        return "unclear"
-    assert baseline.task.primary
-    return "better" if baseline.task.primary.sign * noise.means[0] < 0 else "worse"
+    too_few = detectable(np.arange(FEWEST_SEEDS, MOST_SEEDS + 1.0)) * std > abs(diff)
+    return FEWEST_SEEDS + int(too_few.sum())
+
+
+def _moments(sides: list[Floats]) -> tuple[Floats, Floats, Floats]:
+    counts = np.array([np.isfinite(side).sum(axis=0) for side in sides], float)
+    means = np.array([np.nansum(side, axis=0) for side in sides]) / counts
+    squares = np.array(
+        [np.nansum((side - mean) ** 2, axis=0) for side, mean in zip(sides, means, strict=True)]
+    )
+    return counts, means, np.where(counts > 1, squares / (counts - 1), np.nan)
+
+
+def _satterthwaite(parts: Floats, dfs: Floats) -> Floats:
+    return np.asarray(1 / ((parts / parts.sum(axis=0)) ** 2 / dfs).sum(axis=0))
 
 
 @np.errstate(all="ignore")
-def _noise(ours: Floats, theirs: Floats, same_group: bool) -> SeedNoise:
-    """95% limits for the difference of two single runs, and of the two means, from the pooled spread."""
-    sides = [theirs] if same_group else [ours, theirs]
-    counts = np.array([np.isfinite(side).sum(axis=0) for side in sides])
-    means = np.array([np.nansum(side, axis=0) for side in sides]) / counts
-    squares = sum(np.nansum((side - mean) ** 2, axis=0) for side, mean in zip(sides, means, strict=True))
-    df = np.maximum(counts - 1, 0).sum(axis=0).astype(float)
-    reach = t_quantile(df) * np.sqrt(squares / df) if df.any() else df + np.nan
-    of_means = reach * np.sqrt((1 / counts).sum(axis=0))
-    return SeedNoise(
-        reach * np.sqrt(2), means[0] - means[-1], of_means, (int(counts[0, 0]), int(counts[-1, 0]))
+def _limit(sides: list[Floats]) -> Floats:
+    """The difference that two single runs stay within 95% of the time. A lone seed varies like the others."""
+    counts, _, variances = _moments(sides)
+    known = counts > 1
+    if not known.any():
+        return np.full(counts.shape[1], np.nan)
+    variances, dfs = np.where(known, variances, 0), np.where(known, counts - 1, np.inf)
+    variance = 2 * variances.sum(axis=0) / known.sum(axis=0)
+    return np.asarray(
+        t_quantile(np.where(variance > 0, _satterthwaite(variances, dfs), 1)) * np.sqrt(variance)
     )

@@ -11,9 +11,13 @@ from runsift.compare.configs import Recipe, recipe_of
 from runsift.compare.memo import Memo
 from runsift.compare.runs import Row, StoredRun
 from runsift.compare.tasks import Task
-from runsift.settings import Settings
 
 UNVERIFIED = "Only curve names and folders suggest that these runs share their validation data."
+_ASSUMED_WHOLE = (
+    "It has only a validation at step 0, which is taken as whole and not as a sanity check; "
+    "`shards.sizes` settles that."
+)
+_CHOSEN_ON_TEST = "It has no validation, so its best step is chosen on the same data, which is optimistic."
 _GAPS = "The score leaves out samples that have no finite value in any run at any step."
 
 
@@ -31,6 +35,12 @@ class Standing:
     group_name: str = ""
     # The runs of its seed group, itself included.
     group: list["Standing"] = field(default_factory=list, repr=False)
+    # The groups of its task that have several runs.
+    seed_groups: list[list["Standing"]] = field(default_factory=list, repr=False)
+
+    @property
+    def peak_score(self) -> float | None:
+        return None if self.choice.peak is None else self.scores[self.choice.peak]
 
     @property
     def best_score(self) -> float | None:
@@ -55,10 +65,22 @@ class Standing:
             notes = [
                 f"{fault}, so it ranks after the others." * self.diverged,
                 self.choice.note,
+                *self._doubts[:1],
+                _ASSUMED_WHOLE * self.run.assumed_whole,
+                _CHOSEN_ON_TEST * (self.run.is_evaluation_only and len(self.scores) > 1),
                 _GAPS * self.run.valid.has_gaps,
                 UNVERIFIED * self.is_unverified,
             ]
             return " ".join(filter(None, notes)) or None
+        return " ".join(filter(None, [self._why_no_score(), self.choice.note]))
+
+    @property
+    def _doubts(self) -> list[str]:
+        steps = [step for step in (self.choice.peak, self.choice.step) if step is not None]
+        datasets = self.task.primary.datasets if self.task.primary else []
+        return [doubt for step in steps for doubt in self.run.valid.doubts_at(step, datasets)]
+
+    def _why_no_score(self) -> str:
         grid = self.run.valid
         all_void = len(grid.void) == len(grid.channels)
         if self.task.primary and not all_void and (lacking := grid.void & self.task.primary.guarded):
@@ -66,6 +88,8 @@ class Standing:
             return f"It has no finite value in {dataset}/{metric} channel {name}, where other runs have."
         if self.scores or (grid.complete_steps and all_void):
             return "Every validation has non-finite values."
+        if grid.complete_steps and not self.task.primary:
+            return " ".join(["None of its metrics is known as a loss or score.", *self.task.directions.notes])
         if self.run.sharded or self.task.primary:
             return "It has no complete validation."
         return (
@@ -73,21 +97,25 @@ class Standing:
         )
 
 
-def rank_task(task: Task, settings: Settings, memo: Memo) -> list[Standing]:
-    """Best first, and runs without a score last."""
+def rank_task(task: Task, memo: Memo) -> list[Standing]:
+    """By the best score that each reached, and runs without a score last."""
     standings = []
     groups: dict[str, list[Standing]] = {}
-    for run in task.runs:
-        scores = task.primary.scores(run.valid) if task.primary else {}
-        choice = choose(run, task.primary, scores, settings, memo)
-        standing = Standing(run, task, recipe_of(run, settings.compare.ignored_keys), scores, choice)
+    sign = task.primary.sign if task.primary else 1
+    scores = {run: task.primary.scores(run.valid) if task.primary else {} for run in task.runs}
+    firsts = [own[min(own)] for run, own in scores.items() if own and not run.blew_up]
+    start = max(filter(math.isfinite, firsts), key=lambda score: sign * score, default=math.nan)
+    for run, own in scores.items():
+        recipe = recipe_of(run, task.settings.compare.ignored_keys)
+        standing = Standing(run, task, recipe, own, choose(run, task, own, start, memo))
         standing.group = groups.setdefault(standing.recipe.identity, [])
         standing.group.append(standing)
         standings.append(standing)
-    sign = task.primary.sign if task.primary else 1
-    standings.sort(key=lambda s: (1,) if s.best_score is None else (0, s.diverged, sign * s.best_score))
+    standings.sort(key=lambda s: (1,) if s.peak_score is None else (0, s.diverged, sign * s.peak_score))
+    seed_groups = [group for group in groups.values() if len(group) > 1]
     for rank, standing in enumerate(standings, 1):
         standing.rank = None if standing.best_score is None else rank
+        standing.seed_groups = seed_groups
     return standings
 
 
@@ -98,15 +126,21 @@ def seeds_of(group: list[Standing], step: int) -> list[Standing]:
     return list({s.recipe.seed or s.run.id: s for s in reached}.values())
 
 
-def group_row(group: list[Standing]) -> Row:
-    """At the last step that half of its seeds reached, and two at least."""
-    first = group[0]
-    row: Row = {"task": first.task.name, "group": first.group_name, "runs": [s.run.id for s in group], "n": 0}
+def group_step(group: list[Standing]) -> int | None:
+    """The last step that half of its sound seeds reached, and two at least."""
     ends = sorted({s.last_step for s in group if s.last_step is not None}, reverse=True)
     total = len(seeds_of(group, ends[-1])) if ends else 0
-    if not total or not first.task.primary:
+    return next(
+        (end for end in ends if total and len(seeds_of(group, end)) >= min(total, max(2, total / 2))), None
+    )
+
+
+def group_row(group: list[Standing]) -> Row:
+    first = group[0]
+    row: Row = {"task": first.task.name, "group": first.group_name, "runs": [s.run.id for s in group], "n": 0}
+    step = group_step(group)
+    if step is None or not first.task.primary:
         return row
-    step = next(end for end in ends if len(seeds_of(group, end)) >= min(total, max(2, total / 2)))
     pick = min if first.task.primary.sign > 0 else max
     so_far = [
         [v for at, v in s.scores.items() if at <= step and math.isfinite(v)] for s in seeds_of(group, step)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from runsift.compare.configs import global_batch
+from runsift.compare.runs import CURVES
 from runsift.compare.standings import Standing
 from runsift.settings.compare import Alignment
 
@@ -30,24 +31,25 @@ def choose_steps(run: Standing, baseline: Standing, at: Alignment) -> Steps:
     rates = (batches[0] or 1, batches[1] or 1) if at == "samples_seen" and in_steps else (1, 1)
 
     by_split: dict[str, tuple[int, int]] = {}
-    for split in sorted(run.run.grids.keys() & baseline.run.grids.keys(), key=lambda s: (s != "valid", s)):
+    for split in (split for split in run.run.splits if split in baseline.run.grids):
+        name = "valid" if split == CURVES else split
         ours, theirs = run.run.grids[split].complete_steps, baseline.run.grids[split].complete_steps
-        if split == "valid" and run.task is baseline.task and run.scores and baseline.scores:
+        if split == run.run.split and run.task is baseline.task and run.scores and baseline.scores:
             ours, theirs = list(run.scores), list(baseline.scores)
         if not ours or not theirs:
             continue
         if at == "best":
             # The test split follows the choice made on validation, where it was run at that step.
-            own, other = run.choice.step, baseline.choice.step
+            own, other = run.choice.peak, baseline.choice.peak
             steps = (own if own in ours else ours[-1], other if other in theirs else theirs[-1])
             if steps != (own, other):
-                notes.append(f"The {split} split was not run at the best steps, so its last ones are used.")
+                notes.append(f"The {name} split was not run at the best steps, so its last ones are used.")
         else:
             steps, level = _align(ours, theirs, rates)
             if not level:
                 what = "step" if rates == (1, 1) else "number of training samples"
                 notes.append(
-                    f"They share no {what} with a complete evaluation of the {split} split, so step "
+                    f"They share no {what} with a complete evaluation of the {name} split, so step "
                     f"{steps[0]:,} is set against the baseline's {steps[1]:,}."
                 )
         by_split[split] = steps
@@ -63,7 +65,7 @@ def choose_steps(run: Standing, baseline: Standing, at: Alignment) -> Steps:
 
 
 def _why_not_at(at: Alignment, run: Standing, baseline: Standing, batch_unknown: bool) -> str | None:
-    if at == "best" and (run.choice.step is None or baseline.choice.step is None):
+    if at == "best" and (run.choice.peak is None or baseline.choice.peak is None):
         return "One of them has no best step, so they are compared at a common one."
     if at == "samples_seen" and batch_unknown:
         return "A global batch size is not in the config, so steps are aligned instead of samples."

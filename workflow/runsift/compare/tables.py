@@ -7,6 +7,7 @@ from runsift.compare.configs import differing_keys
 from runsift.compare.labels import label_runs
 from runsift.compare.memo import Memo
 from runsift.compare.pairs import change, compare_pair
+from runsift.compare.recipes import RecipeComparison, compare_recipes
 from runsift.compare.runs import Row, load_runs
 from runsift.compare.samples import read_samples
 from runsift.compare.standings import Standing, group_row, rank_task
@@ -26,7 +27,7 @@ def build(layout: Layout, settings: Settings) -> list[tuple[str | None, Problem]
     memo = Memo(layout)
     read_samples.cache_clear()
     tasks = find_tasks(load_runs(layout), settings, memo)
-    ranked = [rank_task(task, settings, memo) for task in tasks]
+    ranked = [rank_task(task, memo) for task in tasks]
     label_runs(ranked)
     baselines = default_baselines(ranked, settings)
     pairs, problems = plan_pairs(ranked, baselines, settings)
@@ -40,8 +41,15 @@ def build(layout: Layout, settings: Settings) -> list[tuple[str | None, Problem]
 
     for standings in ranked:
         add(_task_rows(standings, baselines), {})
+    recipes: dict[tuple[object, ...], RecipeComparison | None] = {}
     for pair in pairs:
-        add(compare_pair(pair, settings, memo), _names(pair))
+        groups = (pair.comparison, pair.standing.group[0], pair.baseline.standing.group[0])
+        if groups not in recipes:
+            recipes[groups] = compare_recipes(pair)
+            if found := recipes[groups]:
+                add({"recipe_pairs": [found.row], "recipe_comparisons": found.cells}, _group_names(pair))
+        found = recipes[groups]
+        add(compare_pair(pair, found.row if found else None, memo), _names(pair))
     for name, columns in tables.items():
         frame = pl.DataFrame(columns, schema=TABLES[name], strict=False)
         unknown = pl.selectors.float() - pl.selectors.by_name(_KEEPS_NAN, require_all=False)
@@ -55,6 +63,8 @@ def build(layout: Layout, settings: Settings) -> list[tuple[str | None, Problem]
             "If the name is right, list it under `metrics.lower_is_better` or `metrics.higher_is_better`."
         )
         problems.append(Problem(None, message))
+    notes = dict.fromkeys(note for task in tasks for note in task.directions.notes)
+    problems += [Problem(None, note, "info") for note in notes]
     return [(None, problem) for problem in problems]
 
 
@@ -63,6 +73,15 @@ def _names(pair: Pair) -> Row:
         "comparison": pair.comparison,
         "baseline": pair.baseline.standing.run.id,
         "run": pair.standing.run.id,
+    }
+
+
+def _group_names(pair: Pair) -> Row:
+    return {
+        "comparison": pair.comparison,
+        "task": pair.standing.task.name,
+        "baseline_group": pair.baseline.standing.group_name,
+        "group": pair.standing.group_name,
     }
 
 
@@ -81,8 +100,8 @@ def _task_rows(standings: list[Standing], baselines: dict[Standing, Baseline]) -
 
 def _ranking_row(standing: Standing, baseline: Baseline | None) -> Row:
     task, choice, last = standing.task, standing.choice, standing.last_step
-    reference = baseline.standing.best_score if baseline and baseline.standing.task is task else None
-    best = standing.best_score
+    reference = baseline.standing.peak_score if baseline and baseline.standing.task is task else None
+    peak = standing.peak_score
     curves = task.primary.channels if task.keys and task.primary else []
     return {
         "run": standing.run.id,
@@ -95,7 +114,10 @@ def _ranking_row(standing: Standing, baseline: Baseline | None) -> Row:
         "key": curves[0].metric if len(curves) == 1 else None,
         "step_unit": standing.run.step_unit,
         "best_step": choice.step,
-        "best_score": best,
+        "best_score": standing.best_score,
+        "peak_step": choice.peak,
+        "peak_score": peak,
+        "score_note": task.score_note,
         "tied_steps": choice.tied,
         "last_step": last,
         "last_score": None if last is None else standing.scores[last],
@@ -103,6 +125,6 @@ def _ranking_row(standing: Standing, baseline: Baseline | None) -> Row:
         "diverged": standing.diverged,
         "baseline": baseline and baseline.standing.run.id,
         "baseline_reason": baseline and baseline.sentence,
-        "gap": None if best is None or reference is None else change(best, reference)["relative"],
+        "gap": None if peak is None or reference is None else change(peak, reference)["relative"],
         "note": standing.note,
     }

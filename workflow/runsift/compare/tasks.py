@@ -7,13 +7,15 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from runsift.compare import logged
+from runsift.compare.directions import Directions, find_directions
 from runsift.compare.grid import Channel
 from runsift.compare.memo import Memo
 from runsift.compare.names import own_name, place
-from runsift.compare.primary import PrimaryMetric, choose_primary, direction_of
-from runsift.compare.runs import StoredRun
+from runsift.compare.primary import PrimaryMetric, choose_primary
+from runsift.compare.runs import CURVES, StoredRun
 from runsift.compare.samples import survey
 from runsift.compare.wording import join_names
+from runsift.roles import role
 from runsift.settings import Settings
 from runsift.text import natural
 
@@ -30,6 +32,20 @@ class Task:
     keys: list[str] = field(default_factory=list)
     name: str = ""
     primary: PrimaryMetric | None = None
+    directions: Directions = field(init=False)
+    # Why this curve is the score, if the trainer says so.
+    score_source: str | None = None
+
+    @property
+    def settings(self) -> Settings:
+        return self.directions.settings
+
+    @property
+    def score_note(self) -> str | None:
+        source = (
+            self.score_source and f"The trainer selects its best model by this score ({self.score_source})."
+        )
+        return " ".join(filter(None, [source, *self.directions.notes])) or None
 
     @property
     def datasets(self) -> set[str]:
@@ -39,6 +55,8 @@ class Task:
 def find_tasks(runs: list[StoredRun], settings: Settings, memo: Memo) -> list[Task]:
     """The largest first."""
     tasks: list[Task] = []
+    for run in runs:
+        run.split = _scored_split(run, settings)
     keys = {
         run: [] if run.sharded else logged.chosen_keys(run, settings) or logged.default_keys(run, settings)
         for run in runs
@@ -70,15 +88,26 @@ def find_tasks(runs: list[StoredRun], settings: Settings, memo: Memo) -> list[Ta
     return tasks
 
 
+def _scored_split(run: StoredRun, settings: Settings) -> str:
+    """Per-sample validation, else a validation curve, else whatever it was evaluated on."""
+    kinds = {split: role(split, settings.metrics).split for split in run.grids}
+    order = {"valid": 0, "test": 1, None: 2, "train": 3}
+    split = min(kinds, key=lambda split: (order[kinds[split]], split != "valid", split), default=CURVES)
+    if split != CURVES and (kinds[split] != "valid" or run.grids[split].complete_steps == [0]):
+        # Predictions saved once tell nothing about the steps, and the curves do.
+        keys = logged.default_keys(run, settings)
+        if keys and logged.is_validation(run, keys[0], settings) and run.series[keys[0]]["n"] > 1:
+            return CURVES
+    return split
+
+
 def _data(run: StoredRun) -> dict[str, dict[str, list[str]]]:
-    """A run that was only tested is known by its test data."""
-    grid = run.grids.get("valid") or run.grids.get("test")
-    return grid.names if grid and run.sharded else {}
+    return run.valid.names if run.sharded else {}
 
 
 def _belongs(run: StoredRun, keys: list[str], task: Task, settings: Settings) -> bool:
     first = task.runs[0]
-    if run.sharded != first.sharded:
+    if run.split != first.split:
         return False
     if run.sharded:
         ours, theirs = _data(run), _data(first)
@@ -89,7 +118,7 @@ def _belongs(run: StoredRun, keys: list[str], task: Task, settings: Settings) ->
         bool(keys)
         and keys == task.keys
         and run.series[keys[0]]["step_unit"] == first.series[keys[0]]["step_unit"]
-        and _overlap(logged.judged_keys(run, settings), logged.judged_keys(first, settings)) > 0.5
+        and _overlap(*(logged.telling_keys(one, keys, settings) for one in (run, first))) > 0.5
         and _same_project(run, first)
     )
 
@@ -130,7 +159,7 @@ def _similarity(run: StoredRun, task: Task, settings: Settings) -> float:
     """How surely a run that stopped short of a whole validation is part of the task; 0 if it is not."""
     first = task.runs[0]
     if run.sharded:
-        return float(first.sharded and _same_data(run, first))
+        return float(run.split == first.split and _same_data(run, first))
     if keys := logged.default_keys(run, settings):
         if task.keys and not logged.is_validation(first, task.keys[0], settings):
             return 0
@@ -152,23 +181,39 @@ def _overlap(a: Collection[str], b: Collection[str]) -> float:
 
 
 def _score(task: Task, settings: Settings, memo: Memo) -> None:
+    first = task.runs[0]
+
+    def on_validation() -> bool:
+        if first.sharded:
+            return role(first.split, settings.metrics).split == "valid"
+        return all(logged.is_validation(first, key, settings) for key in task.keys)
+
+    if task.keys and not logged.chosen_keys(first, settings):
+        scored = [run for run in task.runs if task.keys[0] in run.series]
+        if (stated := logged.stated_score(scored, on_validation(), settings)) and stated.score:
+            task.keys, task.score_source = [stated.score], stated.score_source
     lengths = [run.series[key]["n"] for run in task.runs for key in task.keys[:1] if key in run.series]
-    on_validation = all(logged.is_validation(task.runs[0], key, settings) for key in task.keys)
-    smooth = max(lengths, default=0) > logged.SMOOTH_FROM and not on_validation
+    smooth = max(lengths, default=0) > logged.SMOOTH_FROM and not on_validation()
     for run in task.runs:
         logged.attach_curves(run, task.keys, smooth, settings, memo)
-        _discard_collapsed(run, settings)
+    task.directions = find_directions(task.runs, settings)
+    for run in task.runs:
+        _discard_collapsed(run, task.directions)
     whole = [run for run in task.runs if set(_data(run)) == task.datasets]
-    task.primary = choose_primary(whole, task.keys, smooth, on_validation, settings)
+    task.primary = choose_primary(whole, task.keys, smooth, on_validation(), task.directions)
 
 
-def _discard_collapsed(run: StoredRun, settings: Settings) -> None:
+def _discard_collapsed(run: StoredRun, directions: Directions) -> None:
     """A loss that a fault has set to zero would beat every sound one."""
     grid = run.valid
     for flag in run.flags:
-        if flag["rule"] == "collapse" and flag["severity"] != "warning" and flag["split"] != "test":
+        if (
+            flag["rule"] == "collapse"
+            and flag["severity"] != "warning"
+            and (flag["split"] != "test" or run.split == "test")
+        ):
             channel = Channel(flag["dataset"] or "", flag["metric"] or flag["key"], flag["channel"] or "")
-            if channel in grid.columns and direction_of(channel.metric, settings) == "lower":
+            if channel in grid.columns and directions.of(channel.metric) == "lower":
                 run.collapsed[channel] = flag["step"]
                 grid.means[grid.steps >= flag["step"], grid.columns[channel]] = math.nan
 
@@ -181,13 +226,17 @@ def _name(tasks: list[Task]) -> None:
         )
         task.name = what or "no score"
     # Each qualifier goes only to the tasks that still share a name.
-    for qualify in (_sizes, lambda run: own_name(run.task_name), _folder, lambda run: run.id):
+    for qualify in (_other_split, _sizes, lambda run: own_name(run.task_name), _folder, lambda run: run.id):
         uses = Counter(task.name for task in tasks)
         proposed = {task: f"{task.name} ({qualify(task.runs[0])})" for task in tasks}
         new_uses = Counter(proposed.values())
         for task in tasks:
             if uses[task.name] > 1 and qualify(task.runs[0]) and new_uses[proposed[task]] == 1:
                 task.name = proposed[task]
+
+
+def _other_split(run: StoredRun) -> str | None:
+    return None if run.split in ("valid", CURVES) else run.split
 
 
 def _folder(run: StoredRun) -> str | None:

@@ -9,6 +9,7 @@ import polars as pl
 from runsift.store.schemas.columns import BOOL, FLOAT, INT, TEXT, Columns
 
 _PAIR: Columns = {"comparison": TEXT, "baseline": TEXT, "run": TEXT}
+_RECIPES: Columns = dict.fromkeys(("comparison", "task", "baseline_group", "group"), TEXT)
 # Intervals are 95% and hold for one row; `verdict` is corrected for all rows of the pair.
 _CHANGE: Columns = dict.fromkeys(
     ("baseline_mean", "mean", "diff", "ci_low", "ci_high", "relative", "relative_low", "relative_high"), FLOAT
@@ -26,18 +27,21 @@ TABLES: dict[str, Columns] = {
         "direction": TEXT,  # `lower` or `higher` is better.
         "key": TEXT,  # The curve that is the score, for a run ranked by a curve.
         "step_unit": TEXT,
-        "best_step": INT,
+        "best_step": INT,  # Of the recommended checkpoint; without one, `peak_step`.
         "best_score": FLOAT,
         "tied_steps": pl.List(INT),  # Other steps that a paired test cannot tell from the best.
         "last_step": INT,  # Of the last complete evaluation.
         "last_score": FLOAT,  # NaN if that evaluation has non-finite values or a collapsed loss.
         "checkpoint": TEXT,  # Absolute path of the recommended checkpoint.
-        "diverged": BOOL,  # Ranked after all the others, whatever its best score.
+        "diverged": BOOL,  # Ranked after all the others, whatever its score.
         "baseline": TEXT,  # The baseline names itself.
         "baseline_reason": TEXT,
-        "gap": FLOAT,  # Relative change of `best_score` from the baseline's.
+        "gap": FLOAT,  # Relative change of `peak_score` from the baseline's.
         "note": TEXT,  # Why there is no score or checkpoint, or what to know about them.
         "differing_keys": pl.List(TEXT),  # Keys of `params` that differ within the task.
+        "peak_step": INT,  # The best validation, whether or not its checkpoint survives.
+        "peak_score": FLOAT,  # What `rank` goes by.
+        "score_note": TEXT,  # Who chose the score, and directions that are inferred or unknown.
     },
     # The score at each complete validation; NaN where values are non-finite. Long curves are thinned.
     "scores": {"run": TEXT, "step": INT, "score": FLOAT},
@@ -73,11 +77,40 @@ TABLES: dict[str, Columns] = {
         "seed_noise": FLOAT,  # The largest `diff` that seeds alone explain (95%); null with one seed.
         "within_seed_noise": BOOL,
         "same_group": BOOL,
-        "recipe_verdict": TEXT,  # Of the two seed groups' means; null unless both have several seeds.
+        "recipe_verdict": TEXT,  # From `recipe_pairs`; null unless both groups have several seeds.
         "conclusion": TEXT,  # One sentence: what can be concluded, and what cannot.
         "baseline_reason": TEXT,
         "notes": pl.List(TEXT),  # Sentences on optimism, batch sizes, pairing and clustering.
         "differing_keys": pl.List(TEXT),  # Their values are in `params`.
+        "seeds_needed": INT,  # A side, to settle a difference of this size; 51 stands for more than 50.
+    },
+    # One row for a seed group and its baseline's, where both have two seeds. The numbers are about the score.
+    "recipe_pairs": {
+        **_RECIPES,
+        "at": TEXT,
+        "baseline_step": INT,  # Null where the seeds are taken at different steps.
+        "step": INT,
+        "baseline_runs": pl.List(TEXT),  # The seeds that count.
+        "runs": pl.List(TEXT),
+        **_CHANGE,
+        "verdict": TEXT,
+        **dict.fromkeys(("n_better", "n_worse", "n_unclear", "seeds_needed"), INT),
+        "conclusion": TEXT,
+        "notes": pl.List(TEXT),
+    },
+    # Each channel or validation curve of such a pair. `n` and `baseline_n` count seeds.
+    "recipe_comparisons": {
+        **_RECIPES,
+        **dict.fromkeys(("split", "dataset", "metric", "channel"), TEXT),
+        "channel_index": INT,
+        "key": TEXT,
+        "direction": TEXT,
+        "baseline_n": INT,
+        "n": INT,
+        **_CHANGE,
+        "p_adjusted": FLOAT,
+        "verdict": TEXT,
+        "reason": TEXT,
     },
     # A run with only curves has a row for each `key`, without `dataset`, `channel` or an interval.
     "comparisons": {
@@ -88,7 +121,7 @@ TABLES: dict[str, Columns] = {
         "channel": TEXT,
         "channel_index": INT,
         "key": TEXT,
-        "direction": TEXT,  # Null for a metric that is neither loss nor score: it is never judged.
+        "direction": TEXT,  # Null where it is neutral or unknown: there is no verdict then.
         "baseline_step": INT,
         "step": INT,
         "n": INT,
