@@ -19,6 +19,9 @@ page = sections.Comparison(results, comparison, settings)
 sections.conclusion(page)
 
 # %%
+sections.recipes(page)
+
+# %%
 sections.standings(page)
 
 # %%

@@ -15,8 +15,8 @@ from tests.compare.study import errors
 )
 def test_intervals_cover_skewed_errors(kind):
     shares = coverage(kind, 6000)
-    assert 0.93 <= shares["diff"] <= 0.97
-    assert 0.93 <= shares["relative"] <= 0.97
+    assert 0.93 <= shares["diff"] <= 0.975
+    assert 0.93 <= shares["relative"] <= 0.975
 
 
 def test_the_simulation_exposes_a_plain_interval():

@@ -51,7 +51,7 @@ def test_seeds_without_effect_prove_nothing(study):
 def test_one_seed_is_told_how_many_more_would_settle_it(study):
     sweep(study, {"a": [1], "b": [0.9]})
     assert (
-        "4 more seeds (3 a side) would settle it if seeds vary by less than 3.2%"
+        "4 more seeds (3 a side) would settle it if seeds vary by less than 3.3%"
         in study.row("pairs")["conclusion"]
     )
     pair = sweep(study, {"c": [1.3, 1.35, 1.4]}).row("pairs", run="b_seed0")

@@ -53,6 +53,16 @@ def test_recipes_are_judged_over_their_seeds(tmp_path, skills, said):
     assert lead(build(tmp_path, baseline="old_seed0")["comparisons/default"]()).startswith(said)
 
 
+def test_a_recipe_has_its_own_scorecard(tmp_path):
+    for seed, luck in enumerate((0, 0.01, -0.01)):
+        write_curve(tmp_path / f"logs/old_seed{seed}", [5, 4, 3 + luck])
+        write_curve(tmp_path / f"logs/new_seed{seed}", [5, 4, 2 + luck])
+    page = build(tmp_path, baseline="old_seed0")["comparisons/default"]()
+    recipes = page.partition('id="recipes"')[2].partition("</section>")[0]
+    assert "over 3 and 3 seeds, new is better than old" in recipes
+    assert "Logged curves" in recipes
+
+
 def test_a_lone_run_is_not_ranked_against_itself(tmp_path):
     write_run(tmp_path / "logs/a")
     top = build(tmp_path)["index"]().partition('id="curves"')[0]

@@ -43,9 +43,11 @@ def conclude(
 def conclude_recipes(row: Row, run: Standing, baseline: Standing) -> str:
     when = _when(row, run) if row["at"] != "best" and None not in (row["step"], row["baseline_step"]) else ""
     when = when or ("With each seed at its best" if row["at"] == "best" else "Equally far into training")
+    judged = "gets no verdict against" if row["reason"] else _JUDGED[row["verdict"]]
+    cells = _cells(row, "channel" if run.run.sharded else "curve")
     text = (
-        f"{when}, over {row['n']} and {row['baseline_n']} seeds, {run.group_name} {_JUDGED[row['verdict']]} "
-        f"{baseline.group_name} (score {_size(row)}; {_cells(row, 'channel' if run.run.sharded else 'curve')})"
+        f"{when}, over {row['n']} and {row['baseline_n']} seeds, {run.group_name} {judged} "
+        f"{baseline.group_name} (score {_size(row)}; {cells})"
     )
     if row.get("seeds_needed"):
         text += f"; {_more_seeds(row['seeds_needed'], (row['n'], row['baseline_n']))}"
@@ -57,8 +59,8 @@ def _without_score(row: Row, run: Standing, baseline: Standing, reason: str | No
     if not row["n_better"] + row["n_worse"] + row["n_unclear"]:
         reason = reason or "They have no common score."
         return f"{ours} cannot be compared with {theirs}: {reason[0].lower()}{reason[1:]}"
-    if not run.task.primary and run.task.directions.unknown:
-        return f"{ours} and {theirs} have no score, so there is no verdict. {run.task.directions.notes[-1]}"
+    if row.get("withheld"):
+        return f"{ours} and {theirs} have no score, so there is no verdict. {row['withheld']}"
     return f"{ours} and {theirs} have no common score, so there is no verdict on the whole; {_cells(row)}."
 
 

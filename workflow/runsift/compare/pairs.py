@@ -7,6 +7,7 @@ from runsift.compare.baselines import Pair
 from runsift.compare.cells import not_comparable
 from runsift.compare.conclusion import conclude
 from runsift.compare.configs import differing_keys
+from runsift.compare.directions import unknown_direction
 from runsift.compare.evidence import Evidence, gather
 from runsift.compare.grid import Channel
 from runsift.compare.logged import role_of
@@ -60,6 +61,8 @@ def compare_pair(pair: Pair, recipes: Row | None, memo: Memo) -> dict[str, list[
     }
     if not found["score"]:
         row["verdict"] = _untested_verdict(run, baseline, scores, counts["not_comparable"] < len(cells))
+    if row["verdict"] == "unclear" and not run.task.primary and run.task.directions.unknown:
+        row["withheld"] = unknown_direction(run.task.directions.unknown)
     noise = score_noise(run, baseline, scored) if scored and finite else None
     if run.diverged or baseline.diverged or row["verdict"] == "not_comparable":
         recipes = None

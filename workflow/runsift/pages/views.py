@@ -99,7 +99,11 @@ class Comparison(ManyRuns):
 
     TABLES: ClassVar = {
         **dict.fromkeys(("pairs", "comparisons", "movers", "slices", "params", "groups"), ()),
-        "ranking": ("last_step", "last_score", "tied_steps", "checkpoint", "best_step", "best_score", "gap"),
+        **dict.fromkeys(("recipe_pairs", "recipe_comparisons"), ()),
+        "ranking": (
+            *("last_step", "last_score", "tied_steps", "checkpoint"),
+            *("best_step", "best_score", "peak_step", "peak_score", "gap"),
+        ),
     }
 
     def __init__(self, results: str, comparison: str, settings: Mapping[str, Any] | None = None) -> None:

@@ -1,7 +1,8 @@
 """The sections of a comparison's page."""
 
 from runsift.pages.comparison.pair import details
+from runsift.pages.comparison.recipes import recipes
 from runsift.pages.comparison.summary import conclusion, standings
 from runsift.pages.views import Comparison
 
-__all__ = ["Comparison", "conclusion", "details", "standings"]
+__all__ = ["Comparison", "conclusion", "details", "recipes", "standings"]

@@ -69,7 +69,7 @@ def _pair(comparison: Comparison, pair: Row, n_pairs: int, panels: int) -> Html:
     )
     return join(
         [
-            Html("<p>{}</p>").format(pair["conclusion"]) if n_pairs > 1 else None,
+            Html("<p>{}</p>").format(prose(pair["conclusion"])) if n_pairs > 1 else None,
             note(
                 Html(" ").join(
                     [*([steps] if pair["step"] is not None else []), *map(prose, pair["notes"] or ())]

@@ -7,7 +7,7 @@ import polars as pl
 from runsift.digest import digest
 from runsift.pages import words
 from runsift.pages.figures.changes import forest
-from runsift.pages.markup import Cell, Html, badge, block, heading, note, numeric, section, table
+from runsift.pages.markup import Cell, Html, badge, block, heading, note, numeric, prose, section, table
 from runsift.pages.views import Comparison, Row
 from runsift.text import plural
 
@@ -17,12 +17,13 @@ RESULTS = {
     "better once": "better as a checkpoint, with too few seeds to judge the recipe",
     "worse": "worse",
     "worse once": "worse as a checkpoint, with too few seeds to judge the recipe",
-    "ahead": "ahead in logged means, which allow no test",
-    "behind": "behind in logged means, which allow no test",
+    "ahead": "ahead in logged figures, which allow no test",
+    "behind": "behind in logged figures, which allow no test",
 }
 DOUBTS = {
     "seeds": "within seed noise",
     "unclear": "with no clear difference",
+    "withheld": "without a verdict",
     "not_comparable": "not comparable",
 }
 STEPS = {
@@ -39,6 +40,16 @@ def ordered_pairs(comparison: Comparison) -> list[Row]:
     return sorted(
         comparison.read("pairs").to_dicts(), key=lambda pair: (place[pair["baseline"]], place[pair["run"]])
     )
+
+
+def ordered_recipes(comparison: Comparison) -> list[Row]:
+    """The rows of `recipe_pairs`, by baseline and then from the best."""
+
+    def order(pair: Row) -> tuple[object, ...]:
+        sign = 1 if comparison.ranking[pair["runs"][0]]["direction"] == "lower" else -1
+        return pair["task"], pair["baseline_group"], sign * pair["diff"]
+
+    return sorted(comparison.read("recipe_pairs").to_dicts(), key=order)
 
 
 def anchor(pair: Row) -> str:
@@ -58,7 +69,7 @@ def conclusion(comparison: Comparison) -> Html:
     )
     if len(pairs) == 1:
         title = f"{comparison.label(pairs[0]['run'])} against {comparison.label(pairs[0]['baseline'])}"
-    return block("head", title, _sentence(comparison, pairs), above)
+    return block("head", title, prose(_sentence(comparison, pairs)), above)
 
 
 def _sentence(comparison: Comparison, pairs: list[Row]) -> str:
@@ -77,11 +88,13 @@ def _sentence(comparison: Comparison, pairs: list[Row]) -> str:
     if doubts := {text: len(outcomes[outcome]) for outcome, text in DOUBTS.items() if outcomes[outcome]}:
         why = ", ".join(f"{count:,} {text}" for text, count in doubts.items())
         clauses.append(f"nothing can be concluded from {plural(sum(doubts.values()), 'run')} ({why})")
-    return f"{'; '.join(clauses)}."
+    reasons = [pair["withheld"] for pair in outcomes["withheld"]]
+    return " ".join([f"{'; '.join(clauses)}.", *reasons[:1]])
 
 
 def _names(comparison: Comparison, pairs: list[Row]) -> list[str]:
-    """Runs with their change. The seeds of one recipe are named once, if all of them came out alike."""
+    """Runs with their change. The seeds of a recipe are named once, if it was tested or all came out alike."""
+    tested = {(row["baseline_group"], row["group"]): row for row in ordered_recipes(comparison)}
     seeds = Counter(row["group"] for row in comparison.ranking.values())
     recipes: dict[str, list[Row]] = {}
     for pair in pairs:
@@ -89,7 +102,11 @@ def _names(comparison: Comparison, pairs: list[Row]) -> list[str]:
     names = []
     for recipe, rows in recipes.items():
         changes = sorted(row["relative"] for row in rows if row["relative"] is not None)
-        if 1 < len(changes) == seeds[recipe]:
+        test = tested.get((comparison.ranking[rows[0]["baseline"]]["group"], recipe))
+        if test and rows[0]["recipe_verdict"]:
+            bounds = words.interval(test["relative_low"], test["relative_high"])
+            names.append(f"{recipe} ({len(test['runs'])} seeds, {change_of(test)}, 95% interval {bounds})")
+        elif 1 < len(changes) == seeds[recipe]:
             names.append(f"{recipe} ({len(rows)} seeds, {words.interval(changes[0], changes[-1])})")
         else:
             names += [f"{comparison.label(row['run'])} ({measured(comparison, row)})" for row in rows]
@@ -105,11 +122,15 @@ def measured(comparison: Comparison, pair: Row) -> str:
 def _recipe_outcome(pair: Row) -> str | None:
     """With several seeds a side, the test of their means overrules the one pair."""
     verdict: str | None = pair["recipe_verdict"]
+    if verdict == "unclear" and pair["withheld"]:
+        return None
     return "seeds" if verdict == "unclear" else verdict
 
 
 def _outcome(comparison: Comparison, pair: Row) -> str:
     verdict: str = pair["verdict"]
+    if pair["withheld"]:
+        return "withheld"
     untested = verdict == "unclear" and pair["ci_low"] is None and pair["diff"]
     if verdict not in ("better", "worse") and not untested:
         return verdict
@@ -153,7 +174,7 @@ def standings(comparison: Comparison) -> Html:
             ranking["primary_metric"]
             and f"Score: {ranking['primary_metric']}; {ranking['direction']} is better."
         )
-        parts.append(note(" ".join(filter(None, (score, reason)))))
+        parts.append(note(prose(" ".join(filter(None, (score, ranking["score_note"], reason))))))
         columns = ("Run", "Verdict", "Change in score", "Seed noise", "Channels", "At")
         plot = _forest(comparison, rows) if len(parts) < 12 else Html()
         kind = "stacked" if plot or len(groups) == 1 else "stacked aligned"

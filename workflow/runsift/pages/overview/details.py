@@ -58,7 +58,7 @@ def configs(report: Overview) -> Html:
         cells = [
             [
                 Cell(report.link(run), kind="name"),
-                numeric(row["best_score"]),
+                numeric(row["peak_score"]),
                 *(_value(columns[key], place, baseline) for key in shown),
             ]
             for place, (run, row) in enumerate(zip(runs, rows, strict=True))

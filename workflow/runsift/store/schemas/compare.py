@@ -83,6 +83,7 @@ TABLES: dict[str, Columns] = {
         "notes": pl.List(TEXT),  # Sentences on optimism, batch sizes, pairing and clustering.
         "differing_keys": pl.List(TEXT),  # Their values are in `params`.
         "seeds_needed": INT,  # A side, to settle a difference of this size; 51 stands for more than 50.
+        "withheld": TEXT,  # Why the verdict is `unclear` whatever the difference: direction, doubt or skew.
     },
     # One row for a seed group and its baseline's, where both have two seeds. The numbers are about the score.
     "recipe_pairs": {
