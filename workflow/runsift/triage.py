@@ -1,5 +1,8 @@
 """The runs, worst first, each with all the causes for which it needs attention."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import polars as pl
 
 from runsift.problems import SEVERITIES
@@ -33,6 +36,12 @@ def triage(layout: Layout) -> pl.DataFrame:
         .sort(level, "order", "run", descending=[True, False, False], nulls_last=True)
         .drop("order")
     )
+
+
+def leader_caveat(row: Mapping[str, Any]) -> str | None:
+    """What to know before trusting a leading run. `row` is one of `triage`."""
+    serious = [cause["text"].rstrip(".") for cause in row["causes"] if cause["severity"] != "warning"]
+    return f"It leads, but is broken: {'. Also: '.join(serious[:2])}." if serious else None
 
 
 def causes(runs: pl.DataFrame, findings: pl.DataFrame, problems: pl.DataFrame) -> pl.DataFrame:

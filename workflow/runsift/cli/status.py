@@ -9,11 +9,13 @@ from typing import Any
 
 import polars as pl
 
+from runsift.cli.answers import answers
 from runsift.cli.invocation import existing_results
 from runsift.logbook import for_terminal
 from runsift.problems import SEVERITIES, UsageError
 from runsift.store.frames import scan_table
 from runsift.store.layout import Layout
+from runsift.store.schemas.compare import NO_CHECKPOINT
 from runsift.triage import triage
 
 # Above the codes of a failed command, so that a script can tell them apart.
@@ -21,6 +23,7 @@ EXIT_CODES = {"warning": 10, "error": 11, "critical": 12}
 _FIELDS = (
     *("run", "label", "task", "status", "severity", "reason", "causes", "last_step", "last_activity"),
     *("rank", "best_step", "best_score", "last_score", "gap", "checkpoint"),
+    *("peak_step", "peak_score", "note", "score_note"),
 )
 _RUNS_IN_SUMMARY, _CAUSES_IN_SUMMARY = 8, 3
 
@@ -41,8 +44,11 @@ def run(args: argparse.Namespace) -> int:
     layout = existing_results(args.results or args.named)
     if not layout.table("runs").exists():
         raise UsageError(f"No build of {layout.root} has got as far as the tables yet.")
-    rows = triage(layout).select(_FIELDS).to_dicts()
-    print(json.dumps([_finite(row) for row in rows], indent=2) if args.json else _table(rows))
+    rows = triage(layout).to_dicts()
+    if args.json:
+        print(json.dumps([_finite({field: row[field] for field in _FIELDS}) for row in rows], indent=2))
+    else:
+        print(_table(rows), *map(for_terminal, answers(layout, rows)), sep="\n")
     return max((EXIT_CODES.get(row["severity"], 0) for row in rows), default=0)
 
 
@@ -57,6 +63,7 @@ def summary(layout: Layout, with_pages: bool) -> str:
         ]
     if len(troubled) > _RUNS_IN_SUMMARY:
         lines.append(f"  and {len(troubled) - _RUNS_IN_SUMMARY} more: see `runsift status`")
+    lines += map(for_terminal, answers(layout, rows))
     problems = scan_table(layout, "problems").filter(pl.col("severity") != SEVERITIES[0]).collect().height
     if problems:
         lines.append(f"Input that could not be used as it stands: {problems} in {layout.table('problems')}")
@@ -85,13 +92,15 @@ def _table(rows: list[dict[str, Any]]) -> str:
     cells = [["RUN", "LABEL", "STATUS", "STEP", "ACTIVE", "BEST", "GAP", "ATTENTION"]]
     for row in rows:
         first, *others = [f"{cause['severity']}: {cause['text']}" for cause in row["causes"]] or [""]
+        if first and NO_CHECKPOINT in (row["note"] or ""):
+            others.append(row["note"][row["note"].index(NO_CHECKPOINT) :])
         facts = [
             row["run"],
             _cut(row["label"] or "", 32),
             row["status"],
             number(row["last_step"], "d"),
             _ago(row["last_activity"]),
-            number(row["best_score"], ".4g"),
+            number(row["peak_score"], ".4g"),
             number(row["gap"], "+.1%"),
         ]
         cells += [[*facts, first], *([""] * len(facts) + [other] for other in others)]

@@ -14,6 +14,7 @@ from runsift.compare.samples import pair_up, path_of, read_samples, settings_tha
 from runsift.compare.tasks import Task
 from runsift.digest import digest
 from runsift.settings import Settings
+from runsift.store.schemas.compare import NO_CHECKPOINT
 
 # A checkpoint is ruined if it has lost all that the run gained after its first validation, and its score
 # is worse than the best by a factor. Both depend on what the detectors found.
@@ -123,10 +124,10 @@ def _why_none(
     run: StoredRun, notes: dict[CheckpointFile, str | None], scores: dict[int, float], peak: int | None
 ) -> str:
     present = [file for file in notes if file.exists]
-    text = "No usable checkpoint. Its checkpoints are gone."
+    text = f"{NO_CHECKPOINT}. Its checkpoints are gone."
     if present:
         last = max(present, key=lambda file: (file.evaluated is not None, file.evaluated, file.path))
-        text = f"No usable checkpoint. {last.path}: {notes[last]}"
+        text = f"{NO_CHECKPOINT}. {last.path}: {notes[last]}"
     return text if peak is None else f"{text} The best {run.step_unit} was {peak:,} ({scores[peak]:.4g})."
 
 

@@ -84,7 +84,7 @@ def note(text: object) -> Html:
 
 def prose(text: str) -> Html:
     """One of our own messages, with the settings that it names in backticks set as code."""
-    parts = re.split(r"`([\w./-]+)`", text)
+    parts = re.split(r"`([\w./-]+(?:: [^`]+)?)`", text)
     return join(code(part) if place % 2 else part for place, part in enumerate(parts))
 
 

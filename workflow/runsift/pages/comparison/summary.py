@@ -93,7 +93,7 @@ def _sentence(comparison: Comparison, pairs: list[Row]) -> str:
 
 
 def _names(comparison: Comparison, pairs: list[Row]) -> list[str]:
-    """Runs with their change. The seeds of a recipe are named once, if it was tested or all came out alike."""
+    """Runs with their change. A recipe is named once, if it was tested or all its seeds came out alike."""
     tested = {(row["baseline_group"], row["group"]): row for row in ordered_recipes(comparison)}
     seeds = Counter(row["group"] for row in comparison.ranking.values())
     recipes: dict[str, list[Row]] = {}

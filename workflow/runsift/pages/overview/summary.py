@@ -5,9 +5,10 @@ from collections import Counter
 import polars as pl
 
 from runsift.pages import words
-from runsift.pages.markup import Html, block, fold, join, note
+from runsift.pages.markup import Html, block, fold, join, note, prose
 from runsift.pages.views import Overview, Row
 from runsift.text import plural
+from runsift.triage import leader_caveat
 
 LINES = 4
 LONG_LINES = 3
@@ -68,24 +69,29 @@ def _leaders(report: Overview) -> Html:
     contests = {
         task: rows[0]
         for task, rows in report.tasks.items()
-        if rows[0]["best_score"] is not None
+        if rows[0]["peak_score"] is not None
         and not rows[0]["diverged"]
         and (len(rows) > 1 or len(report.tasks) == 1)
     }
-    lines: list[tuple[Html, str]] = []
+    lines: list[tuple[Html, Html]] = []
     for task, best in list(contests.items())[:LONG_LINES]:
-        step = f"{words.step_name(best)} {words.number(best['best_step'])}"
+        step = f"{words.step_name(best)} {words.number(best['peak_step'])}"
         text = f"{task}: best" if len(report.tasks) > 1 else "Best"
-        text += f" score {words.number(best['best_score'])} at {step}."
+        text += f" score {words.number(best['peak_score'])} at {step}."
+        text += "".join(f" {remark}" for remark in (leader_caveat(best), best["note"]) if remark)
         if best["baseline"] == best["run"] and len(report.runs) > 1:
             text += " It is the baseline."
         elif not lines and best["run"] in conclusions:
             text += f" {conclusions[best['run']]}"
+        details = prose(text)
         if not lines and best["checkpoint"]:
-            text = Html('{}<code class="path" title="Checkpoint to take">{}</code>').format(
-                text, best["checkpoint"]
+            details += Html('<code class="path" title="Checkpoint to take">{}</code>').format(
+                best["checkpoint"]
             )
-        lines.append((report.link(best["run"]), text))
+        mark = block("badge", best["severity"], "Broken") if leader_caveat(best) else ""
+        lines.append(
+            (Html('<span class="spread">{}{}</span>').format(report.link(best["run"]), mark), details)
+        )
     link = Html('<p class="note"><a href="comparisons/default.html">Which differences are real?</a></p>')
     return join([block("lines", lines), link if len(pairs) else None]) if lines else Html()
 

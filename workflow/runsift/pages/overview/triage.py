@@ -6,14 +6,15 @@ import numpy as np
 import polars as pl
 
 from runsift.pages import words
-from runsift.pages.markup import Cell, Html, badge, block, heading, join, note, numeric, section, table
+from runsift.pages.markup import Cell, Html, badge, block, heading, join, note, numeric, prose, section, table
 from runsift.pages.palette import Style
 from runsift.pages.views import Overview, Row
 from runsift.problems import SEVERITIES
+from runsift.store.schemas.compare import NO_CHECKPOINT
 from runsift.text import plural
 
 GAP = "Best vs baseline's"
-COLUMNS = ("Run", "Status", "Attention", "Rank", "Best", "Last", GAP, "Trend", "Last step")
+COLUMNS = ("Run", "Status", "Attention", "Rank", "Best", "Checkpoint", "Last", GAP, "Trend", "Last step")
 SPARK_POINTS = 42
 MOST_CAUSES = 3
 # A longer table scrolls under its header, so that the chart stays within reach.
@@ -35,7 +36,7 @@ def triage(report: Overview) -> Html:
         body = join(
             [
                 title,
-                note(remark),
+                note(prose(remark)),
                 table(COLUMNS, cells, f"{kind} {'tall' if len(rows) > ROWS_IN_VIEW else 'full'}"),
             ]
         )
@@ -73,8 +74,8 @@ def triage(report: Overview) -> Html:
 def _basis(report: Overview, rows: list[Row]) -> str:
     first = rows[0]
     if not first["primary_metric"]:
-        return "These runs have no score to rank them by."
-    text = f"Score: {first['primary_metric']}; {first['direction']} is better."
+        return f"These runs have no score to rank them by. {first['score_note'] or ''}".strip()
+    text = f"Score: {first['primary_metric']}; {first['direction']} is better. {first['score_note'] or ''}".strip()
     return f"{text} {first['baseline_reason']}" if first["baseline_reason"] and len(rows) > 1 else text
 
 
@@ -91,7 +92,7 @@ def _row(
         )
         rest = f"and {more:,} more on the run's page" if more > 0 else None
         attention = Cell(reasons, -SEVERITIES.index(row["severity"]), "text", rest)
-    at = None if row["best_step"] is None else f"{words.step_name(row)} {row['best_step']:,}"
+    at = None if row["peak_step"] is None else f"{words.step_name(row)} {row['peak_step']:,}"
     metric = row["primary_metric"] and Html('<span title="{0}">{0}</span>').format(row["primary_metric"])
     spark = Html() if scores is None else sparkline(scores, report.style(run))
     return [
@@ -101,7 +102,8 @@ def _row(
         Cell(badge(row["status"]), kind="tight", below="archived" if row["archived"] else None),
         attention,
         numeric(None if alone else row["rank"]),
-        numeric(row["best_score"], below=at),
+        numeric(row["peak_score"], below=at),
+        _checkpoint(row),
         numeric(row["last_score"], below="diverged" if row["diverged"] else None),
         numeric(None) if alone else _gap(row, pairs),
         Cell(
@@ -111,6 +113,15 @@ def _row(
         ),
         numeric(row["last_step"], below=row["last_activity"] and words.moment(row["last_activity"])),
     ]
+
+
+def _checkpoint(row: Row) -> Cell:
+    """The score of the checkpoint to take, which need not be the best one reached."""
+    if NO_CHECKPOINT in (row["note"] or ""):
+        return numeric(None, "none usable")
+    if not row["checkpoint"]:
+        return numeric(None)
+    return numeric(row["best_score"], below=f"{words.step_name(row)} {row['best_step']:,}")
 
 
 def _gap(row: Row, pairs: list[Row]) -> Cell:

@@ -6,10 +6,11 @@ import polars as pl
 
 from runsift.pages import words
 from runsift.pages.figures.curves import curves
-from runsift.pages.markup import Html, badge, block, facts, join, note
+from runsift.pages.markup import Html, badge, block, facts, join, note, prose
 from runsift.pages.run.title import title
 from runsift.pages.traces import Trace
 from runsift.pages.views import RunPage
+from runsift.store.schemas.compare import NO_CHECKPOINT
 from runsift.text import plural
 from runsift.triage import causes
 
@@ -24,7 +25,8 @@ def verdict(run: RunPage) -> Html:
     name = title(run.run, Path(about["path"]), overrides, about["tags"] or ())
     above = None if name == run.run else run.run
     head = block("head", name, _sentence(run), above, block("chips", chips) if chips else None)
-    choice = "Checkpoint to take" if run.ranking["checkpoint"] else "Best step"
+    has_files = run.ranking["checkpoint"] or NO_CHECKPOINT in (run.ranking["note"] or "")
+    choice = "Checkpoint to take" if has_files else "Best step"
     return head + block(
         "cards",
         {"Status": _status(run), choice: _checkpoint(run), "Score": _score(run)},
@@ -107,8 +109,12 @@ def _checkpoint(run: RunPage) -> Html:
             )
         )
         parts.append(Html('<code class="path">{}</code>').format(ranking["checkpoint"]))
-        if step not in (None, best):
-            parts.append(note(f"The best score is at {unit} {words.number(best)}."))
+        if step not in (None, best) or best != ranking["peak_step"]:
+            parts.append(
+                note(f"It scored {words.number(ranking['best_score'])} at {unit} {words.number(best)}.")
+            )
+    elif NO_CHECKPOINT in (ranking["note"] or ""):
+        parts.append(Html('<p class="big">None</p>'))
     elif best is not None:
         parts.append(Html('<p class="big">{} {:,}</p>').format(unit.capitalize(), best))
         parts.append(note("No checkpoint file was found for it."))
@@ -116,7 +122,9 @@ def _checkpoint(run: RunPage) -> Html:
         parts.append(Html('<p class="big">None</p>'))
     if ranking["tied_steps"]:
         parts.append(note(f"Statistically tied with the best: {unit} {words.listed(ranking['tied_steps'])}."))
-    return join([*parts, note(ranking["note"])])
+    # Without a score, the run's own note says the same.
+    score_note = ranking["score_note"] if best is not None else None
+    return join([*parts, note(prose(ranking["note"] or "")), note(prose(score_note or ""))])
 
 
 def _score(run: RunPage) -> Html:
@@ -125,6 +133,6 @@ def _score(run: RunPage) -> Html:
     if scores.is_empty():
         return Html()
     trace = {"score": Trace(scores, None, len(scores))}
-    drawn = curves(trace, words.step_name(ranking), run.colour, best=ranking["best_step"])
-    scores_text = f"Best {words.number(ranking['best_score'])}, last {words.number(ranking['last_score'])}"
+    drawn = curves(trace, words.step_name(ranking), run.colour, best=ranking["peak_step"])
+    scores_text = f"Best {words.number(ranking['peak_score'])}, last {words.number(ranking['last_score'])}"
     return drawn.html(scores_text, ranking["primary_metric"], f"{ranking['direction']} is better")

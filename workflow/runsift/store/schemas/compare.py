@@ -8,6 +8,9 @@ import polars as pl
 
 from runsift.store.schemas.columns import BOOL, FLOAT, INT, TEXT, Columns
 
+# Stands in `ranking.note` where a run has checkpoints and none can be recommended.
+NO_CHECKPOINT = "No usable checkpoint"
+
 _PAIR: Columns = {"comparison": TEXT, "baseline": TEXT, "run": TEXT}
 _RECIPES: Columns = dict.fromkeys(("comparison", "task", "baseline_group", "group"), TEXT)
 # Intervals are 95% and hold for one row; `verdict` is corrected for all rows of the pair.

@@ -1,0 +1,42 @@
+"""What the comparison found, in a few lines for the terminal."""
+
+from typing import Any
+
+from runsift.store.frames import scan_table
+from runsift.store.layout import Layout
+from runsift.triage import leader_caveat
+
+_TASKS = 3
+_RECIPES = 4
+
+
+def answers(layout: Layout, rows: list[dict[str, Any]]) -> list[str]:
+    """The leader, recipe verdicts and open directions of the largest tasks. `rows` are those of `triage`."""
+    by_run = {row["run"]: row for row in rows}
+    ranking = scan_table(layout, "ranking").collect()
+    recipes = scan_table(layout, "recipe_pairs").filter(comparison="default").collect()
+    pairs = dict(
+        scan_table(layout, "pairs").filter(comparison="default").select("run", "conclusion").collect().rows()
+    )
+    lines = []
+    for task, run in (
+        ranking.unique("task", keep="first", maintain_order=True).select("task", "run").rows()[:_TASKS]
+    ):
+        first = by_run[run]
+        if first["peak_score"] is not None:
+            lines += _leader(first, alone=len(ranking.filter(task=task)) == 1)
+            verdicts = recipes.filter(task=task)["conclusion"].to_list()
+            lines += [f"  {text}" for text in verdicts[:_RECIPES] or filter(None, [pairs.get(run)])]
+            if len(verdicts) > _RECIPES:
+                lines.append(f"  and {len(verdicts) - _RECIPES} more in {layout.table('recipe_pairs')}")
+        if first["score_note"]:
+            lines.append(
+                f"  {first['score_note']}" if first["peak_score"] is not None else first["score_note"]
+            )
+    return lines
+
+
+def _leader(row: dict[str, Any], alone: bool) -> list[str]:
+    score = f"{row['primary_metric']} {row['peak_score']:.4g} at {row['step_unit']} {row['peak_step']:,}"
+    details = [leader_caveat(row), row["checkpoint"] and f"Checkpoint: {row['checkpoint']}", row["note"]]
+    return [f"{'Best of' if alone else 'Leading:'} {row['run']}, {score}", *(f"  {d}" for d in details if d)]
