@@ -97,12 +97,12 @@ def test_a_reused_name_leaves_its_earlier_run(lab):
 
 def test_each_decision_has_its_reason_and_its_setting(lab):
     lab.write({**SWEEP, "slurm-7.out": printed(1), "notes.txt": "hello"})
-    told = {d.about: d for d in explain(lab.logs / "slurm-7.out", lab.layout, lab.settings())}
+    told = {d.about: d for d in explain(lab.logs / "slurm-7.out", lab.layout, lab.settings())[0]}
     assert (told["run"].answer, told["run"].setting) == ("lr1", "discovery.runs")
     assert "metrics.csv" in told["run"].reason
     assert "values" in told["joined"].reason
     assert told["trainer"].answer == "generic"
-    assert [d.about for d in explain(lab.logs / "notes.txt", lab.layout, lab.settings())] == ["skipped"]
+    assert [d.about for d in explain(lab.logs / "notes.txt", lab.layout, lab.settings())[0]] == ["skipped"]
 
 
 def test_each_job_of_a_real_sweep_joins_its_run(lab, corpus):

@@ -8,12 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from runsift.discovery.survey import survey
-from runsift.jobs.compare_runs import compare_runs
-from runsift.jobs.flag_anomalies import flag_anomalies
-from runsift.jobs.gather_tables import gather_tables
-from runsift.jobs.orders import Order, Orders
-from runsift.jobs.receipts import Job
-from runsift.jobs.sift_run import sift_run
+from runsift.jobs import in_process
+from runsift.jobs.orders import Orders
 from runsift.store.conventions import load_conventions
 from runsift.store.layout import Layout
 
@@ -66,11 +62,7 @@ def sift(logs, scratch, after=0, **config):
     layout = Layout(scratch / "results")
     orders = Orders(layout, {"logs": [str(logs)], **config}, ".", 1, surveyed_at=time.time() + after)
     orders.survey = survey(layout, orders.settings)
-    work = [(rule, f"{rule.__name__}/{run}") for run in orders.runs for rule in (sift_run, flag_anomalies)]
-    for rule, key in [*work, (gather_tables, "gather_tables"), (compare_runs, "compare_runs")]:
-        orders.jobs[key] = Order("0", due=True)
-        failures = rule(Job(layout, key, "0"), orders, None).failures
-        assert not failures, failures
+    assert not in_process.build_tables(orders)
     return Sifted(layout)
 
 

@@ -13,6 +13,7 @@ from runsift.problems import UsageError
 _COMMANDS = {
     "run": ("runsift.cli.run", "build the tables and reports from training logs"),
     "status": ("runsift.cli.status", "print the triage table of the last build"),
+    "explain": ("runsift.cli.explain", "tell what a file or folder is taken for, and why"),
     "export": ("runsift.export", "write curves or a table as CSV or JSON lines"),
     "forget": ("runsift.cli.forget", "remove runs from the store"),
     "init": ("runsift.cli.init", "write a commented config file"),

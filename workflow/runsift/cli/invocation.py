@@ -46,9 +46,7 @@ def parse(words: list[str], results: str | None) -> Invocation:
     logs = logs or _take_folders(options)
 
     files = [Path(name) for name in _take(options, targets, "--configfile", "--configfiles")]
-    config = _read(files)
-    config = load.merge(config, load.read_words(_take(options, targets, "--config", "-C")))
-    config |= {key: value for key, value in (("logs", logs), ("results", results)) if value}
+    settings = read_settings(files, _take(options, targets, "--config", "-C"), logs=logs, results=results)
 
     for index, word in enumerate(options[:-1]):
         value = options[index + 1]
@@ -58,7 +56,14 @@ def parse(words: list[str], results: str | None) -> Invocation:
             options[index + 1] = os.path.abspath(value)
     targets = [word if word in TARGETS else os.path.realpath(word) for word in targets]
     options = [os.path.realpath(word) if _PRODUCT.fullmatch(word) else word for word in options]
-    return Invocation(load.anchored(load.load(config), Path.cwd()), targets, options)
+    return Invocation(settings, targets, options)
+
+
+def read_settings(files: list[Path], words: list[str], **given: object) -> Settings:
+    """From the config files, then the words of `--config`, then the command's own arguments."""
+    config = load.merge(_read(files), load.read_words(words))
+    config |= {key: value for key, value in given.items() if value}
+    return load.anchored(load.load(config), Path.cwd())
 
 
 def existing_results(given: str | None) -> Layout:

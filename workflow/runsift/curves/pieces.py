@@ -54,6 +54,8 @@ class Piece:
     # When a file that repeats the whole history was written. Such files have no other order.
     copied_at: int | None = None
     extent: Extent | None = None
+    # Of a table: the column that counts each unit.
+    axes: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Piece":

@@ -184,6 +184,7 @@ def _read(
     writer.close()
     if piece.rows:
         piece.head = digest(piece.tracks[0], read_chunk(store, piece.chunks[0], "step", "value").row(0))
+        piece.axes = reading.axes
         piece.marks = [restart.position for restart in reading.restarts]
         piece.mark_steps = [restart.step for restart in reading.restarts]
         piece.copied_at = listing.files[name].mtime_ns if reading.full_copy else None

@@ -17,7 +17,7 @@ _BOUNDARY = "discovery.runs"
 
 @dataclass(frozen=True)
 class Decision:
-    # `run`, `trainer`, `joined` or `skipped`.
+    # Such as `run`, `trainer`, `joined` or `skipped`.
     about: str
     answer: str
     reason: str
@@ -26,7 +26,7 @@ class Decision:
     run: str | None = None
 
 
-def explain(path: Path, layout: Layout, settings: Settings) -> list[Decision]:
+def explain(path: Path, layout: Layout, settings: Settings) -> tuple[list[Decision], Survey]:
     """The decisions about the run that holds `path`, or about each run in it, and what in it is passed over.
 
     Writes nothing. For a file in a run that no stage read, see the run's rows of the table `skipped`.
@@ -41,7 +41,7 @@ def explain(path: Path, layout: Layout, settings: Settings) -> list[Decision]:
         else:
             reason = "the settings leave it out, or it holds no files"
             decisions.append(Decision("run", f"{run.place} is left out", reason, "include, exclude"))
-    return decisions + _passed_over(path, survey, runs)
+    return decisions + _passed_over(path, survey, runs), survey
 
 
 def _runs_at(path: Path, runs: RunMap) -> list[Candidate]:

@@ -64,6 +64,8 @@ class Reading:
     sink: Callable[[pl.DataFrame], None] | None = None
     options: ReadOptions = DEFAULTS
     point_count: int = 0
+    # Of a table: the column that counts each unit.
+    axes: dict[str, str] = field(default_factory=dict)
     restarts: list[RestartMark] = field(default_factory=list)
     # The file repeats the run's whole history up to its last step, as each `trainer_state.json` does.
     full_copy: bool = False

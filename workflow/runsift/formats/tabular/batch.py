@@ -22,6 +22,8 @@ class Batch:
     def __init__(self, cells: Cells, verdicts: dict[tuple[str, object], bool]) -> None:
         self.cells = cells
         self.verdicts = verdicts
+        # The columns that `axis` has taken, each with the names that were wanted.
+        self.axes: list[tuple[Sequence[str], str]] = []
         # Where `Step` and `step` both occur, the one in lower case is the axis.
         order = sorted(range(len(cells.names)), key=lambda column: cells.names[column].islower())
         self.columns = {names.plain(cells.names[column]): column for column in order}
@@ -58,6 +60,7 @@ class Batch:
             if self.passes(name, values, test):
                 axis = values if axis is None else np.where(np.isnan(axis), values, axis)
                 self.is_series[column] = keep
+                self.axes.append((wanted, self.cells.names[column]))
         return axis
 
     def _counter(self, column: int) -> Floats:

@@ -16,6 +16,11 @@ from runsift.formats.tabular.epochs import EpochOffsets
 from runsift.problems import InputError
 
 _UNITS = ("step", "samples", "epoch", "row")
+_UNIT_OF: dict[tuple[str, ...], str] = {
+    names.EPOCHS: "epoch",
+    names.LIKELY_EPOCHS: "epoch",
+    names.SAMPLES: "samples",
+}
 
 
 class Table:
@@ -69,6 +74,8 @@ class Table:
             epoch = batch.axis(names.LIKELY_EPOCHS, _is_counter, keep=True)
         step = self._step(batch)
         samples = batch.axis(names.SAMPLES, _is_counter)
+        for wanted, column in batch.axes:
+            self.reading.axes.setdefault(_UNIT_OF.get(tuple(wanted), "step"), column)
         whole_epoch = epoch if epoch is not None and batch.passes("epoch", epoch, is_whole) else None
 
         steps = np.arange(self.rows, self.rows + count, dtype=np.float64)
