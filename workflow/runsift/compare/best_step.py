@@ -21,7 +21,7 @@ from runsift.store.schemas.compare import NO_CHECKPOINT
 _LOST_IF_DIVERGED = 0.9
 _FACTOR_IF_DIVERGED = 1.1
 _FACTOR_IF_OVERFIT = 10
-_FACTOR = {"lower": 3, "higher": 2}
+_FACTOR = {"lower": 3.0, "higher": 2.0}
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ def choose(
     elif peak is not None and best != peak:
         name = f"{run.step_unit.capitalize()} {peak:,}"
         note = f"{name} scored better ({scores[peak]:.4g}), but has no usable checkpoint."
+    note = " ".join(filter(None, [note, winner.doubt if winner else None])) or None
     rows = [
         {
             "run": run.id,

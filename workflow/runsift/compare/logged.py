@@ -13,6 +13,7 @@ from runsift.compare.runs import CURVES, StoredRun
 from runsift.roles import Direction, Role, is_set, matches, role, words
 from runsift.settings import Settings
 from runsift.store.conventions import Conventions
+from runsift.store.frames import conform
 
 # A training curve longer than this is per-batch noise: its lowest point is a lucky batch.
 SMOOTH_FROM = 200
@@ -135,7 +136,6 @@ def attach_curves(run: StoredRun, primary: list[str], smooth: bool, settings: Se
         lasting = flag["rule"] == "non_finite" and flag["severity"] != "warning" and same_axis
         if flag["step"] is not None and lasting:
             means[steps >= flag["step"]] = np.nan
-    run.epoch_ends = dict(found["epoch_ends"])
     channels = [Channel("", key, "") for key in keys]
     directions: dict[str, Direction] = {
         key: "lower" if role_of(run, key, settings).kind == "loss" else "higher"
@@ -150,15 +150,8 @@ def attach_curves(run: StoredRun, primary: list[str], smooth: bool, settings: Se
 
 def _read(run: StoredRun, keys: list[str], n_primary: int, smooth: bool) -> dict[str, Any]:
     used = run.store.scan_curves().filter(pl.col("status") == "used", pl.col("step").is_not_null())
-    saved = run.store.read("checkpoint_files")
-    wanted = saved["step"].drop_nulls().to_numpy()
-    ends = pl.DataFrame(schema={"epoch": pl.Int64, "step": pl.Int64})
-    if saved["epoch"].is_not_null().any():
-        first = used.filter(
-            pl.col("key") == keys[0], pl.col("epoch").is_in(saved["epoch"].cast(float).implode())
-        )
-        ends = first.group_by(pl.col("epoch").cast(int)).agg(pl.col("step").max()).sort("epoch").collect()
-    wanted = np.concatenate([wanted, wanted - 1, ends["step"].to_numpy()])
+    saved = conform("checkpoint_files", run.store.read("checkpoint_files"))
+    wanted = saved["epoch"] if run.step_unit == "epoch" else saved["logged_steps"].explode()
 
     # Few keys at a time, as one curve can hold ten million points.
     curves: dict[str, tuple[Ints, Floats]] = {}
@@ -168,7 +161,7 @@ def _read(run: StoredRun, keys: list[str], n_primary: int, smooth: bool) -> dict
         for key, (own, values) in _curves(points, batch).items():
             if smooth:
                 values = pl.Series(values).rolling_mean(SMOOTH_OVER, min_samples=1).to_numpy()
-            keep = _landmarks(own, values) | np.isin(own, wanted)
+            keep = _landmarks(own, values) | np.isin(own, wanted.drop_nulls().to_numpy())
             steps = np.union1d(steps, own[keep])
             curves[key] = (own[keep], values[keep]) if n_primary == 1 else (own, values)
     if others := keys[n_primary:]:
@@ -186,7 +179,6 @@ def _read(run: StoredRun, keys: list[str], n_primary: int, smooth: bool) -> dict
         "steps": steps.tolist(),
         "means": means.tolist(),
         "present": present.tolist(),
-        "epoch_ends": ends.rows(),
     }
 
 

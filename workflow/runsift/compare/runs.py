@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from runsift.compare.grid import Channel, Grid, grids_of
+from runsift.compare.names import own_name
 from runsift.store.conventions import Conventions, load_conventions
 from runsift.store.frames import RunStore, scan_table
 from runsift.store.layout import Layout
@@ -46,8 +47,8 @@ class StoredRun:
     # The step from which each validation loss is zero by a fault.
     collapsed: dict[Channel, int] = field(default_factory=dict)
     step_unit: str = "step"
-    # The step of the last curve point in each epoch.
-    epoch_ends: dict[int, int] = field(default_factory=dict)
+    # Its name in a tracker.
+    name: str | None = None
 
     @property
     def id(self) -> str:
@@ -55,9 +56,16 @@ class StoredRun:
 
     @cached_property
     def place(self) -> Path:
-        """The path that names the run: its folder, and then its own name if it is one of several there."""
+        """The path that names the run: its folder, and then its own name if it is one of several there.
+
+        A tracker's name takes the place of a folder's that a program made up.
+        """
         label: str | None = self.store.load("record", {}).get("selection", {}).get("label")
-        return self.path / label.replace("/", "_") if label else self.path
+        if label:
+            return self.path / label.replace("/", "_")
+        if self.name and not own_name(self.path.name):
+            return self.path.parent / self.name.replace("/", "_")
+        return self.path
 
     @property
     def valid(self) -> Grid:
@@ -177,6 +185,7 @@ def load_runs(layout: Layout) -> list[StoredRun]:
             flags=flags.get(row["run"], []),
             grids=grids.get(row["run"], {}),
             conventions=load_conventions(layout, row["run"]),
+            name=row["name"],
             assumed_whole=row["run"] in lone,
         )
         for row in scan_table(layout, "runs").collect().iter_rows(named=True)

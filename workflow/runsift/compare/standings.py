@@ -66,6 +66,7 @@ class Standing:
                 f"{fault}, so it ranks after the others." * self.diverged,
                 self.choice.note,
                 *self._doubts[:1],
+                *(a.sentence for a in self.run.conventions.assumptions if a.about == "validation"),
                 _ASSUMED_WHOLE * self.run.assumed_whole,
                 _CHOSEN_ON_TEST * (self.run.is_evaluation_only and len(self.scores) > 1),
                 _GAPS * self.run.valid.has_gaps,

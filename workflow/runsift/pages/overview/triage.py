@@ -75,7 +75,8 @@ def _basis(report: Overview, rows: list[Row]) -> str:
     first = rows[0]
     if not first["primary_metric"]:
         return f"These runs have no score to rank them by. {first['score_note'] or ''}".strip()
-    text = f"Score: {first['primary_metric']}; {first['direction']} is better. {first['score_note'] or ''}".strip()
+    text = f"Score: {first['primary_metric']}; {first['direction']} is better."
+    text = f"{text} {first['score_note'] or ''}".strip()
     return f"{text} {first['baseline_reason']}" if first["baseline_reason"] and len(rows) > 1 else text
 
 

@@ -5,6 +5,7 @@ from itertools import chain, islice, zip_longest
 
 import polars as pl
 
+from runsift import roles
 from runsift.pages import words
 from runsift.pages.figures import channels
 from runsift.pages.figures.canvas import spread
@@ -82,6 +83,12 @@ def worst_samples(run: RunPage) -> Html:
         title = f"{words.dataset_name(split, dataset)} at step {step:,}"
         parts.append(fold(title, table(columns, rows, "full stacked"), opened=place == 0))
     lead = "At the last complete evaluation. Channels counts those in which the sample is among the worst."
+    unstated = run.scan("stats").filter(pl.col("direction").is_null()).select("metric").unique().collect()
+    if unknown := sorted(name for name in unstated["metric"] if roles.is_unknown(name, run.settings.metrics)):
+        lead += (
+            f" High values are assumed to be the bad ones for {words.listed(unknown)};"
+            " if not, set metrics.higher_is_better."
+        )
     return section("Worst samples", *parts, lead=lead)
 
 

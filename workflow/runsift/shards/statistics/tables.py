@@ -78,12 +78,17 @@ class Collector:
         means = _lists(summary.group_means for summary in summaries)
         yield "rank_stats", keys.with_columns(n=_lists(s.group_counts for s in summaries), mean=means)
 
+    def _direction(self, metric: Metric) -> str | None:
+        """By the settings, the file's own word, then the name."""
+        by_name = roles.direction(metric.name, self.settings.metrics)
+        return by_name if roles.is_set(metric.name, self.settings.metrics) else metric.direction or by_name
+
     def _block(self, key: Key, metrics: list[Metric], resolved: Resolved) -> _MetricGroup:
         labels, settings = metrics[0].labels, self.settings.shards
         values = np.concatenate([metric.values.T for metric in metrics]).take(labels.used, axis=1)
         ranks = labels.rank[labels.used]
         world = max(resolved.summary["world_size"], int(ranks[-1]) + 1)
-        is_score = [roles.metric_role(m.name, self.settings.metrics).kind == "score" for m in metrics]
+        is_score = [self._direction(metric) == "higher" for metric in metrics]
         by_channel = np.repeat(is_score, [metric.width for metric in metrics])
         picks = channels.worst(values, by_channel, 0 if metrics[0].per_batch else settings.worst_samples)
         lines = labels.used[picks]
