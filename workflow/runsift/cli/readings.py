@@ -111,7 +111,7 @@ def _score(store: RunStore, settings: Settings) -> Iterator[Decision]:
         reason = row["score_note"] or (
             "the settings say so" if settings.compare.primary else "by default, from the names of the metrics"
         )
-        reason = f"{reason.rstrip('.')}. Beside other runs, the score is one that they share."
+        reason = f"{reason.rstrip('.')} (for this run alone: a task's score is one that all its runs have)"
         yield Decision(
             "score", f"{row['primary_metric']}: {row['direction']} is better", reason, "compare.primary"
         )

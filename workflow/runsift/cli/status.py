@@ -1,4 +1,4 @@
-"""`runsift status`: the triage table in the terminal, and the summary that ends a build."""
+"""`runsift status`: the triage table in the terminal."""
 
 import argparse
 import json
@@ -7,14 +7,10 @@ import shutil
 import time
 from typing import Any
 
-import polars as pl
-
 from runsift.cli.answers import answers
 from runsift.cli.invocation import existing_results
 from runsift.logbook import for_terminal
-from runsift.problems import SEVERITIES, UsageError
-from runsift.store.frames import scan_table
-from runsift.store.layout import Layout
+from runsift.problems import UsageError
 from runsift.store.schemas.compare import NO_CHECKPOINT
 from runsift.triage import triage
 
@@ -25,7 +21,6 @@ _FIELDS = (
     *("rank", "best_step", "best_score", "last_score", "gap", "checkpoint"),
     *("peak_step", "peak_score", "note", "score_note"),
 )
-_RUNS_IN_SUMMARY, _CAUSES_IN_SUMMARY = 8, 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,35 +47,6 @@ def run(args: argparse.Namespace) -> int:
     return max((EXIT_CODES.get(row["severity"], 0) for row in rows), default=0)
 
 
-def summary(layout: Layout, with_pages: bool) -> str:
-    rows = triage(layout).to_dicts()
-    troubled = [row for row in rows if row["severity"] in EXIT_CODES]
-    lines = [_headline(len(troubled), len(rows))]
-    for row in troubled[:_RUNS_IN_SUMMARY]:
-        lines += [
-            f"  {cause['severity']:8}  {row['run']}  {_cut(cause['text'], 160)}"
-            for cause in row["causes"][:_CAUSES_IN_SUMMARY]
-        ]
-    if len(troubled) > _RUNS_IN_SUMMARY:
-        lines.append(f"  and {len(troubled) - _RUNS_IN_SUMMARY} more: see `runsift status`")
-    lines += map(for_terminal, answers(layout, rows))
-    problems = scan_table(layout, "problems").filter(pl.col("severity") != SEVERITIES[0]).collect().height
-    if problems:
-        lines.append(f"Input that could not be used as it stands: {problems} in {layout.table('problems')}")
-    page = layout.reports / "index.html"
-    is_current = with_pages and page.exists()
-    lines.append(f"Open {page}" if is_current else f"The tables are in {layout.table('runs').parent}")
-    return "\n".join(lines)
-
-
-def _headline(troubled: int, total: int) -> str:
-    if total == 1:
-        return "The run needs attention:" if troubled else "The run needs no attention."
-    if not troubled:
-        return f"None of the {total} runs needs attention."
-    return f"{troubled} of {total} runs {'needs' if troubled == 1 else 'need'} attention:"
-
-
 def _finite(row: dict[str, Any]) -> dict[str, Any]:
     return {key: None if isinstance(v, float) and not math.isfinite(v) else v for key, v in row.items()}
 
@@ -96,7 +62,7 @@ def _table(rows: list[dict[str, Any]]) -> str:
             others.append(row["note"][row["note"].index(NO_CHECKPOINT) :])
         facts = [
             row["run"],
-            _cut(row["label"] or "", 32),
+            cut(row["label"] or "", 32),
             row["status"],
             number(row["last_step"], "d"),
             _ago(row["last_activity"]),
@@ -106,10 +72,10 @@ def _table(rows: list[dict[str, Any]]) -> str:
         cells += [[*facts, first], *([""] * len(facts) + [other] for other in others)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(cells[0]) - 1)]
     room = max(60, shutil.get_terminal_size((1000, 0)).columns - sum(widths) - 2 * len(widths))
-    return "\n".join("  ".join([*map(str.ljust, row, widths), _cut(row[-1], room)]).rstrip() for row in cells)
+    return "\n".join("  ".join([*map(str.ljust, row, widths), cut(row[-1], room)]).rstrip() for row in cells)
 
 
-def _cut(text: str, width: int) -> str:
+def cut(text: str, width: int) -> str:
     line = " ".join(for_terminal(text).split())
     return line if len(line) <= width else line[: width - 1] + "…"
 
