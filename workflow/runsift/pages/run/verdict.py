@@ -22,7 +22,7 @@ def verdict(run: RunPage) -> Html:
     about = run.about
     overrides = [text for text in about["overrides"] or () if not text.startswith("tags=")]
     chips = overrides[:MOST_CHIPS] + [f"#{tag}" for tag in (about["tags"] or ())[:MOST_CHIPS]]
-    name = title(run.run, Path(about["path"]), overrides, about["tags"] or ())
+    name = about["name"] or title(run.run, Path(about["path"]), overrides, about["tags"] or ())
     above = None if name == run.run else run.run
     head = block("head", name, _sentence(run), above, block("chips", chips) if chips else None)
     has_files = run.ranking["checkpoint"] or NO_CHECKPOINT in (run.ranking["note"] or "")
