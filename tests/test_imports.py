@@ -27,4 +27,4 @@ def test_packages_import_each_other_without_a_cycle():
     flow = ["logfiles", "formats", "trainers", "discovery", "pipeline", "cli"]
     assert sorted(flow, key=order.index) == flow
     for stage in ("diagnosis", "compare", "pages"):
-        assert graph[stage].isdisjoint({"formats", "discovery", "shards", "metadata"}), stage
+        assert graph[stage].isdisjoint({"formats", "discovery", "shards", "curves", "metadata"}), stage

@@ -1,11 +1,11 @@
 import polars as pl
 import pytest
 
-from runsift.curves.joined import scan_joined
-from runsift.curves.lineage import parents
+from runsift.gather.lineage import parents
 from runsift.problems import UsageError
 from runsift.settings import Settings
 from runsift.store.frames import from_rows, write_table
+from runsift.store.joined_curves import scan_joined
 from runsift.store.layout import Layout
 from tests.curves.logs import Run, rows, written_by
 

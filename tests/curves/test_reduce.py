@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runsift.curves.reduce import reduce
 from runsift.settings.curves import Reduction
+from runsift.store.reduce import reduce
 
 METHODS = ("extremes", "every_nth", "windows", "histograms")
 NOISE = np.random.default_rng(0).uniform(1, 2, 2_000_000)

@@ -41,7 +41,7 @@ class Results:
 
     def joined_curves(self, run: str) -> pl.LazyFrame:
         """A run's used points, after those of the runs it resumed. `origin` is the run that logged each."""
-        from runsift.curves.joined import scan_joined
+        from runsift.store.joined_curves import scan_joined
 
         return scan_joined(self._layout, self.run_id(run)).select(
             pl.lit(self.run_id(run)).alias("run"), pl.all()

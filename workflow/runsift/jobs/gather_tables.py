@@ -6,7 +6,7 @@ from runsift.jobs.receipts import Job, Receipt
 
 
 def gather_tables(job: Job, orders: Orders, previous: Receipt | None) -> Receipt:
-    from runsift.gather import gather, gather_skipped
+    from runsift.gather.tables import gather, gather_skipped
     from runsift.problems import Problem
     from runsift.store.schemas import GATHERED
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from runsift.curves.reduce import reduce
 from runsift.roles import role, words
 from runsift.settings import Settings
 from runsift.settings.curves import Reduction
+from runsift.store.reduce import reduce
 
 AXES = ("epoch", "samples", "wall_time")
 POINTS_AT_ONCE = 1_000_000

@@ -8,13 +8,13 @@ from typing import Any
 
 import polars as pl
 
-from runsift.curves.joined import scan_joined, stored_links
-from runsift.curves.reduce import reduce
 from runsift.pages import words
 from runsift.pages.traces import AXES, importance, traces
 from runsift.pages.views import Overview, Row
 from runsift.settings.curves import Reduction
 from runsift.store.frames import RunStore
+from runsift.store.joined_curves import scan_joined, stored_links
+from runsift.store.reduce import reduce
 
 SHARD_KEYS = ("split", "dataset", "metric", "channel")
 SHARDS_REMARK = "Mean over the samples of each complete evaluation."

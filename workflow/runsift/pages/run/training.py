@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from runsift.curves.joined import scan_joined
 from runsift.pages import words
 from runsift.pages.figures.canvas import Panel
 from runsift.pages.figures.curves import curves
@@ -13,6 +12,7 @@ from runsift.pages.traces import importance, traces
 from runsift.pages.views import RunPage
 from runsift.roles import role
 from runsift.roles import words as words_of
+from runsift.store.joined_curves import scan_joined
 from runsift.text import plural
 
 MOST_PANELS = 18

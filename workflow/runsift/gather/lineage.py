@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from runsift.curves.joined import main_series
 from runsift.problems import Problem, UsageError
 from runsift.settings import Settings
 from runsift.settings.curves import Parent
 from runsift.store.frames import RunStore, scan_table
+from runsift.store.joined_curves import main_series
 from runsift.store.layout import Layout
 from runsift.store.names import UnknownRunError, find_run
 

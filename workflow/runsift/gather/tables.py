@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from runsift.curves import lineage
 from runsift.diagnosis.status import status_at
 from runsift.discovery.candidate import Skipped
+from runsift.gather import lineage
 from runsift.logfiles.listing import printable
 from runsift.problems import Problem, RunProblems
 from runsift.settings import Settings

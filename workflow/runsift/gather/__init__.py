@@ -1,0 +1,1 @@
+"""Putting the runs together: their parts of the tables, and which run resumed which."""
