@@ -10,6 +10,7 @@ from runsift.pages import overview
 from runsift.pages import run as sections
 from runsift.pages.plan import plan
 from runsift.store import version
+from runsift.triage import leader_caveat
 from tests.diagnosis.runs import Trial, changed, falling
 from tests.diagnosis.test_status import failure, line, start
 from tests.pages.studies import sift, write_curve
@@ -41,12 +42,13 @@ def test_a_crash_does_not_hide_an_earlier_divergence(results, capsys):
     main(["status", str(results)])
     report = overview.Overview(results)
     shown = [
-        capsys.readouterr().out,
+        capsys.readouterr().out.partition("Best of")[0],
         overview.triage(report),
         sections.verdict(sections.Run(results, "crashed")),
     ]
     for text in shown:
         assert text.count(LAST) == 1 and "train/loss rose from" in text
+    assert f"It leads, but is broken: {LAST}. Also: train/loss rose" in leader_caveat(report.runs["crashed"])
     assert "Also: Divergence." in overview.summary(report)
     main(["status", str(results), "--json"])
     causes = {row["run"]: [c["rule"] for c in row["causes"]] for row in json.loads(capsys.readouterr().out)}

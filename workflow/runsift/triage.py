@@ -40,8 +40,9 @@ def triage(layout: Layout) -> pl.DataFrame:
 
 def leader_caveat(row: Mapping[str, Any]) -> str | None:
     """What to know before trusting a leading run. `row` is one of `triage`."""
-    serious = [cause["text"].rstrip(".") for cause in row["causes"] if cause["severity"] != "warning"]
-    return f"It leads, but is broken: {'. Also: '.join(serious[:2])}." if serious else None
+    texts = [cause["text"].rstrip(".") for cause in row["causes"][:2]]
+    state = "needs attention" if row["severity"] == "warning" else "is broken"
+    return f"It leads, but {state}: {'. Also: '.join(texts)}." if texts else None
 
 
 def causes(runs: pl.DataFrame, findings: pl.DataFrame, problems: pl.DataFrame) -> pl.DataFrame:

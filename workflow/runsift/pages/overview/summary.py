@@ -88,7 +88,7 @@ def _leaders(report: Overview) -> Html:
             details += Html('<code class="path" title="Checkpoint to take">{}</code>').format(
                 best["checkpoint"]
             )
-        mark = block("badge", best["severity"], "Broken") if leader_caveat(best) else ""
+        mark = block("badge", best["severity"], "Broken") if best["severity"] in ("error", "critical") else ""
         lines.append(
             (Html('<span class="spread">{}{}</span>').format(report.link(best["run"]), mark), details)
         )

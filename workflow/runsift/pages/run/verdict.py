@@ -39,7 +39,7 @@ def _sentence(run: RunPage) -> str:
     state = words.STATUS_NAMES.get(about["status"], "Unknown status")
     if about["last_step"] is not None:
         state += f" at {_unit(run)} {about['last_step']:,}"
-    if texts := _causes(run):
+    if texts := _causes(run)["text"].to_list():
         more = len(texts) - MOST_CAUSES
         text = " Also: ".join(map(words.sentence, texts[:MOST_CAUSES]))
         return f"{state}. {text}" + (f" {plural(more, 'more finding')} below." if more > 0 else "")
@@ -52,14 +52,9 @@ def _sentence(run: RunPage) -> str:
     return f"{state}. No detector found a fault.{caveat}"
 
 
-def _serious(run: RunPage) -> pl.DataFrame:
-    return run.read("findings").filter(pl.col("severity") != "info")
-
-
-def _causes(run: RunPage) -> list[str]:
+def _causes(run: RunPage) -> pl.DataFrame:
     """As in the triage table. Files that could not be read have a section of their own."""
-    found = causes(run.read("runs"), run.read("findings"), run.read("problems").clear())
-    return found["text"].to_list()
+    return causes(run.read("runs"), run.read("findings"), run.read("problems").clear())
 
 
 def _unit(run: RunPage) -> str:
@@ -81,15 +76,16 @@ def _status(run: RunPage) -> Html:
         "Restarts": run.read("restarts")["step"].n_unique() or None,
         "Continues": parent,
     }
-    kinds = _serious(run).unique("rule", keep="first", maintain_order=True).select("severity", "rule")
-    marks = [block("badge", severity, words.rule_name(rule)) for severity, rule in kinds.iter_rows()]
+    found = _causes(run)
+    kinds = found.filter(pl.col("rule") != about["status"]).unique("rule", keep="first", maintain_order=True)
+    marks = [block("badge", severity, words.rule_name(rule)) for _, severity, rule, _ in kinds.rows()]
     archived = (
         "Archived: its logs are gone, and this page is made from the store." if about["archived"] else None
     )
     return join(
         [
             Html("<p>{}</p>").format(Html(" ").join([badge(about["status"]), *marks])),
-            note(None if about["cause"] in _causes(run)[:MOST_CAUSES] else about["cause"]),
+            note(None if about["cause"] in found["text"].to_list()[:MOST_CAUSES] else about["cause"]),
             note(archived),
             facts(details),
         ]
