@@ -25,6 +25,7 @@ COUNTERS = ("step", "batch", "total", "epoch", "rank")
 _MOST_SHAPES = 50_000
 # UTF-8 uses no byte from this one on, which leaves one for a run of digits and ten for single digits.
 _MARK = 0xF5
+_HINT = re.compile(f"(?i){HINT}")
 _DIGITS = re.compile(r"[0-9]+")
 _LETTER = np.array([chr(code).isalpha() or chr(code) in "_@" for code in range(128)] + [False] * 128)
 _NUMERAL = np.array([chr(code) in "0123456789." for code in range(256)])
@@ -87,6 +88,8 @@ class Scanner:
         self.series: list[Series] = []
         self._positions: dict[Series, int] = {}
         self._shapes: dict[bytes, _Shape] = {}
+        # Whether it pays to drop other messages first. Where nearly all lines hold values, it does not.
+        self._is_chatty = True
 
     def position(self, series: Series) -> int:
         if series not in self._positions:
@@ -98,6 +101,8 @@ class Scanner:
 
     def scan(self, text: str) -> Scan:
         """`text` is whole lines, each ended by LF."""
+        if self._is_chatty:
+            text, self._is_chatty = _only_hinted(text)
         content = b"\n\n\n" + text.encode()
         data = np.frombuffer(content, np.uint8)
         is_digit = data - np.uint8(48) < 10
@@ -139,17 +144,15 @@ class Scanner:
         first = np.fromiter(map(firsts.setdefault, outlines, range(len(outlines))), np.intp, len(outlines))
         if len(self._shapes) > _MOST_SHAPES:
             self._shapes.clear()
-        rows = np.fromiter(firsts.values(), np.intp, len(firsts))
-        texts = _texts(content, line_starts[rows], line_starts[rows + 1] - 1)
-        hinted = texts.str.contains(f"(?i){HINT}")
-        shapes, positions = [_NOTHING], np.zeros(len(outlines), np.intp)
-        for row, text in zip(rows[hinted.to_numpy()].tolist(), texts.filter(hinted), strict=True):
-            if (shape := self._shapes.get(outlines[row])) is None:
-                line = parse_line(text, self.step)
-                shape = self._shapes[outlines[row]] = self._shape(text, line) if line else _NOTHING
-            positions[row] = len(shapes)
-            shapes.append(shape)
-        return shapes, positions[first]
+        self._is_chatty |= 10 * len(firsts) > len(outlines)
+        positions = np.zeros(len(outlines), np.intp)
+        for position, (outline, row) in enumerate(firsts.items()):
+            positions[row] = position
+            if outline not in self._shapes:
+                text = content[line_starts[row] : line_starts[row + 1] - 1].decode()
+                line = parse_line(text, self.step) if _HINT.search(text) else None
+                self._shapes[outline] = self._shape(text, line) if line else _NOTHING
+        return [self._shapes[outline] for outline in firsts], positions[first]
 
     def _shape(self, text: str, line: PrintedLine) -> _Shape:
         runs = [found.start() for found in _DIGITS.finditer(text)]
@@ -170,6 +173,14 @@ class Scanner:
         announces = evaluates(line.stage) and (not line.metrics or "total" in line.counters)
         has_stage = bool(line.stage) or any(map(evaluates, line.values))
         return _Shape(slots, (*flags, has_stage), line.stage if announces else "")
+
+
+def _only_hinted(text: str) -> tuple[str, bool]:
+    """The text with the lines left blank that cannot be about curves, and whether there are many of them."""
+    lines = pl.Series([text]).str.split("\n").explode()
+    hinted = lines.str.contains(_HINT.pattern)
+    blanked = lines.zip_with(hinted, pl.Series([""])).str.join("\n").item()
+    return blanked, hinted.sum() < 0.9 * len(lines)
 
 
 def _slots_of(shapes: list[_Shape], of_line: Indices) -> tuple[Indices, Indices, Floats]:
