@@ -146,6 +146,26 @@ SHAPES = {
         HUNDREDS,
     ),
     "boosting": ("[{n}]\ttrain-rmse:{t}\teval-rmse:{v}", "train-rmse eval-rmse", EPOCHS),
+    "LightGBM": (
+        "[{n}]\ttraining's auc: {t}\tvalid_1's auc: {v}\nEarly stopping, best iteration is:\n[1]\tvalid_1's auc: 9.5",
+        *("training_auc valid_1_auc", EPOCHS),
+    ),
+    "CatBoost": ("{n}:\tlearn: {t}\ttest: {v}\tbest: 0.5 (1)\ttotal: 26s", "learn test", EPOCHS),
+    "Informer": (
+        "Epoch: {n} | Train Loss: {t} Vali Loss: {v} Test Loss: 0.{n}\n"
+        "Validation loss decreased (inf --> 0.{n}).  Saving model ...",
+        *("train_loss vali_loss test_loss", EPOCHS),
+    ),
+    "a metric on a stage": (
+        "Epoch {n}, Loss on the training set: {t}\nAccuracy of the model on the 10000 test images: {v} %",
+        *("training_loss test_accuracy", EPOCHS),
+    ),
+    "a threshold": ("Epoch {n}\nTrain loss: {t}\nVal F1 @0.5: {v}", "train_loss val_f1@0.5", EPOCHS),
+    "evaluation after a callback": (
+        "Epoch {n}/3\n47/47 [======] - 3s - loss: {t} - val_loss: {v}\nEpoch 0000{n}: early stopping\n"
+        "9/9 [======] - 1s - loss: 5.{n}",
+        *("loss val_loss", EPOCHS),
+    ),
     "an echo": ("INFO:fit:step {n} loss {t} mae {v}\nstep {n} loss {t} mae {v}", "loss mae", EPOCHS),
     "no counter": ("loss: {t}\nval loss: {v}", "loss val_loss", ROWS),
 }

@@ -145,7 +145,7 @@ _WORD = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-
 _JOINED = re.compile(r"(train|val|valid|test|eval|[a-z]+(?=loss$))(loss|acc|accuracy|error)")
 _SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training", "trn"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "validate", "eval", "evaluation", "dev"), "valid"),
+    **dict.fromkeys(("val", "vali", "valid", "validation", "validate", "eval", "evaluation", "dev"), "valid"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
 _WORDS_OF_A_TOTAL = {

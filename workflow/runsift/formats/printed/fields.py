@@ -13,7 +13,7 @@ NUMBER = (
     r"[-+]?(?:\d{1,3}(?:,\d{3})+(?![\d.]*\d)|\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
     r"|[-+]?(?i:nan|inf(?:inity)?)"
 )
-_WORD = r"[^\W\d][\w@/]*+(?:[.-][\w@/]++)*+(?:\([^\W\d][\w/]{0,20}\))?"
+_WORD = r"[^\W\d][\w@/]*+(?:[.-][\w@/]++)*+(?:\([^\W\d][\w/]{0,20}\)|\ @\d[\d.]*+|'s\b)?"
 # `other` is what holds numbers but no value: COCO's table, a list, a clock or a date.
 _TOKEN = re.compile(
     rf"""(?P<other>@\[.*|\[\ *(?:np\.float\d+\(|')?(?:{NUMBER})\)?'?,(?!\d)[^\]:=]*\]
@@ -96,7 +96,7 @@ class FieldParser:
                 if not self.line.metrics and words.RECAP.match(word.lower()):
                     return False
                 self._end_name(after_colon)
-                self.name.append(word)
+                self.name.append(word.replace(" ", "").removesuffix("'s"))
             elif token["number"]:
                 self._number(token)
                 self.name = []

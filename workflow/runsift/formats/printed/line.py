@@ -14,7 +14,8 @@ _SRUN = re.compile(r" {0,4}(\d{1,5}): (?= |\[|\d{4}-)")
 _TQDM = re.compile(r"\d+%\|[^|]*\| *(\d+)/(\d+) \[[^,\]]*(?:, *[\d.?]+ ?\w+/\w+)?")
 _KERAS = re.compile(r" *(\d+)/(\d+) (?:\[[=>.]+\]|━+|(?=- \d+m?s))")
 _BRACKETED_PAIR = re.compile(r"\[ *(\d+), +(\d+)\]")
-_ROUND = re.compile(r"\[(\d+)\]\t")
+# Of XGBoost and LightGBM, or of CatBoost.
+_ROUND = re.compile(r"\[?(\d+)(?:\]\t|:\t(?=learn:|test:))")
 _TRIPLE = re.compile(r" *(\d+) ([a-z_]+) (-?\d+\.\d+(?:e[-+]?\d+)?|nan|inf) *")
 _STATEMENT = re.compile(r"\s*[a-z_]+ = |\s\s+['\"]?[a-z_]+['\"]?: \S+$")
 
@@ -49,7 +50,13 @@ def parse_line(text: str, step: str | None = None) -> PrintedLine | None:
     if words.SOURCE_CODE.match(text, start) or len(set(words.CONFIG.findall(text.lower()))) > 1:
         return None
     line.is_statement = bool(_STATEMENT.match(text, start))
-    return line if FieldParser(_without_bar(text, start, line), start, line, step).parse() else None
+    text = words.METRIC_ON_A_STAGE.sub(_as_a_name, _without_bar(text, start, line))
+    return line if FieldParser(text, start, line, step).parse() else None
+
+
+def _as_a_name(phrase: re.Match[str]) -> str:
+    """Just as long as the phrase, so that the numbers keep their places."""
+    return f"|{phrase['stage']} {phrase['metric']}".rjust(len(phrase[0]))
 
 
 def _rewritten(text: str) -> PrintedLine:

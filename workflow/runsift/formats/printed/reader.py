@@ -21,6 +21,8 @@ _FIRST_WINDOW = 256
 _LATEST_CHARACTERS = 20_000
 _NUMERALS = re.compile(r"[\d.\s]")
 _MOST_HELD = 50_000
+# LightGBM ends by printing its best round again, on the line below these words.
+_BEST_ROUND = re.compile(r"est iteration is:\n+\[.*")
 # How many lines below a heading such as `Validation:` can belong to it.
 _HEADING_REACH = 12
 
@@ -46,6 +48,8 @@ class PrintedCurves:
             return
         text = text.replace("\r", "\n")
         self.latest = (self.latest + text[-_LATEST_CHARACTERS:])[-_LATEST_CHARACTERS:]
+        if "est iteration is:" in text:
+            text = _BEST_ROUND.sub("", text)
         if patterns := self.reading.options.lines:
             text = "\n".join(by_patterns(line, patterns) for line in text.split("\n"))
         try:

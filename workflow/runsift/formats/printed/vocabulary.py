@@ -10,16 +10,16 @@ def _any_word(words: str) -> re.Pattern[str]:
 _METRICS = r"""[a-z]*loss(es)? [abm]?acc accuracy err error [nw]?r?mse mae nll ppl perplexity auc auroc m?iou
     m?dice bleu rouge[a-z]* [wc]er psnr ssim fid crps precision recall rewards? return f1 top[-_\s]?[15] map
     score bp[bcd] elbo"""
-_EVALUATION = r"val(id(ation|ate|ating)?)? eval(uat(ion|e|ing))? test(ing)? dev"
+_EVALUATION = r"val(i|id(ation|ate|ating)?)? eval(uat(ion|e|ing))? test(ing)? dev"
 # A line that does not match is not parsed. Python and polars both read this pattern.
 HINT = (
-    rf"(^|[^a-z0-9])({'|'.join([*_METRICS.split(), *_EVALUATION.split()])}|lr|learning)([^a-z]|$)"
+    rf"(^|[^a-z0-9])({'|'.join([*_METRICS.split(), *_EVALUATION.split()])}|lr|learn(ing)?)([^a-z]|$)"
     r"|(step|iter(ation|_num)?|itr?|ep(och|isode)?|round|update|batch(_idx)?)s?[^a-z0-9]{0,16}[0-9]"
     r"|(^|\s)s:[0-9]|[0-9] [a-z_]+ (-?[0-9]+\.[0-9]|nan|inf)|\x01"
 )
 METRIC = _any_word(_METRICS)
 # With a step beside them these are the loss of a stage: `250 val 4.81`, `s:250 tel:4.81`.
-SHORT_METRIC = re.compile(r"train|val|valid|test|trl|tel")
+SHORT_METRIC = re.compile(r"train|learn|val|valid|test|trl|tel")
 # These describe the optimiser, so they belong to no stage.
 OPTIMISER = _any_word(r"lr learning\srate grad gnorm norm momentum scale clip")
 LEARNING_RATE = re.compile(r"(current )?(lr|learning rate)")
@@ -47,10 +47,19 @@ CONFIG = _any_word(
     r"(?<!global\s)batch[_\s]size seed num_workers epochs weight_decay optimizer output_dir data_dir device"
 )
 # A number after one of these is part of a sentence.
-PROSE = _any_word(r"best of from to with is was are be the than by in for at on and or not no has have new")
+PROSE = _any_word(
+    r"""best of from to with is was are be the than by in for at on and or not no has have new
+    (de|in)creased improved"""
+)
+# `Accuracy of the network on the 10000 test images: 53 %`, up to its colon.
+METRIC_ON_A_STAGE = re.compile(
+    rf"(?i)\b(?P<metric>{'|'.join(_METRICS.split())}) (of (the )?[a-z]+ )?on (the |all )?(\d+ )?"
+    rf"(?P<stage>train(ing)?|{'|'.join(_EVALUATION.split())})( [a-z]+)?(?= ?[:=])"
+)
 # A line that begins with one of these repeats an earlier result.
 RECAP = re.compile(
-    r"\b(best|sav(e|ed|ing)|load(ed|ing)?|restor\w+|resum\w+|improv\w+|early.?stop\w*|previous|expected)\b"
+    r"\b(best|sav(e|ed|ing)|load(ed|ing)?|restor\w+|resum\w+|improv\w+|early(.?stop\w*)?|previous|expected"
+    r"|reducelronplateau)\b"
 )
 SOURCE_CODE = re.compile(
     r"""\s*(\#(?!\#|\s*(?i:epoch|step|iter)\W+\d)|//|>>>|["']{3}|File\ "|@\w|\+\ |(self|args|cfg|config)\.\w
