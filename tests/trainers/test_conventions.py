@@ -245,3 +245,32 @@ def test_wandb_defines_axis_direction_and_name(tmp_path):
     assert (found.run["best_step"], found.run["name"]) == (2, "calm-sun-1")
     assert "loss" not in found.conventions.roles
     assert runsift.open(found.layout.root).run_id("calm-sun-1") == found.run["run"]
+
+
+def test_yolov5_without_a_total_loss(run):
+    rows = [
+        f" {n}/4  1.1G  0.3 0.2 0.1  34 640  0.5 0.5 0.6 {1 - loss:.2f}  0.3 0.2 0.1\n"
+        for n, loss in enumerate(LOSSES)
+    ]
+    found = run({"results.txt": "".join(rows)})
+    assert (found.run["best_step"], found.run["best_score"], found.run["status"]) == (2, 0.6, "finished")
+
+
+def test_nnunet_says_which_epoch_its_best_checkpoint_holds(run):
+    best = "2026-01-05 10:00:07.5: Yayy! New best EMA pseudo Dice: 0.5\n"
+    log = "".join(
+        f"2026-01-05 10:00:07.1: Epoch {n}\n2026-01-05 10:00:07.2: val_loss {loss}\n" + best * (n < 4)
+        for n, loss in enumerate(LOSSES)
+    )
+    found = run({"training_log_2026_1_5_10_00_00.txt": log, "checkpoint_best.pth": "w"})
+    assert found.scores == {"checkpoint_best.pth": 0.45}
+
+
+@pytest.mark.parametrize(("sign", "direction"), [(1, "lower"), (-1, "higher")])
+def test_catboost_prints_which_way_is_better(run, sign, direction):
+    log = "".join(
+        f"{n}:\ttest: {sign * loss}\tbest: {sign * min(LOSSES[: n + 1])} (0)\ttotal: 2s\n"
+        for n, loss in enumerate(LOSSES)
+    )
+    found = run({"train.log": log}).run
+    assert (found["key"], found["direction"], found["best_step"]) == ("test", direction, 2)

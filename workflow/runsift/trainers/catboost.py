@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.run import TEXT_LOG, LoggedRun, Selection
 from runsift.trainers.trainer import (
     Boundary,
     Curves,
@@ -36,16 +36,28 @@ def _meta(run: LoggedRun) -> dict[str, Any]:
     return run.read(r"(.*/)?catboost_training\.json", _parse_meta)
 
 
+def _parse_best(text: str) -> dict[str, Any]:
+    """Its lines name no metric, but show which way the best value so far moves."""
+    best = (float(value) for value in re.findall(r"\tbest: (-?\d+\.\d+) \(", text))
+    first = next(best, 0.0)
+    changed = next((value for value in best if value != first), None)
+    return {} if changed is None else {"better": "lower" if changed < first else "higher"}
+
+
 def _selection(run: LoggedRun) -> Selection | None:
     if (meta := _meta(run)).get("best") not in ("Min", "Max"):
-        return None
+        better = "test" in run.curves and run.read(TEXT_LOG, _parse_best).get("better")
+        return Selection("test", better, "the `best` that CatBoost prints") if better else None
     return Selection(meta["score"], "lower" if meta["best"] == "Min" else "higher", "catboost_training.json")
 
 
 TRAINER = Trainer(
     name="catboost",
     title="CatBoost",
-    signs=(Sign(r"learn_error\.tsv|catboost_training\.json"),),
+    signs=(
+        Sign(r"learn_error\.tsv|catboost_training\.json"),
+        Sign(TEXT_LOG, contains=r"\ttest: \S+\tbest: \S+ \(\d+\)\ttotal: "),
+    ),
     boundaries=(
         Boundary(
             "run", holds=(r"learn_error\.tsv|catboost_training\.json",), parts=r"learn|test\d*|tmp|fold.*"
@@ -55,10 +67,12 @@ TRAINER = Trainer(
         LogFile(r"(.*/)?(?P<set>learn|test\d*)(_error\.tsv|/[^/]*tfevents[^/]*)", rename=_in_its_set),
         LogFile(r"(.*/)?(time_left\.tsv|catboost_training\.json)", ignore=".*"),
     ),
-    curves=(Curves(r"test\d*/.*", split="valid"), Curves(r"learn/.*", split="train")),
+    curves=(Curves(r"test\d*(/.*)?", split="valid"), Curves(r"learn(/.*)?", split="train")),
     selection=_selection,
     lengths=(Length("step", total=lambda run: _meta(run).get("iterations")),),
     summary=Summary(
-        files="`learn_error.tsv`, `test_error.tsv`", score="`eval_metric` on `test`", end="`iteration_count`"
+        files="`learn_error.tsv`, `test_error.tsv`, printed lines",
+        score="`eval_metric` on `test`",
+        end="`iteration_count`",
     ),
 )

@@ -1,8 +1,10 @@
 """nnU-Net, which prints its curves and begins a new log at each start."""
 
+import re
+
 from runsift.store.conventions import Ending
 from runsift.trainers.run import LoggedRun
-from runsift.trainers.trainer import Boundary, Checkpoints, Sign, Summary, Trainer
+from runsift.trainers.trainer import Boundary, Checkpoint, Checkpoints, Sign, Summary, Trainer
 
 _LOG = r"training_log_\d{4}(_\d\d?){5}\.txt"
 
@@ -12,14 +14,29 @@ def _ending(run: LoggedRun) -> Ending | None:
     return Ending("finished") if saved else None
 
 
+def _parse_best(text: str) -> dict[str, int]:
+    epochs = re.findall(r": Epoch (\d{1,9})\b", text.rpartition("New best EMA pseudo Dice")[0])
+    return {"epoch": int(epochs[-1])} if epochs else {}
+
+
+def _locate_best(run: LoggedRun, checkpoint: Checkpoint) -> None:
+    """It keeps the best running mean of the pseudo Dice, and says so in the log."""
+    checkpoint.epoch = run.read(_LOG, _parse_best).get("epoch")
+
+
 TRAINER = Trainer(
     name="nnunet",
     title="nnU-Net",
     signs=(Sign(_LOG),),
     boundaries=(Boundary("run", named=r"fold_\w+|all", holds=(_LOG,)),),
     ending=_ending,
-    checkpoints=(Checkpoints(r"checkpoint_final\.pth", holds="last"),),
+    checkpoints=(
+        Checkpoints(r"checkpoint_final\.pth", holds="last"),
+        Checkpoints(r"checkpoint_best\.pth", locate=_locate_best),
+    ),
     summary=Summary(
-        files="`training_log_*.txt`", end="`checkpoint_final.pth`", checkpoints="`checkpoint_final.pth`"
+        files="`training_log_*.txt`",
+        end="`checkpoint_final.pth`",
+        checkpoints="`checkpoint_final.pth`; `checkpoint_best.pth`, by the last `New best` line",
     ),
 )

@@ -57,6 +57,7 @@ class LogFile:
     reader: str | None = None
     step: str | None = None
     # The names of the columns of a table that has no header and is separated by blanks; "" skips one.
+    # Those that end in `?` are missing in some releases of the tool.
     columns: tuple[str, ...] = ()
     # Keys that are no curves, such as a copy of the config in every row. With `.*` the file is no log.
     ignore: str | None = None

@@ -23,7 +23,7 @@ _STRICT_MAP = r"metrics/(mAP50-95\(\w\)|mAP_0\.5:0\.95(\(\w\))?)"
 _RESULTS_ROW = r"\A\s*\d+/\d+ +[\d.]+G "
 # Of YOLOv5 up to version 5, and of YOLOv7, under the names that they give TensorBoard.
 _RESULTS_TXT = (
-    *("epoch", "", "train/box_loss", "train/obj_loss", "train/cls_loss", "train/loss", "", ""),
+    *("epoch", "", "train/box_loss", "train/obj_loss", "train/cls_loss", "train/loss?", "", ""),
     *("metrics/precision", "metrics/recall", "metrics/mAP_0.5", "metrics/mAP_0.5:0.95"),
     *("val/box_loss", "val/obj_loss", "val/cls_loss"),
 )
@@ -77,9 +77,17 @@ def _ending(run: LoggedRun) -> Ending | None:
     return None
 
 
+def _parse_epochs(text: str) -> dict[str, int]:
+    """A row of `results.txt` begins with its epoch and the last one, both counted from 0."""
+    last = re.findall(r"(?m)^ *\d+/(\d{1,9}) ", text)
+    return {"epochs": int(last[-1]) + 1} if last else {}
+
+
 def _epochs(run: LoggedRun) -> float | None:
     """With `time`, it works out the epochs as it goes."""
-    return None if run.number("time") else run.number("epochs")
+    if run.number("time"):
+        return None
+    return run.number("epochs") or run.read(r"results\.txt", _parse_epochs).get("epochs")
 
 
 def _mosaic_closes(run: LoggedRun) -> list[ExpectedChange]:

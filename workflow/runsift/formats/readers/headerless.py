@@ -24,18 +24,21 @@ def read(path: Path, reading: Reading) -> None:
 
     if not (columns := reading.options.columns):
         raise InputError("No trainer names its columns.")
-    table = Table(reading)
+    short = [name for name in columns if not name.endswith("?")]
+    layouts = {len(short): short, len(columns): [name.removesuffix("?") for name in columns]}
+    table, width = Table(reading), len(columns)
     for piece in read_lines(path, reading):
         rows = []
         for line, text in enumerate(piece.lines, piece.first_line):
             if not (cells := text.split()):
                 continue
-            if not piece.ended and len(cells) != len(columns):
+            if not piece.ended and len(cells) != width:
                 reading.report(CUT_SHORT, line, "info")
-            elif len(cells) != len(columns):
-                reading.report(f"The row has {len(cells)} cells, not {len(columns)}; it is left out.", line)
+            elif len(cells) not in layouts:
+                reading.report(f"The row has {len(cells)} cells, not {width}; it is left out.", line)
             else:
+                width = len(cells)
                 # A counter is written with its total, as 3/99.
                 values = (number(cell.partition("/")[0]) for cell in cells)
-                rows.append({name: value for name, value in zip(columns, values, strict=True) if name})
+                rows.append({name: value for name, value in zip(layouts[width], values, strict=True) if name})
         table.add(from_records(rows))
