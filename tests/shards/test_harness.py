@@ -93,3 +93,9 @@ def test_checkpoints_of_one_model_form_one_run(tmp_path):
         [("base", 0), *((r, s) for r in ("out__a", "b", "c") for s in (100, 200))]
     )
     assert scan_table(lab.layout, "skipped").collect().is_empty()
+
+
+def test_questions_keep_their_order_though_their_hashes_sort_otherwise(run):
+    evaluate(run, questions="dbca")
+    samples = merge(run).scan_samples("test", "sums", 0).filter(metric="exact_match,strict").collect()
+    assert [id[0] for id in samples.sort("sample")["id"]] == list("dbca")

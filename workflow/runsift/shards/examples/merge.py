@@ -17,6 +17,8 @@ from runsift.shards.merge.rows import DUPLICATE, NONE, PADDING, SUPERSEDED, USED
 from runsift.shards.model import Floats, Ints
 
 _ID_HINT = "Name the columns that identify a sample in shards.examples to settle it."
+_HASH = r"^[0-9a-f-]{16,}(#[0-9]+)?$"
+_IDS_LOOKED_AT = 20
 
 
 class Merged(NamedTuple):
@@ -105,6 +107,8 @@ def _label(parts: list[Part], rows: Ints, values: list[Floats]) -> tuple[Labels,
     lengths = [len(part.rows) for part in parts]
     source, lines = np.repeat(np.arange(len(parts)), lengths), line.to_numpy()
     sample = _places(ids)
+    if ids.head(_IDS_LOOKED_AT).str.contains(_HASH).all():
+        sample = _in_order_of_lines(sample, lines)
     status = np.full(len(ids), USED, dtype=np.int64)
     shared = np.flatnonzero(np.bincount(sample)[sample] > 1)
     # Sorted by sample, file and line, a line is superseded if the next is of the same sample and file.
@@ -141,6 +145,13 @@ def _places(ids: pl.Series) -> Ints:
         if ids.gather(shared).n_unique() == numbers.gather(shared).n_unique():
             return places
     return _dense_rank(ids)
+
+
+def _in_order_of_lines(sample: Ints, lines: Ints) -> Ints:
+    """Sorting hashes would part the neighbours whose likeness an interval must allow for."""
+    first = np.full(sample.max() + 1, lines.max())
+    np.minimum.at(first, sample, lines)
+    return np.argsort(np.argsort(first, kind="stable"))[sample]
 
 
 def _dense_rank(column: pl.Series) -> Ints:
