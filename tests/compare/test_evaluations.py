@@ -69,3 +69,40 @@ def test_a_figure_that_is_no_mean_ranks_but_is_not_tested(study):
     assert (pair["verdict"], pair["ci_low"], study.row("ranking", rank=1)["run"]) == ("unclear", None, "b")
     assert "no mean over samples" in study.row("comparisons")["reason"]
     assert "is ahead of a" in pair["conclusion"]
+
+
+def examine(study, run, accuracy, step=0, datasets=("sea", "land"), descriptions=IDS):
+    for dataset in datasets:
+        correct = {"correct": (accuracy > LUCK) * 1.0}
+        study.evaluate(run, step, correct, descriptions if dataset == "sea" else IDS, 2, dataset, "test")
+
+
+def test_a_base_model_meets_the_last_checkpoint_of_a_tuned_one(study):
+    examine(study, "base", 0.5)
+    for step, accuracy in {100: 0.5, 200: 0.9}.items():
+        examine(study, "tuned", accuracy, step)
+    pair = study.build().row("pairs")
+    assert (pair["step"], pair["baseline_step"], pair["verdict"]) == (200, 0, "better")
+
+
+def test_models_tested_on_fewer_data_sets_are_ranked_among_themselves(study):
+    examine(study, "a", 0.5)
+    examine(study, "b", 0.5, datasets=["sea"])
+    examine(study, "c", 0.9, datasets=["sea"])
+    assert study.build().by_run("ranking", "rank") == {"a": 1, "b": 2, "c": 1}
+    assert study.row("pairs", run="c")["verdict"] == "better"
+
+
+def test_a_pair_says_why_a_data_set_is_left_out(study):
+    examine(study, "a", 0.5)
+    examine(study, "b", 0.9, descriptions=[f"other {text}" for text in IDS])
+    assert "None of its 60 samples' descriptions" in study.build().row("pairs")["conclusion"]
+
+
+def test_one_model_without_samples_costs_the_others_no_interval(study):
+    for run, accuracy in {"a": 0.5, "b": 0.9, "c": 0.9}.items():
+        examine(study, run, accuracy)
+    study.build().amend("stats", aggregate=pl.when(run="c").then(pl.lit("mean"))).compare()
+    assert study.by_run("pairs", "verdict") == {"b": "better", "c": "unclear"}
+    assert study.row("pairs", run="b")["ci_low"] > 0
+    assert study.row("pairs", run="c")["ci_low"] is None

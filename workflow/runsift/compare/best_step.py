@@ -60,9 +60,11 @@ def choose(
     note = None
     if files and not winner and scores:
         note = _why_none(run, notes, scores, peak)
-    elif peak is not None and best != peak:
-        name = f"{run.step_unit.capitalize()} {peak:,}"
-        note = f"{name} scored better ({scores[peak]:.4g}), but has no usable checkpoint."
+    elif peak is not None and best is not None and best != peak:
+        note = (
+            f"{run.step_unit.capitalize()} {peak:,} scored better ({scores[peak]:.4g}), but has no usable "
+            f"checkpoint. The one of {run.step_unit} {best:,} scores {scores[best]:.4g}."
+        )
     note = " ".join(filter(None, [note, winner.doubt if winner else None])) or None
     rows = [
         {

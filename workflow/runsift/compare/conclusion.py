@@ -61,14 +61,15 @@ def _without_score(row: Row, run: Standing, baseline: Standing, reason: str | No
         return f"{ours} cannot be compared with {theirs}: {reason[0].lower()}{reason[1:]}"
     if row.get("withheld"):
         return f"{ours} and {theirs} have no score, so there is no verdict. {row['withheld']}"
-    return f"{ours} and {theirs} have no common score, so there is no verdict on the whole; {_cells(row)}."
+    text = f"{ours} and {theirs} have no common score, so there is no verdict on the whole; {_cells(row)}."
+    return f"{text} Left out: {plural(row['n_not_comparable'], 'channel')}. {reason}" if reason else text
 
 
 def _finding(row: Row, run: Standing, theirs: str) -> str:
     assert run.task.primary
     if row.get("ci_low") is None:
         place = "ahead of" if run.task.primary.sign * row["diff"] < 0 else "behind"
-        source = "figures that are no means over samples and" if run.run.sharded else "logged means that"
+        source = "figures without per-sample values, which" if run.run.sharded else "logged means that"
         tested = f"; {_cells(row)}" * bool(row["n_better"] + row["n_worse"])
         return f"is {place} {theirs} (score {_size(row)}, from {source} allow no test{tested})"
     narrowly = row["verdict"] == "unclear" and row["ci_low"] * row["ci_high"] > 0

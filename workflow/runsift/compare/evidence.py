@@ -86,7 +86,9 @@ def gather(
         if primary and (score := found["score"]):
             doubt = next(filter(None, (doubts.get((run.split, name)) for name in primary.datasets)), None)
             score = score | {"verdict": "unclear", "withheld": doubt} if doubt else score
-            found["score"] = score | dict.fromkeys(_INTERVALS) if primary.is_aggregate else score
+            if any(channel[:2] in aggregates[run.split] for channel in primary.channels):
+                score = score | dict.fromkeys((*_INTERVALS, "p_adjusted")) | {"verdict": "unclear"}
+            found["score"] = score
         found["notes"] = _notes(found["comparisons"], list(evaluations.values()), settings)
         found["notes"] += dict.fromkeys(doubts.values())
         return found

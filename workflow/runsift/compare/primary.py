@@ -35,8 +35,6 @@ class PrimaryMetric:
     from_setting: bool
     on_validation: bool
     split: str = "valid"
-    # Some channel is a tool's own figure, with no samples to test.
-    is_aggregate: bool = False
 
     @cached_property
     def positions(self) -> dict[str, dict[str, dict[str, int]]]:
@@ -122,7 +120,6 @@ def choose_primary(
         from_setting=bool(named),
         on_validation=on_validation,
         split=split,
-        is_aggregate=any(channel[:2] in grid.aggregates for grid in grids for channel in channels),
     )
 
 

@@ -87,6 +87,12 @@ class StoredRun:
         return self.sharded and (self.split.startswith("test") or self.valid.complete_steps == [0])
 
     @property
+    def is_stepless(self) -> bool:
+        """A model that was evaluated once, as a base model is. Its step 0 tells nothing of its training."""
+        trains = self.split == "valid" and bool(self.series)
+        return self.is_evaluation_only and self.valid.complete_steps == [0] and not trains
+
+    @property
     def has_serious_finding(self) -> bool:
         return any(finding["severity"] in _SERIOUS for finding in self.findings)
 

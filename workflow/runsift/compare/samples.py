@@ -166,6 +166,8 @@ def settings_that_matter(settings: Settings) -> object:
 
 def pair_up(run: Samples, baseline: Samples, descriptions_change: bool) -> Pairing:
     """`descriptions_change` says that one of the runs describes its samples anew at every step."""
+    if bool(len(run)) != bool(len(baseline)):
+        return Pairing(None, "Only one of them has per-sample values.")
     if len(run) != len(baseline):
         return Pairing(None, f"It has {len(run):,} samples and the baseline {len(baseline):,}.", False)
     in_place = Pairing(np.arange(len(run)))

@@ -11,6 +11,7 @@ from runsift.compare.configs import Recipe, recipe_of
 from runsift.compare.memo import Memo
 from runsift.compare.runs import Row, StoredRun
 from runsift.compare.tasks import Task
+from runsift.compare.wording import join_names
 
 UNVERIFIED = "Only curve names and folders suggest that these runs share their validation data."
 _ASSUMED_WHOLE = (
@@ -91,6 +92,8 @@ class Standing:
             return "Every validation has non-finite values."
         if grid.complete_steps and not self.task.primary:
             return " ".join(["None of its metrics is known as a loss or score.", *self.task.directions.notes])
+        if grid.complete_steps and self.run.sharded and (absent := self.task.datasets - grid.names.keys()):
+            return f"It was not evaluated on {join_names(sorted(absent), 'data set')}."
         if self.run.sharded or self.task.primary:
             return "It has no complete validation."
         return (

@@ -44,6 +44,10 @@ def choose_steps(run: Standing, baseline: Standing, at: Alignment) -> Steps:
             steps = (own if own in ours else ours[-1], other if other in theirs else theirs[-1])
             if steps != (own, other):
                 notes.append(f"The {name} split was not run at the best steps, so its last ones are used.")
+        elif run.run.is_stepless or baseline.run.is_stepless:
+            steps = ours[-1], theirs[-1]
+            if any(steps):
+                notes.append(f"One of them has no steps, so the other's last {name} evaluation is used.")
         else:
             steps, level = _align(ours, theirs, rates)
             if not level:

@@ -67,7 +67,9 @@ def find_tasks(runs: list[StoredRun], settings: Settings, memo: Memo) -> list[Ta
     def evidence(run: StoredRun) -> int:
         """A sort key: runs with full validations start the tasks, and the others join them."""
         if run.sharded:
-            return 0 if len(run.valid.complete_steps) > 1 else 1 if run.valid.complete_steps else 2
+            # A lone validation may have been cut off before its other data sets. A lone test is all there is.
+            enough = 1 if run.split.startswith("test") else 2
+            return 0 if len(run.valid.complete_steps) >= enough else 1 if run.valid.complete_steps else 2
         return 5 if not keys[run] else 0 if logged.is_validation(run, keys[run][0], settings) else 4
 
     for run in sorted(runs, key=evidence):

@@ -78,7 +78,7 @@ def _sentence(comparison: Comparison, pairs: list[Row]) -> str:
     outcomes: dict[str, list[Row]] = {outcome: [] for outcome in RESULTS | DOUBTS}
     for pair in pairs:
         outcomes[_recipe_outcome(pair) or _outcome(comparison, pair)].append(pair)
-    clauses = [] if outcomes["better"] else ["No recipe is shown to be better"]
+    clauses = [] if outcomes["better"] or outcomes["better once"] else ["No recipe is shown to be better"]
     for outcome, result in RESULTS.items():
         if names := _names(comparison, outcomes[outcome]):
             subject = words.listed(names, 3)
