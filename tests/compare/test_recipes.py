@@ -70,3 +70,14 @@ def test_each_channel_gets_the_recipes_verdict(study):
         (2, 3, "worse"),
     ]
     assert study.row("recipe_pairs")["verdict"] == "better"
+
+
+def test_validation_curves_join_the_scorecard_of_runs_with_samples(study):
+    for seed, luck in enumerate([0.99, 1, 1.01]):
+        for recipe, accuracy in (("a", 0.8), ("b", 0.9)):
+            study.evaluate(f"{recipe}_seed{seed}", 10, errors(seed, luck))
+            study.curves(
+                f"{recipe}_seed{seed}", [4, 9, 14], val_acc=[0.5, accuracy * luck, 0.7], loss=[3, 2, 1]
+            )
+    cell = study.build().table("recipe_comparisons").drop_nulls("key").row(0, named=True)
+    assert (cell["key"], cell["verdict"], cell["diff"]) == ("val_acc", "better", pytest.approx(0.1))

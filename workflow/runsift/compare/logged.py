@@ -122,11 +122,28 @@ def attach_curves(run: StoredRun, primary: list[str], smooth: bool, settings: Se
         and run.series[key]["step_unit"] == run.step_unit
     ]
     keys = primary + others[: 0 if smooth else _MOST_KEYS]
+    run.grids[CURVES] = _grid(run, keys, len(primary), smooth, settings, memo)
+
+
+def validation_curves(run: StoredRun, settings: Settings, memo: Memo) -> Grid:
+    """Those of a run that its samples score, as far as they count the same steps."""
+    keys = [
+        key
+        for key in judged_keys(run, settings)
+        if is_validation(run, key, settings) and run.series[key]["step_unit"] == "step"
+    ][:_MOST_KEYS]
+    return _grid(run, keys, len(keys), False, settings, memo) if keys else Grid()
+
+
+def _grid(
+    run: StoredRun, keys: list[str], n_primary: int, smooth: bool, settings: Settings, memo: Memo
+) -> Grid:
+    """Its steps are those of the first `n_primary` keys."""
     files = [
         *sorted(run.store.layout.curves(run.id).glob("*.parquet")),
         run.store.folder / "checkpoint_files.parquet",
     ]
-    found = memo.get(files, ("curves", keys, primary, smooth), lambda: _read(run, keys, len(primary), smooth))
+    found = memo.get(files, ("curves", keys, n_primary, smooth), lambda: _read(run, keys, n_primary, smooth))
     steps = np.array(found["steps"], np.int64)
     means = np.array(found["means"], float).reshape(len(steps), len(keys))
     present = np.array(found["present"], bool).reshape(means.shape)
@@ -142,10 +159,8 @@ def attach_curves(run: StoredRun, primary: list[str], smooth: bool, settings: Se
         for key in keys
         if key in run.conventions.roles
     }
-    complete = np.asarray(present[:, : len(primary)].all(axis=1))
-    run.grids[CURVES] = Grid(
-        channels, steps, means, present, complete, directions=frozenset(directions.items())
-    )
+    complete = np.asarray(present[:, :n_primary].all(axis=1))
+    return Grid(channels, steps, means, present, complete, directions=frozenset(directions.items()))
 
 
 def _read(run: StoredRun, keys: list[str], n_primary: int, smooth: bool) -> dict[str, Any]:

@@ -13,7 +13,8 @@ from runsift.compare.configs import global_batch
 from runsift.compare.directions import unknown_direction
 from runsift.compare.grid import Channel, Grid
 from runsift.compare.inference import ALPHA, Floats, holm
-from runsift.compare.logged import role_of
+from runsift.compare.logged import role_of, validation_curves
+from runsift.compare.memo import Memo
 from runsift.compare.runs import CURVES, Row
 from runsift.compare.seeds import SeedTest, seeds_needed, typical_std, welch
 from runsift.compare.standings import UNVERIFIED, Standing, group_step, seeds_of
@@ -35,7 +36,7 @@ class RecipeComparison(NamedTuple):
     cells: list[Row]
 
 
-def compare_recipes(pair: Pair) -> RecipeComparison | None:
+def compare_recipes(pair: Pair, memo: Memo) -> RecipeComparison | None:
     """The seed groups of the pair's two runs. None unless each has two sound seeds."""
     run, baseline = pair.standing, pair.baseline.standing
     task = run.task
@@ -56,7 +57,8 @@ def compare_recipes(pair: Pair) -> RecipeComparison | None:
     ]
     row["reason"] = doubts[0] if doubts else _NO_SPREAD if math.isnan(row["p"]) else None
     _judge(row, row["p"], groups)
-    cells = [cell for split in run.run.splits for cell in _cells(task, split, ours, theirs)]
+    splits = dict.fromkeys([*run.run.splits, CURVES])
+    cells = [cell for split in splits for cell in _cells(task, split, ours, theirs, memo)]
     p = np.array([math.nan if cell["reason"] else cell["p"] for cell in cells])
     for cell, adjusted in zip(cells, holm(p, np.ones(len(p))).tolist(), strict=True):
         _judge(cell, adjusted, groups)
@@ -104,19 +106,31 @@ def _shared_step(side: Side) -> int | None:
     return steps.pop() if len(steps) == 1 else None
 
 
-def _cells(task: Task, split: str, ours: Side, theirs: Side) -> list[Row]:
+def _cells(task: Task, split: str, ours: Side, theirs: Side, memo: Memo) -> list[Row]:
     """A split other than the score's is taken at the same step, or else at each seed's last."""
-    first = next((seed.run for seed in ours if split in seed.run.grids), None)
+    beside_samples = split == CURVES and task.runs[0].sharded
+    grids = {
+        seed: validation_curves(seed.run, task.settings, memo)
+        if beside_samples
+        else seed.run.grids.get(split) or Grid()
+        for seed in ours | theirs
+    }
+    first, channels = next(
+        ((seed.run, grids[seed].channels) for seed in ours if grids[seed].channels), (None, [])
+    )
     if first is None:
         return []
-    channels = first.grids[split].channels
     doubts: dict[str, str] = {}
 
     def values(side: Side) -> Floats:
         rows = []
         for seed, step in side.items():
-            grid = seed.run.grids.get(split) or Grid()
-            step = step if step in grid.complete_steps else max(grid.complete_steps, default=step)
+            grid = grids[seed]
+            if beside_samples:
+                # Some trainers log a validation one step before the one that names its files.
+                step -= step not in grid.steps
+            elif step not in grid.complete_steps:
+                step = max(grid.complete_steps, default=step)
             rows.append(grid.at(step, channels))
             doubts.update({dataset: text for (dataset, at), text in grid.doubts.items() if at == step})
         return np.array(rows)
@@ -125,13 +139,15 @@ def _cells(task: Task, split: str, ours: Side, theirs: Side) -> list[Row]:
     cells, indices = [], Counter[tuple[str, str]]()
     for channel, cell in zip(channels, _rows(welch(*sides), *sides), strict=True):
         cell |= {"identity": (split, *channel), "metric": channel.metric}
+        cell["direction"] = task.directions.of(channel.metric)
         if split == CURVES:
-            cell |= {"split": role_of(first, channel.metric, task.settings).split, "key": channel.metric}
+            role = role_of(first, channel.metric, task.settings)
+            direction = "lower" if role.kind == "loss" else "higher"
+            cell |= {"split": role.split, "key": channel.metric, "direction": direction}
         else:
             where = {"split": split, "dataset": channel.dataset, "channel": channel.name}
             cell |= where | {"channel_index": indices[channel[:2]]}
             indices[channel[:2]] += 1
-        cell["direction"] = task.directions.of(channel.metric)
         cell["reason"] = doubts.get(channel.dataset) or _why_untested(task, channel, cell)
         cells += [cell] * (min(cell["n"], cell["baseline_n"]) > 1)
     return cells

@@ -45,7 +45,7 @@ def build(layout: Layout, settings: Settings) -> list[tuple[str | None, Problem]
     for pair in pairs:
         groups = (pair.comparison, pair.standing.group[0], pair.baseline.standing.group[0])
         if groups not in recipes:
-            recipes[groups] = compare_recipes(pair)
+            recipes[groups] = compare_recipes(pair, memo)
             if found := recipes[groups]:
                 add({"recipe_pairs": [found.row], "recipe_comparisons": found.cells}, _group_names(pair))
         found = recipes[groups]
