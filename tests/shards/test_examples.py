@@ -195,6 +195,22 @@ def test_a_missing_rank_makes_it_incomplete(run):
     assert merge(run).read("evaluations").select("missing_ranks", "complete").row(0) == ([1], False)
 
 
+def test_the_ids_show_that_the_last_ranks_are_missing(run):
+    save(run / "preds_rank0.csv", examples(range(0, 15, 3)))
+    store = merge(run)
+    assert store.read("evaluations")["complete"].item()
+    assert "one of 3 ranks" in problems_of(store)[0]["message"]
+    save(run / "preds_rank1.csv", examples(range(1, 15, 3)))
+    assert merge(run).read("evaluations").select("missing_ranks", "complete").row(0) == ([2], False)
+    save(run / "preds_rank2.csv", examples(range(2, 15, 3)))
+    assert not problems_of(merge(run))
+
+
+def test_a_file_that_gathers_all_ranks_lacks_none(run):
+    save(run / "preds_rank0.csv", examples([*range(0, 12, 2), *range(1, 12, 2)]))
+    assert not problems_of(merge(run))
+
+
 def test_increments_and_purges(run, tmp_path, monkeypatch):
     opened, read = [], tables.read_parts
     monkeypatch.setattr(tables, "read_parts", lambda *given: opened.append(given[1]) or read(*given))

@@ -19,6 +19,8 @@ from runsift.shards.model import Floats, Ints
 _ID_HINT = "Name the columns that identify a sample in shards.examples to settle it."
 _HASH = r"^[0-9a-f-]{16,}(#[0-9]+)?$"
 _IDS_LOOKED_AT = 20
+_FEWEST_TURNS = 3
+_MOST_RANKS = 4096
 
 
 class Merged(NamedTuple):
@@ -74,6 +76,9 @@ def merge(parts: list[Part], expected: int | None) -> Merged:
     elif expected and size < expected:
         message = f"It was interrupted or is still being written: it has {size:,} of {expected:,} samples."
         problems.append(Problem(parts[0].file, message, "info"))
+    elif len(parts) == 1 and (stride := _stride(parts)):
+        message = f"Its ids go up by {stride}, so it may hold the samples of only one of {stride} ranks."
+        problems.append(Problem(parts[0].file, message))
     problems += [Problem(parts[0].file, doubt)] * bool(doubt)
     summary = Summary(
         world_size=max(max(part.rank + 1, part.world or 0) for part in parts),
@@ -184,7 +189,27 @@ def _missing_ranks(parts: list[Part]) -> list[int]:
     if not (worlds := [part.world for part in parts if part.world is not None]):
         return []
     first = int(0 < max(worlds) == max(ranks))
-    return sorted(set(range(first, max(*worlds, max(ranks)))) - ranks)
+    dealt_to = _stride(parts) if len(ranks) > 1 else 0
+    return sorted(set(range(first, max(*worlds, max(ranks), dealt_to))) - ranks)
+
+
+def _stride(parts: list[Part]) -> int:
+    """The number of ranks, if each file's ids are its rank's turns in a `DistributedSampler`; else 0."""
+    strides = set()
+    for part in parts:
+        # The last line may be padding.
+        ids = part.rows["id"][:-1]
+        start = ids.head(2).cast(pl.Int64, strict=False).drop_nulls()
+        if part.world is None or len(ids) < _FEWEST_TURNS or len(start) < 2 or start[0] != part.rank:
+            return 0
+        stride = start[1] - start[0]
+        # Where no rank is lacking, the rest of the ids need no look.
+        if stride <= len(parts) or stride > _MOST_RANKS:
+            return 0
+        if not np.array_equal(ids.cast(pl.Int64, strict=False), part.rank + stride * np.arange(len(ids))):
+            return 0
+        strides.add(stride)
+    return int(strides.pop()) if len(strides) == 1 else 0
 
 
 def _with_reported(
