@@ -106,3 +106,9 @@ def test_one_model_without_samples_costs_the_others_no_interval(study):
     assert study.by_run("pairs", "verdict") == {"b": "better", "c": "unclear"}
     assert study.row("pairs", run="b")["ci_low"] > 0
     assert study.row("pairs", run="c")["ci_low"] is None
+
+
+def test_the_weights_beside_an_evaluation_without_a_step_are_not_called_unusable(study):
+    examine(study, "a", 0.5)
+    study.write("a", "model.pt", "weights")
+    assert "not known which checkpoint" in study.build().row("ranking")["note"]

@@ -58,7 +58,9 @@ def choose(
     tied = [step for step in tied if run.sharded or step in saved]
     winner = saved.get(best) if best is not None else None
     note = None
-    if files and not winner and scores:
+    if files and not winner and run.is_stepless:
+        note = "Its evaluation has no step, so it is not known which checkpoint was evaluated."
+    elif files and not winner and scores:
         note = _why_none(run, notes, scores, peak)
     elif peak is not None and best is not None and best != peak:
         note = (

@@ -95,7 +95,7 @@ class Standing:
         if grid.complete_steps and self.run.sharded and (absent := self.task.datasets - grid.names.keys()):
             return f"It was not evaluated on {join_names(sorted(absent), 'data set')}."
         if self.run.sharded or self.task.primary:
-            return "It has no complete validation."
+            return f"It has no complete {'evaluation' if self.run.is_evaluation_only else 'validation'}."
         return (
             "None of its curves is known as a loss or score." if self.run.series else "It logged no metrics."
         )
