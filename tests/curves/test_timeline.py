@@ -264,7 +264,8 @@ def test_any_series_of_kills_and_resumes_leaves_the_last_history(
     run = write(Run(tmp_path_factory.mktemp("run")), format, one_file, *parts)
     assert run.starts() == history
     assert run.starts("val_loss") == [point for point in history if (point[0] + 1) % (5 * interval) == 0]
-    assert not run.problems
+    # A start may redo the whole of the one before it.
+    assert all(problem.startswith("An earlier training") for problem in run.problems)
 
 
 @settings(max_examples=25)

@@ -274,3 +274,30 @@ def test_catboost_prints_which_way_is_better(run, sign, direction):
     )
     found = run({"train.log": log}).run
     assert (found["key"], found["direction"], found["best_step"]) == ("test", direction, 2)
+
+
+EPOCH = "Epoch {n}/20 val_loss: {loss}\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "end", "status"),
+    [
+        (EPOCH, "Early stopping\nLoading the model of epoch 3\nTest loss: 0.41\n", "early_stopped"),
+        (EPOCH, "Training complete.\nBest epoch: 3, val_loss: 0.4\n", "finished"),
+        (EPOCH, "Training complete.\nEpoch 6/20 val_loss: 0.4\n", "running"),
+        ("Iter {n}00/500 | loss {loss}\n", "", "finished"),
+        ("Iter {n}00/900 | loss {loss}\n", "", "running"),
+        ("Epoch 1, Step {n}00/500 | loss {loss}\n", "", "running"),
+        ("Epoch [{n}/5], Step [1/2], Loss: 0.9\nEpoch [{n}/5], Step [2/2], Loss: {loss}\n", "", "finished"),
+        ("Epoch [{n}/9], Step [1/2], Loss: 0.9\nEpoch [{n}/9], Step [2/2], Loss: {loss}\n", "", "running"),
+    ],
+)
+def test_how_a_printed_training_ends(run, line, end, status):
+    log = "".join(line.format(n=n, loss=loss) for n, loss in enumerate(LOSSES, 1))
+    assert run({"train.log": log + end}).run["status"] == status
+
+
+def test_a_fold_that_gives_way_to_the_next_is_named(run):
+    log = "".join(EPOCH.format(n=n, loss=loss * fold) for fold in (1, 2) for n, loss in enumerate(LOSSES, 1))
+    [(message,)] = run({"train.log": log}).rows("problems", "message")
+    assert message.startswith("An earlier training, which reached epoch 5, was set aside")

@@ -30,15 +30,17 @@ def report_gaps(logs: Sequence[FilePoints]) -> Iterator[Problem]:
 def _longer_training(curves: list[Curve], first: int, last: int) -> Iterator[Problem]:
     """A resume redoes a short stretch and soon passes it. A second training replaces most of the first."""
     lost = [(curve.steps[curve.log.status[curve.rows] == SUPERSEDED], curve) for curve in curves]
-    lost = [(steps, curve) for steps, curve in lost if len(steps) and steps.max() > last]
+    lost = [(steps, curve) for steps, curve in lost if len(steps) and steps.max() >= last]
     if lost and min(steps.min() for steps, _ in lost) <= first:
         steps, curve = max(lost, key=lambda pair: pair[0].max())
-        unit = curve.track.unit
+        unit, is_longer = curve.track.unit, steps.max() > last
         yield Problem(
             curve.log.piece.source,
-            f"A longer training, which reached {unit} {steps.max():,}, was set aside for a later one that "
-            f"began anew and reached {unit} {last:,}. Only the later one is judged and ranked, although the "
-            "earlier may be better. Its points are in `curves` with the status `superseded`.",
+            f"{'A longer' if is_longer else 'An earlier'} training, which reached {unit} {steps.max():,}, "
+            f"was set aside for a later one that began anew and reached {unit} {last:,}. Only the later one "
+            "is judged and ranked, although the earlier may be better. Its points are in `curves` with the "
+            "status `superseded`.",
+            "warning" if is_longer else "info",
         )
 
 

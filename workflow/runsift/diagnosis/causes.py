@@ -20,6 +20,11 @@ EARLY_STOP = re.compile(
 RESUME = re.compile(r"^\W*resum(ing|ed)\b", re.I)
 OUT_OF_TIME = re.compile(r"^Time limit reached")
 PROGRESS = re.compile(r"\b(step|epoch|iter(ation)?|loss)\b\W{0,3}\d|^Starting testing", re.I)
+# What follows the end of a training: its best epoch once more, or a test.
+CLOSING_REPORT = re.compile(
+    r"^\W*(best|final|restor(ing|ed)|load(ing|ed)|sav(ing|ed)|test(ing)?)(\b|_)",
+    re.I,
+)
 SIGNAL = re.compile(
     r"\b(received|caught|got) (an? )?(signal\b|SIG(TERM|INT|KILL|HUP))|KeyboardInterrupt|SIGTERMException",
     re.I,

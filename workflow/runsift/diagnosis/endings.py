@@ -82,9 +82,11 @@ def _read(events: pl.DataFrame, clock: Clock) -> TextLog:
     marks = exits if is_template else sorted(exits + _rows(messages, causes.FINISHED, start))
     # A log that recorded the exit needs no second opinion from the curves, whose clock may differ.
     life = Liveness(events, ~is_error, None if exits and is_template else clock, span)
-    log.ended = bool(marks) and not life.after(marks[-1], waiting_counts=not is_template)
+    log.ended = bool(marks) and not life.after(
+        marks[-1], waiting_counts=not is_template, is_end=not is_template
+    )
     stops = _rows(messages, causes.EARLY_STOP, start) + _rows(messages, causes.OUT_OF_TIME, start)
-    if stops and (log.ended or not life.after(max(stops), waiting_counts=True)):
+    if stops and (log.ended or not life.after(max(stops), is_end=True)):
         log.early_stop = causes.summarise(messages[max(stops)])
     signals = [row for row in _rows(messages, causes.SIGNAL, start) if not is_error[row]]
     # A log in words that we do not know may still say that it resumed.
@@ -117,14 +119,18 @@ class Liveness:
         lively = events.with_row_index().filter(calm, pl.col("level") != "WARNING")
         self._last_time = lively["time"].max()
         progress = lively.filter(pl.col("message").str.contains(_pattern(causes.PROGRESS)))
-        self._last_progress = dict(progress.group_by("rank").agg(pl.col("index").max()).iter_rows())
+        training = progress.filter(~pl.col("message").str.contains(_pattern(causes.CLOSING_REPORT)))
+        self._last_progress, self._last_training = (
+            dict(rows.group_by("rank").agg(pl.col("index").max()).iter_rows())
+            for rows in (progress, training)
+        )
 
-    def after(self, row: int, waiting_counts: bool = True) -> bool:
+    def after(self, row: int, waiting_counts: bool = True, is_end: bool = False) -> bool:
+        """If the row `is_end` of training, a closing report may follow it."""
         time, rank = self._events["time"][row], self._events["rank"][row]
         # Other ranks may log one more step before they notice.
-        if any(
-            last > row for other, last in self._last_progress.items() if rank is None or other in (rank, None)
-        ):
+        latest = self._last_training if is_end else self._last_progress
+        if any(last > row for other, last in latest.items() if rank is None or other in (rank, None)):
             return True
         if time is None or self._span is None:
             return False

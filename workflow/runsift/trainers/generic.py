@@ -1,6 +1,7 @@
 """The fallback for a run that no known tool wrote."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 from runsift.trainers import hydra, keras, lightning, mlflow, wandb
@@ -32,11 +33,12 @@ PLAIN_CONFIGS = tuple(
         "params.json",
     )
 )
+_EPOCH_OF = re.compile(r"\b[Ee]poch:? ?\[?(\d{1,9}) ?/ ?(\d{1,9})\b")
 
 
 def _parse_epochs(text: str) -> dict[str, Any]:
     """Counted from 0, a total such as the 24 in `Epoch 0/24` may or may not be the last epoch."""
-    found = re.findall(r"(?m)\b[Ee]poch:? ?\[?(\d{1,9}) ?/ ?(\d{1,9})\b", text)
+    found = _EPOCH_OF.findall(text)
     return {"epochs": int(found[-1][1])} if found and all(int(epoch) for epoch, _ in found) else {}
 
 
@@ -44,15 +46,36 @@ def _printed_epochs(run: LoggedRun) -> float | None:
     return run.read(TEXT_LOG, _parse_epochs).get("epochs") if run.span("epoch") else None
 
 
+def _parse_steps(text: str) -> dict[str, Any]:
+    """The total of a counter that never starts again, or that of an epoch times the epochs."""
+    found = re.findall(r"\b(?:[Ss]tep|[Ii]ter(?:ation)?):? *\[? *(\d{1,15}) */ *(\d{1,15})\b", text)
+    totals, steps = {int(total) for _, total in found}, [int(step) for step, _ in found]
+    if len(totals) != 1:
+        return {}
+    if steps == sorted(steps):
+        # It may as well count the batches of the first epoch.
+        return {} if re.search(r"(?i)\bepoch\W{0,3}\d", text) else {"steps": totals.pop()}
+    epochs, restarts = _parse_epochs(text).get("epochs"), sum(a > b for a, b in pairwise(steps))
+    begun = len({epoch for epoch, _ in _EPOCH_OF.findall(text)})
+    return {"steps": epochs * totals.pop()} if epochs and begun - 2 <= restarts < begun else {}
+
+
+def _printed_steps(run: LoggedRun) -> float | None:
+    if run.loggers or run.span("epoch") or not (span := run.span("step")):
+        return None
+    total: int = run.read(TEXT_LOG, _parse_steps).get("steps", 0)
+    return total if span[1] <= total else None
+
+
 TRAINER = Trainer(
     name="generic",
     title="Any other",
-    lengths=(Length("epoch", total=_printed_epochs),),
+    lengths=(Length("epoch", total=_printed_epochs), Length("step", total=_printed_steps)),
     # These suffixes say who wrote the file, whatever wrote the curves.
     checkpoints=(*lightning.TRAINER.checkpoints, *keras.TRAINER.checkpoints),
     summary=Summary(
         files="any [format](formats.md)",
-        end="the total in a printed `Epoch 3/10`",
+        end="the total in a printed `Epoch 3/10` or `Step 30/100`",
         checkpoints="a step or an epoch in the name; see [assumptions](#assumptions)",
     ),
 )
