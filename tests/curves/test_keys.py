@@ -140,7 +140,7 @@ def test_a_table_under_two_names_counts_once(run):
         ([{"type": "train"}, {"type": "eval"}], ["eval/loss", "train/loss"]),
         ([{"seed": 1, "split": "val"}, {"seed": 2, "split": "val"}], ["seed_1/loss", "seed_2/loss"]),
         ([{"split": "val", "dataset": "a"}, {"split": "val", "dataset": "b"}], ["a/loss", "b/loss"]),
-        ([{"model": "cnn"}, {"model": "vit"}], ["cnn/loss", "vit/loss"]),
+        ([{"task": "ner"}, {"task": "pos"}], ["ner/loss", "pos/loss"]),
         ([{"stream": "ERA5", "channel": 500}, {"stream": "SEA"}], ["ERA5.500.loss", "SEA.loss"]),
     ],
 )

@@ -2,13 +2,17 @@
 
 import importlib
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TypedDict
 
+from runsift import limits
+from runsift.logfiles.files import read_start
+from runsift.logfiles.text import decode
 from runsift.problems import InputError
 
 # The readers that also define `parts(path) -> list[RunPart]`, and read `reading.options.part`.
-MANY_RUNS = ("mlflow_db", "wandb_export")
+MANY_RUNS = ("mlflow_db", "wandb_export", "runs_csv", "runs_json")
 DATABASE = re.compile(r"\.(db|sqlite3?)$", re.IGNORECASE)
 
 
@@ -27,6 +31,19 @@ def parts_of(path: Path, format: str) -> list[RunPart]:
     """The runs in a file of one of the `MANY_RUNS` formats. Raises `InputError` if it is damaged."""
     parts: list[RunPart] = importlib.import_module(f"runsift.formats.readers.{format}").parts(path)
     return parts
+
+
+def named_parts(runs: Iterable[str]) -> list[RunPart]:
+    """Runs of which a file holds no more than a name and curves."""
+    return [
+        RunPart(id=run, name=run, deleted=False, artifacts=None, written_ns=0, checksum=0) for run in runs
+    ]
+
+
+def small_text(path: Path) -> str:
+    """Empty for a file that is too large to be searched for runs."""
+    content = read_start(path, limits.CONFIG_BYTES + 1)
+    return decode(content) if len(content) <= limits.CONFIG_BYTES else ""
 
 
 def chosen(wanted: str | None, ids: list[str]) -> str:

@@ -42,12 +42,13 @@ def read(path: Path, reading: Reading) -> None:
 
     text = read_text(path, reading, limits.RECORD_BYTES // 2)
     try:
-        document, is_whole = _parse(text)
+        document, is_whole = parse(text)
     except ValueError as error:
         raise InputError(f"It is not valid JSON: {error}.") from error
     if not is_whole:
         reading.report(CUT_SHORT, severity="info")
-    tables = tables_in(document, path.name)
+    part = reading.options.part
+    tables = tables_in(document if part is None else document[part], path.name)
     # Beside its curves, a document may list settings or a confusion matrix.
     curves = [records for records in tables if _are_curves(records, path, reading.options.step)]
     for records in tables if reading.options.reader else curves:
@@ -56,7 +57,7 @@ def read(path: Path, reading: Reading) -> None:
             table.add(from_records(records[start : start + _BATCH_ROWS]))
 
 
-def _parse(text: str) -> tuple[Any, bool]:
+def parse(text: str) -> tuple[Any, bool]:
     """The document, and whether it is whole. Of one that breaks off, the last value may be torn."""
     from pydantic_core import from_json
 
@@ -76,7 +77,7 @@ def _first_tables(head: Head) -> list[Records]:
     if not head.is_whole_file and len(text) < _SAMPLED_BYTES and head.path.suffix == ".json":
         text = decode(read_start(head.path, _SAMPLED_BYTES))
     try:
-        return tables_in(_parse(text)[0], head.path.name)
+        return tables_in(parse(text)[0], head.path.name)
     except ValueError:
         return []
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runsift.formats.head import Head, read_head
-from runsift.formats.parts import RunPart, chosen
+from runsift.formats.parts import RunPart, chosen, named_parts
 from runsift.formats.source import CUT_SHORT, read_lines
 from runsift.formats.tabular.header import BLANKS
 from runsift.logfiles.delimited import number, split
@@ -29,10 +29,7 @@ def recognise(head: Head) -> bool:
 
 def parts(path: Path) -> list[RunPart]:
     header, _, _ = _header_of(path)
-    return [
-        RunPart(id=run, name=run, deleted=False, artifacts=None, written_ns=0, checksum=0)
-        for run in _columns(header)
-    ]
+    return named_parts(_columns(header))
 
 
 def read(path: Path, reading: Reading) -> None:

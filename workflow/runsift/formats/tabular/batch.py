@@ -10,6 +10,7 @@ from runsift import limits
 from runsift.formats.reading import NAME
 from runsift.formats.tabular import names
 from runsift.formats.tabular.cells import Cells, Floats
+from runsift.logfiles.delimited import number
 
 _JUDGED_VALUES = 1000
 _PLACES = ("stream", "channel")
@@ -86,6 +87,17 @@ class Batch:
         if parts:
             labels["stage"] = joined(parts, "/")
         return labels
+
+    def rows_of(self, run: str | None) -> np.ndarray:
+        """The rows of one run in a table of many. The column that names it is used up."""
+        name = next((name for name, _ in self.find(names.RUNS)), None)
+        if run is None or name is None:
+            return np.ones(self.cells.row_count, bool)
+        column = self.columns.pop(name)
+        self.is_series[column] = False
+        if (value := number(run)) is not None:
+            return np.asarray(self.cells.numbers(column) == value)
+        return (self.cells.texts(column).str.strip_chars() == run).fill_null(False).to_numpy()
 
     def evaluates(self) -> np.ndarray:
         for stage in self.texts(names.STAGES):

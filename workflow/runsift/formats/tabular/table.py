@@ -46,11 +46,12 @@ class Table:
         if not cells.row_count:
             return
         batch = Batch(cells, self.verdicts)
+        is_own = batch.rows_of(self.reading.options.part)
         by_row = self._axes(batch) | batch.labels()
         named, place = batch.keys()
         self.rows += cells.row_count
 
-        kept = np.flatnonzero(batch.is_series[cells.column])
+        kept = np.flatnonzero(batch.is_series[cells.column] & is_own[cells.row])
         row, column = cells.row[kept], cells.column[kept]
         keys = [self.tag if self.tag and name == "Value" else name for name in cells.names]
         key = pl.Series(keys, dtype=NAME).gather(column)

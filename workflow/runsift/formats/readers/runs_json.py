@@ -1,0 +1,55 @@
+"""A JSON document that holds a history under each model's name. Each name is a part."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from runsift.formats.head import Head
+from runsift.formats.parts import RunPart, chosen, named_parts, small_text
+from runsift.formats.readers import json
+from runsift.formats.tabular import names
+from runsift.formats.tabular.documents import tables_in
+
+if TYPE_CHECKING:
+    from runsift.formats.reading import Reading
+
+_EVALUATION = {"val", "valid", "validation", "eval", "test", "dev"}
+
+
+def recognise(head: Head) -> bool:
+    if not re.match(r'\s*\{\s*"[^"]*":\s*[\[{]', head.text) or "loss" not in head.text.lower():
+        return False
+    return len(_runs(head.path)) > 1 and json.recognise(head)
+
+
+def parts(path: Path) -> list[RunPart]:
+    return named_parts(_runs(path))
+
+
+def read(path: Path, reading: Reading) -> None:
+    reading.environment = {"name": chosen(reading.options.part, _runs(path))}
+    json.read(path, reading)
+
+
+def _runs(path: Path) -> list[str]:
+    try:
+        document = json.parse(small_text(path))[0]
+    except ValueError:
+        return []
+    is_keyed = isinstance(document, dict) and all(_is_training(own, path) for own in document.values())
+    return list(document) if is_keyed and not any(map(_is_position, document)) else []
+
+
+def _is_training(history: object, path: Path) -> bool:
+    """A stage, a data set or half of a GAN does not have both a training loss and an evaluation."""
+    rows = [table[0] for table in tables_in(history, path.name) if len(table) > 1]
+    keys = [names.words(f"{row.get('stage', '')} {key}") for row in rows for key in row]
+    trains = any("loss" in words and not words & _EVALUATION for words in keys)
+    return trains and any(words & _EVALUATION for words in keys)
+
+
+def _is_position(name: str) -> bool:
+    """Epochs and the phases of one training follow each other."""
+    return name.isdigit() or bool(names.words(name) & {"epoch", "step", "phase", "stage", "round"})
