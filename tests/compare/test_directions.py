@@ -70,3 +70,13 @@ def test_the_trainers_score_ranks_the_task_even_if_one_run_does_not_state_it(stu
     assert "its monitor" in row["score_note"]
     study.compare(compare={"primary": "test_loss"})
     assert study.by_run("ranking", "rank") == {"a": 1, "b": 2}
+
+
+def test_a_validation_curve_of_unknown_direction_is_named_with_its_setting(study):
+    for run, level in {"a": 0.5, "b": 0.8}.items():
+        study.curves(run, [10, 20], train_loss=[2, level], val_zork=[0.1, level], val_runtime=[3, 3])
+    note = study.build().row("ranking", run="a")["score_note"]
+    assert "`metrics.higher_is_better: [val_zork]`" in note
+    assert "val_runtime" not in note
+    study.compare(metrics={"higher_is_better": ["val_zork"]})
+    assert study.table("ranking", rank=1).select("run", "score_note").row(0) == ("b", None)

@@ -10,7 +10,7 @@ from runsift.compare.grid import Channel, Grid
 from runsift.compare.inference import Bools, Floats, Ints
 from runsift.compare.memo import Memo
 from runsift.compare.runs import CURVES, StoredRun
-from runsift.roles import Direction, Role, is_set, matches, role, words
+from runsift.roles import Direction, Role, is_set, is_unknown, matches, role, words
 from runsift.settings import Settings
 from runsift.store.conventions import Conventions
 from runsift.store.frames import conform
@@ -40,6 +40,18 @@ def judged_keys(run: StoredRun, settings: Settings) -> list[str]:
         if curve["n_nonfinite"] != curve["n"] or run.blew_up
     }
     return sorted(k for k, r in roles.items() if r.kind in ("loss", "score") and r.split != "test")
+
+
+def unknown_validation_keys(run: StoredRun, settings: Settings) -> list[str]:
+    """Validation curves that could score the run, if anything said which way is better."""
+    return sorted(
+        key
+        for key, curve in run.series.items()
+        if curve["n_nonfinite"] != curve["n"]
+        and role_of(run, key, settings)[:2] == ("neutral", "valid")
+        and is_unknown(key, settings.metrics)
+        and not ((said := run.conventions.roles.get(key)) and said.kind)
+    )
 
 
 def telling_keys(run: StoredRun, keys: list[str], settings: Settings) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from runsift.compare import logged
-from runsift.compare.directions import Directions, find_directions
+from runsift.compare.directions import Directions, find_directions, unknown_direction
 from runsift.compare.grid import Channel
 from runsift.compare.memo import Memo
 from runsift.compare.names import own_name, place
@@ -35,6 +35,8 @@ class Task:
     directions: Directions = field(init=False)
     # Why this curve is the score, if the trainer says so.
     score_source: str | None = None
+    # Validation curves of unknown direction, where the task has no other.
+    passed_over: list[str] = field(default_factory=list)
 
     @property
     def settings(self) -> Settings:
@@ -45,7 +47,10 @@ class Task:
         source = (
             self.score_source and f"The trainer selects its best model by this score ({self.score_source})."
         )
-        return " ".join(filter(None, [source, *self.directions.notes])) or None
+        unused = (
+            self.passed_over and f"No validation scores these runs. {unknown_direction(self.passed_over)}"
+        )
+        return " ".join(filter(None, [source, unused or None, *self.directions.notes])) or None
 
     @property
     def datasets(self) -> set[str]:
@@ -194,6 +199,8 @@ def _score(task: Task, settings: Settings, memo: Memo) -> None:
         scored = [run for run in task.runs if task.keys[0] in run.series]
         if (stated := logged.stated_score(scored, on_validation(), settings)) and stated.score:
             task.keys, task.score_source = [stated.score], stated.score_source
+    if not first.sharded and not (task.keys and (on_validation() or logged.chosen_keys(first, settings))):
+        task.passed_over = logged.unknown_validation_keys(first, settings)
     lengths = [run.series[key]["n"] for run in task.runs for key in task.keys[:1] if key in run.series]
     smooth = max(lengths, default=0) > logged.SMOOTH_FROM and not on_validation()
     for run in task.runs:
