@@ -110,3 +110,12 @@ def test_a_violin_keeps_the_histogram_and_its_one_outlier():
     values = _unbinned(0, 40, [7500, 2499, 0, 1])
     assert (values.min(), values.max()) == (0, 40)
     assert np.histogram(values, 4, (0, 40))[0].tolist() == [150, 49, 0, 1]
+
+
+def test_recipes_without_a_verdict_are_not_called_within_seed_noise(tmp_path):
+    for seed in range(2):
+        write_curve(tmp_path / f"logs/old_seed{seed}", [5, 4, 3])
+        write_curve(tmp_path / f"logs/new_seed{seed}", [5, 4, 2])
+    said = lead(build(tmp_path, baseline="old_seed0")["comparisons/default"]())
+    assert "2 without a verdict" in said
+    assert "identical values" in said

@@ -76,8 +76,13 @@ def _sentence(comparison: Comparison, pairs: list[Row]) -> str:
     if len(pairs) == 1:
         return str(pairs[0]["conclusion"])
     outcomes: dict[str, list[Row]] = {outcome: [] for outcome in RESULTS | DOUBTS}
+    untested = {(row["baseline_group"], row["group"]): row["reason"] for row in ordered_recipes(comparison)}
     for pair in pairs:
-        outcomes[_recipe_outcome(pair) or _outcome(comparison, pair)].append(pair)
+        groups = comparison.ranking[pair["baseline"]]["group"], comparison.ranking[pair["run"]]["group"]
+        if pair["recipe_verdict"] and (reason := untested.get(groups)):
+            outcomes["withheld"].append(pair | {"withheld": reason})
+        else:
+            outcomes[_recipe_outcome(pair) or _outcome(comparison, pair)].append(pair)
     clauses = [] if outcomes["better"] or outcomes["better once"] else ["No recipe is shown to be better"]
     for outcome, result in RESULTS.items():
         if names := _names(comparison, outcomes[outcome]):

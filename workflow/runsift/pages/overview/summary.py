@@ -82,7 +82,8 @@ def _leaders(report: Overview) -> Html:
         if best["baseline"] == best["run"] and len(report.runs) > 1:
             text += " It is the baseline."
         elif not lines and best["run"] in conclusions:
-            text += f" {conclusions[best['run']]}"
+            # A doubt is in the note already.
+            text += " " + conclusions[best["run"]].removesuffix(best["note"] or "").rstrip()
         details = prose(text)
         if not lines and best["checkpoint"]:
             details += Html('<code class="path" title="Checkpoint to take">{}</code>').format(

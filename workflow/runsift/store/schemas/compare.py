@@ -98,6 +98,7 @@ TABLES: dict[str, Columns] = {
         "runs": pl.List(TEXT),
         **_CHANGE,
         "verdict": TEXT,
+        "reason": TEXT,  # Why the verdict is withheld.
         **dict.fromkeys(("n_better", "n_worse", "n_unclear", "seeds_needed"), INT),
         "conclusion": TEXT,
         "notes": pl.List(TEXT),
