@@ -18,7 +18,7 @@ from runsift.settings import Settings
 from runsift.store.frames import RunStore
 from runsift.store.layout import Layout
 
-OUTCOMES = ("exact", "reported", "silently wrong")
+OUTCOMES = ("exact", "reported", "wrong, with the assumption stated", "silently wrong")
 
 
 def outcome(case: Case, first: Batches, last: Batches) -> str:
@@ -29,10 +29,14 @@ def outcome(case: Case, first: Batches, last: Batches) -> str:
         shards.update(list_run(Path(folder, "run")), store, Settings())
         found = store.read("evaluations").filter(step=JUDGED_STEP).row(0, named=True)
         n, mean = store.read("stats").filter(step=JUDGED_STEP).select("n", "mean").row(0)
-        warned = "warning" in pl.read_parquet(store.folder / "problems/shards.parquet")["severity"]
-    if found["doubt"] or warned or not found["complete"]:
+        problems = pl.read_parquet(store.folder / "problems/shards.parquet")
+    if found["doubt"] or "warning" in problems["severity"] or not found["complete"]:
         return "reported"
-    return "exact" if n == len(truth) and np.isclose(mean, truth.mean(), rtol=1e-9) else "silently wrong"
+    if n == len(truth) and np.isclose(mean, truth.mean(), rtol=1e-9):
+        return "exact"
+    # The assumption of one pass excuses nothing but a second one.
+    is_stated = found["assumption"] and any(found["assumption"] in text for text in problems["message"])
+    return OUTCOMES[2] if is_stated and case.history != "one pass" else "silently wrong"
 
 
 def kind(case: Case) -> str:
@@ -57,7 +61,7 @@ def main() -> None:
     names = sorted({name for name, _ in counts}, key=lambda name: (name == "all", name))
     rows = ([name, *(str(counts[name, result]) for result in OUTCOMES)] for name in names)
     print_table(("Layouts", *map(str.capitalize, OUTCOMES)), rows)
-    for case in (case for case in cases if results[case] == "silently wrong" and case.leaves_a_trace):
+    for case in (case for case in cases if results[case] == "silently wrong"):
         print(f"- {case}")
 
 

@@ -112,3 +112,16 @@ def test_the_weights_beside_an_evaluation_without_a_step_are_not_called_unusable
     examine(study, "a", 0.5)
     study.write("a", "model.pt", "weights")
     assert "not known which checkpoint" in study.build().row("ranking")["note"]
+
+
+def test_an_assumed_single_pass_is_said_and_a_restart_over_its_step_makes_it_a_doubt(study):
+    for run, level in {"a": 1, "b": 0.5}.items():
+        study.evaluate(run, 20, errors(1, level), ["a storm"] * N, saved=False)
+    study.curves("b", [10, 20, 30, 40, 30, 40, 50], train_loss=[7, 6, 5, 4, 5, 4, 3])
+    assert study.build().row("pairs")["verdict"] == "better"
+    assert all("taken as one pass" in note for note in study.column("ranking", "note"))
+    assert "one pass" not in str(study.build(shards={"sizes": {"sea": N}}).column("ranking", "note"))
+
+    study.curves("b", [5, 10, 15, 20, 25, 15, 20, 25, 30], "again.csv", loss=[7, 6, 5, 4, 3, 5, 4, 3, 2])
+    assert study.build().row("pairs")["verdict"] == "unclear"
+    assert "went over its step twice" in study.row("ranking", run="b")["note"]

@@ -83,10 +83,10 @@ def test_an_id_with_two_values_is_named_with_its_line(run):
 
 
 def test_seeded_layouts_are_exact_or_reported():
-    cases = [case for case in DRAWN if case.leaves_a_trace]
-    outcomes = {case: outcome(case, *modelled_deals(case.requests())) for case in cases}
-    assert [case for case in cases if outcomes[case] == "silently wrong"] == []
-    with_ids = [case for case in cases if case.descriptions == "ids" and "uneven" not in case.sampler]
+    outcomes = {case: outcome(case, *modelled_deals(case.requests())) for case in DRAWN}
+    wrong = {(case.leaves_a_trace, result) for case, result in outcomes.items() if "wrong" in result}
+    assert wrong == {(False, "wrong, with the assumption stated")}
+    with_ids = [case for case in DRAWN if case.descriptions == "ids" and "uneven" not in case.sampler]
     assert {outcomes[case] for case in with_ids} == {"exact"}
 
 

@@ -43,6 +43,8 @@ class Grid:
     aggregates: dict[tuple[str, str], str] = field(default_factory=dict)
     # By data set and step, why the evaluation may not hold each sample once.
     doubts: dict[tuple[str, int], str] = field(default_factory=dict)
+    # By data set and step, what the merge had to assume.
+    assumptions: dict[tuple[str, int], str] = field(default_factory=dict)
 
     def doubts_at(self, step: int, datasets: Iterable[str]) -> list[str]:
         return [self.doubts[dataset, step] for dataset in datasets if (dataset, step) in self.doubts]
@@ -143,7 +145,7 @@ def _grid(rows: pl.DataFrame, evaluations: pl.DataFrame) -> Grid:
 
     evaluated: dict[str, list[int]] = {}
     whole: dict[str, dict[int, int]] = {channel.dataset: {} for channel in channels}
-    doubts = {}
+    doubts, assumed = {}, evaluations.select("dataset", "step", "assumption")
     columns = ("run", "dataset", "step", "n_samples", "complete", "sanity_check", "doubt")
     for run, dataset, step, size, complete, sanity_check, doubt in evaluations.select(columns).iter_rows():
         if doubt:
@@ -168,4 +170,5 @@ def _grid(rows: pl.DataFrame, evaluations: pl.DataFrame) -> Grid:
             for dataset, metric, name in _stated(rows, "dataset", "metric", "aggregate")
         },
         doubts=doubts,
+        assumptions={(dataset, step): text for dataset, step, text in assumed.iter_rows() if text},
     )

@@ -18,6 +18,10 @@ Row = dict[str, Any]
 # Stands for a split in `grids`: the logged curves that score a run.
 CURVES = "curves"
 _SERIOUS = ("error", "critical")
+_REDONE = (
+    "Training went over its step twice, and with no ids a second pass might not show. "
+    "State the data set's size in shards.sizes to settle it."
+)
 
 
 @dataclass(eq=False)
@@ -142,6 +146,25 @@ def _evaluated_at_step_0(layout: Layout) -> list[str]:
     return sorted(set(lone) - set(pl.concat([trained, crashed]).collect()["run"]))
 
 
+def _evaluations(layout: Layout) -> pl.LazyFrame:
+    """Where training went back over an evaluation's step, its one pass is a doubt and no assumption."""
+    evaluations = scan_table(layout, "evaluations")
+    restarts = (
+        scan_table(layout, "restarts").filter(step_unit="step").select("run", "previous_step", to="step")
+    )
+    redone = (
+        evaluations.filter(pl.col("assumption").is_not_null())
+        .join(restarts, on="run")
+        .filter(pl.col("step").is_between("to", "previous_step"))
+        .select("run", "step", redone=pl.lit(_REDONE))
+        .unique()
+    )
+    return evaluations.join(redone, on=["run", "step"], how="left", maintain_order="left").with_columns(
+        doubt=pl.coalesce("doubt", pl.when(pl.col("assumption").is_not_null()).then("redone")),
+        assumption=pl.when(pl.col("redone").is_null()).then("assumption"),
+    )
+
+
 def load_runs(layout: Layout) -> list[StoredRun]:
     """In the order of their ids, which for names made of times is the order in which they started."""
 
@@ -167,7 +190,7 @@ def load_runs(layout: Layout) -> list[StoredRun]:
         .drop("value", "threshold", "message")
     )
     grids: dict[str, dict[str, Grid]] = {}
-    stats, evaluations = scan_table(layout, "stats"), scan_table(layout, "evaluations")
+    stats, evaluations = scan_table(layout, "stats"), _evaluations(layout)
     if lone := _evaluated_at_step_0(layout):
         whole = pl.col("run").is_in(lone) & (pl.col("step") == 0)
         stats = stats.with_columns(complete=pl.col("complete") | whole)

@@ -69,12 +69,20 @@ class Standing:
                 *self._doubts[:1],
                 *(a.sentence for a in self.run.conventions.assumptions if a.about == "validation"),
                 _ASSUMED_WHOLE * self.run.assumed_whole,
+                *self._assumptions,
                 _CHOSEN_ON_TEST * (self.run.is_evaluation_only and len(self.scores) > 1),
                 _GAPS * self.run.valid.has_gaps,
                 UNVERIFIED * self.is_unverified,
             ]
             return " ".join(filter(None, notes)) or None
         return " ".join(filter(None, [self._why_no_score(), self.choice.note]))
+
+    @property
+    def _assumptions(self) -> list[str]:
+        """What the merge assumed of the evaluations that score it, each sentence once."""
+        datasets = self.task.primary.datasets if self.task.primary else []
+        found = (self.run.valid.assumptions.get((name, self.choice.step or 0)) for name in datasets)
+        return list(dict.fromkeys(filter(None, found)))
 
     @property
     def _doubts(self) -> list[str]:

@@ -30,6 +30,16 @@ def beside(split: str, dataset: str, surveys: Mapping[Key, Survey | None]) -> Si
         # Data sets take turns, so the turn of one that the sanity check had is still to come.
         is_cut=may_be_cut and not checks.keys() <= peers.keys(),
         may_be_cut=may_be_cut,
+        was_restarted=any(s and max(s.passes, s.starts) > 1 for s in peers.values()),
+        has_same_size=any(
+            s
+            and k.dataset == dataset
+            and k.split != split
+            and s.shape.size == own.shape.size
+            # One job may have gone through both splits twice.
+            and k.step != step
+            for k, s in surveys.items()
+        ),
     )
 
 

@@ -147,6 +147,10 @@ class Evidence:
         return self._search[0]
 
     @property
+    def is_padded(self) -> bool:
+        return any(each.sampler != COPIES for each in self.proven)
+
+    @property
     def open_sizes(self) -> set[int]:
         """Sizes below the number of lines that nothing rules out."""
         return self._search[1] | ({self.suspected.size} if self.suspected else set())

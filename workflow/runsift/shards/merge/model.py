@@ -9,6 +9,9 @@ from runsift.shards.merge.samplers import Lengths, Sampler
 SIZE_HINT = "State the data set's size in shards.sizes to settle it."
 SAMPLER_HINT = "State shards.sampler to settle it."
 IDENTITY_HINT = "State shards.identity, or the data set's size in shards.sizes, to settle it."
+ONE_PASS = (
+    f"Its only whole evaluation is taken as one pass; with no ids, a second might not show. {SIZE_HINT}"
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Profile:
     # By world size, the smallest and largest batch size that fits.
     batch_sizes: dict[int, tuple[int, int]] = field(default_factory=dict)
     has_regular_steps: bool = False
+    # The size rests on one evaluation, whose lines could as well be two passes.
+    assumes_one_pass: bool = False
 
 
 class Context(NamedTuple):
@@ -66,3 +71,4 @@ class Summary(TypedDict):
     complete: bool
     sanity_check: bool
     doubt: str | None
+    assumption: str | None

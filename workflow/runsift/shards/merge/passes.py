@@ -98,8 +98,7 @@ class Chooser:
             return False
         if profile.size and self.all.deals(profile.size, profile.samplers):
             return lines.has_ids and restarts and not profile.size_is_stated
-        is_padded = any(each.sampler != COPIES for each in self.all.proven)
-        return lines.has_ids or (restarts and is_cut and not is_padded)
+        return lines.has_ids or (restarts and is_cut and not self.all.is_padded)
 
     def _by_values(self) -> Choice:
         size = None if self.profile.is_guessed else self.profile.size
@@ -111,10 +110,15 @@ class Chooser:
         marked = [self.examine(each) for each in spans.marked(self.totals, marks)] if marks else []
         marked = [each for each in marked if not each.strays]
         hints = {n for _, at in self.all.strays for n in (at + 1, first - at)} | {first // (starts or 1)}
+        # Blocks are padded with several of rank 0's first lines, and a stray is only the last of them.
+        padding = range(1, len(self.totals) - 1)
+        hints |= {first - at + n for rank, at in self.all.strays if not rank for n in padding if n <= at}
 
         def at_ends(size: int | None) -> list[Evidence]:
-            found = map(self.examine, spans.at_ends(self.totals, size, self.samplers, hints, every=False))
-            return [e for e in found if (e.deals(size, []) if size else e.proven) and not e.strays]
+            ends = spans.at_ends(self.totals, size, self.samplers, hints, every=False)
+            # Copies agree in any stretch, so only padding shows a pass's length. One line could be either.
+            found = (self.examine(each) for each in ends if size or max(each.lengths) > 1)
+            return [e for e in found if (e.deals(size, []) if size else e.is_padded) and not e.strays]
 
         shown = [] if size else at_ends(None) or marked
         if size := size or max((e.proven[0].size if e.proven else e.total for e in shown), default=0):
@@ -184,7 +188,6 @@ class Chooser:
         """Whether a rank has more lines than one pass gives it."""
         if self.totals in self.profile.layouts or self.all.deals(size, []):
             return False
-        is_padded = self.all.proven and self.all.proven[0].sampler != COPIES
-        if is_padded and not self.all.strays and not self.profile.size_is_stated:
+        if self.all.is_padded and not self.all.strays and not self.profile.size_is_stated:
             return False
         return max(self.totals) > max(each.longest(size, len(self.totals)) for each in self.samplers[:-2])

@@ -9,7 +9,7 @@ from operator import and_
 
 from runsift.digest import digest
 from runsift.shards.merge.evidence import ENOUGH_BITS
-from runsift.shards.merge.model import IDENTITY_HINT, SIZE_HINT, Context, Note, Profile
+from runsift.shards.merge.model import IDENTITY_HINT, ONE_PASS, SIZE_HINT, Context, Note, Profile
 from runsift.shards.merge.survey import Shape, Survey
 
 
@@ -21,6 +21,10 @@ class SiblingEvaluations:
     world: int = 0
     is_cut: bool = False
     may_be_cut: bool = False
+    # Another data set at its step holds several passes.
+    was_restarted: bool = False
+    # Another split has a data set of this name and size.
+    has_same_size: bool = False
 
 
 class DataSet:
@@ -55,6 +59,7 @@ class DataSet:
             "Its descriptions start over in every step, which is taken as part of the data.": profile.cyclic,
         }
         notes = [Note(f"{text} {SIZE_HINT}", "info") for text, is_so in assumed.items() if is_so]
+        notes += [Note(ONE_PASS, "info")] * profile.assumes_one_pass
         return [Note(profile.doubt)] if profile.doubt else [] if profile.size_is_stated else notes
 
 
@@ -101,6 +106,10 @@ def _pool(
         doubt = (
             f"Its ids come again within every step, with other values. All lines are kept. {IDENTITY_HINT}"
         )
+    is_lone = stated_size is None and len(whole) == 1 and not (doubt or beside.has_same_size)
+    is_assumed = is_lone and _may_hide_a_pass(whole[0])
+    if is_assumed and beside.was_restarted:
+        doubt = f"Another data set at its step holds a second pass, and with no ids so may this. {SIZE_HINT}"
     shown = [s.shape.samplers for s in surveys.values() if s.shape.samplers and s.passes == 1]
     profile = Profile(
         size=size,
@@ -113,8 +122,16 @@ def _pool(
         keys_identify=keys_identify and not cyclic,
         cyclic=cyclic,
         has_regular_steps=any(not may_be_sanity_check(split, step) for step in surveys),
+        assumes_one_pass=is_assumed and not doubt,
     )
     return _with_batches(profile, list(surveys.values()))
+
+
+def _may_hide_a_pass(survey: Survey) -> bool:
+    """Ids, `Batch 0` headings and padding that repeats the first lines would each show a second pass."""
+    shape = survey.shape
+    is_shown = shape.is_identified or survey.starts or survey.passes > 1 or shape.has_an_end
+    return not (is_shown or survey.in_doubt) and max(shape.lengths) > 1
 
 
 def _voters(regular: dict[int, Survey]) -> dict[int, Survey]:

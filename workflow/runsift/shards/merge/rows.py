@@ -10,7 +10,7 @@ import polars as pl
 
 from runsift.shards.merge import twins
 from runsift.shards.merge.lines import Lines, mended
-from runsift.shards.merge.model import Context, Note, Summary
+from runsift.shards.merge.model import ONE_PASS, Context, Note, Summary
 from runsift.shards.merge.plan import Plan, decide
 from runsift.shards.merge.samplers import COPIES, Deal, ceil_div
 from runsift.shards.merge.spans import Span
@@ -249,6 +249,7 @@ class _Labeller:
             "sanity_check": self.context.may_be_sanity_check
             and (not plan.whole or (is_short and plan.choice.passes == 1)),
             "doubt": plan.doubt or None,
+            "assumption": ONE_PASS if profile.assumes_one_pass and plan.whole else None,
         }
 
 

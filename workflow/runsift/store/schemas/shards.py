@@ -29,6 +29,7 @@ TABLES: dict[str, Columns] = {
         "sanity_check": BOOL,
         "purged": BOOL,
         "doubt": TEXT,
+        "assumption": TEXT,
     },
     "stats": {
         **CHANNEL,
