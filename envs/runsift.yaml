@@ -25,7 +25,7 @@ dependencies:
       - plotly>=6
       - polars>=2.2,<3
       - psutil>=6
-      - pyarrow>=20
+      - pyarrow>=21
       - pydantic>=2.11,<3
       - pydantic-core
       - pyyaml>=6

@@ -30,7 +30,8 @@ class Head:
     @cached_property
     def text(self) -> str:
         """Empty for a binary file."""
-        return "" if _BINARY.search(decode(self.data[:1024])) else decode(self.data)
+        is_parquet = self.data.startswith(b"PAR1\x15")
+        return "" if is_parquet or _BINARY.search(decode(self.data[:1024])) else decode(self.data)
 
     @cached_property
     def lines(self) -> list[str]:

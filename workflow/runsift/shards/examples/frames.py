@@ -22,6 +22,7 @@ from runsift.problems import InputError
 
 # No column of a file has this name.
 LINE = "\0line"
+_BLOCK = 2**16
 _MISSING = ("", "na", "n/a", "none", "null")
 
 
@@ -35,11 +36,11 @@ class ExampleTable(NamedTuple):
 
 def read_content(path: Path) -> bytes:
     refusal = InputError(f"a per-example file may have at most {limits.EXAMPLE_BYTES // 2**20:,} MB")
-    if path.stat().st_size > limits.EXAMPLE_BYTES:
+    if (size := path.stat().st_size) > limits.EXAMPLE_BYTES:
         raise refusal
     with open_log(path) as file:
         if not file.peek(2).startswith(GZIP):
-            return file.read()
+            return file.read(size)
         try:
             content = gzip.GzipFile(fileobj=file).read(limits.EXAMPLE_BYTES + 1)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -109,7 +110,9 @@ def _clean_frame(
             frame = pl.read_ndjson(content, schema=schema)
     except pl.exceptions.PolarsError:
         return None
-    lines = int(np.count_nonzero(np.frombuffer(content, np.uint8) == 10)) + (not content.endswith(b"\n"))
+    codes = np.frombuffer(content, np.uint8)
+    ends = (np.count_nonzero(codes[at : at + _BLOCK] == 10) for at in range(0, len(codes), _BLOCK))
+    lines = int(sum(ends)) + (not content.endswith(b"\n"))
     needed = (*columns.ids, *columns.metrics, *(start.names[-1:] if start else ()))
     if len(frame) != lines - bool(start) or any(frame[n].has_nulls() for n in needed if n in frame):
         return None

@@ -54,7 +54,9 @@ def merge(parts: list[Part], expected: int | None) -> Merged:
     for indices, names in having.items():
         own_parts = [parts[index] for index in indices]
         values = [np.concatenate([part.values[name] for part in own_parts]) for name in names]
-        lines = np.concatenate([np.arange(starts[index], starts[index + 1]) for index in indices])
+        lines = np.arange(len(rows))
+        if len(indices) < len(parts):
+            lines = np.concatenate([lines[starts[index] : starts[index + 1]] for index in indices])
         labels, conflicts = _label(own_parts, lines, values)
         problems += _conflict_problems(own_parts, labels, conflicts)
         doubt = doubt or _doubt(own_parts, labels, conflicts)
@@ -92,6 +94,7 @@ def merge(parts: list[Part], expected: int | None) -> Merged:
         complete=any(metric.complete for metric in metrics),
         sanity_check=False,
         doubt=doubt or None,
+        assumption=None,
     )
     return Merged(Resolved(metrics, rows["description"], summary, [], False), rows["id"], parts, problems)
 
@@ -110,17 +113,14 @@ def _label(parts: list[Part], rows: Ints, values: list[Floats]) -> tuple[Labels,
     """
     ids, line = (pl.concat([part.rows[name] for part in parts]) for name in ("id", "line"))
     lengths = [len(part.rows) for part in parts]
-    source, lines = np.repeat(np.arange(len(parts)), lengths), line.to_numpy()
-    sample = _places(ids)
+    lines, (sample, shared) = line.to_numpy(), _places(ids, parts)
     if ids.head(_IDS_LOOKED_AT).str.contains(_HASH).all():
         sample = _in_order_of_lines(sample, lines)
     status = np.full(len(ids), USED, dtype=np.int64)
-    shared = np.flatnonzero(np.bincount(sample)[sample] > 1)
     # Sorted by sample, file and line, a line is superseded if the next is of the same sample and file.
     shared = shared[np.argsort(sample[shared], kind="stable")]
-    is_superseded = np.append((np.diff(sample[shared]) == 0) & (np.diff(source[shared]) == 0), False)[
-        : len(shared)
-    ]
+    source = np.searchsorted(np.cumsum(lengths), shared, side="right")
+    is_superseded = (np.diff(sample[shared], append=-1) == 0) & (np.diff(source, append=-1) == 0)
     last = shared[~is_superseded]
     last = last[np.lexsort((lines[last], sample[last]))]
     winners = last[np.diff(sample[last], prepend=-1) != 0]
@@ -138,18 +138,24 @@ def _label(parts: list[Part], rows: Ints, values: list[Floats]) -> tuple[Labels,
     return labels, np.column_stack([again[differs], twin[differs]])
 
 
-def _places(ids: pl.Series) -> Ints:
-    """Each id's place among the distinct ones, in order of number if all are numbers."""
-    numbers = ids.cast(pl.Int64, strict=False) if ids[0].isdigit() else None
+def _places(ids: pl.Series, parts: list[Part]) -> tuple[Ints, Ints]:
+    """Each id's place among the distinct ones, by number if all are numbers, and the rows that share one."""
+    columns = (part.rows["id"] if part.id_numbers is None else part.id_numbers for part in parts)
+    numbers = pl.concat(own.cast(pl.Int64, strict=False) for own in columns) if ids[0].isdigit() else None
     if numbers is not None and not numbers.has_nulls():
         values = numbers.to_numpy()
         is_compact = values.min() >= 0 and values.max() < 8 * len(values)
-        places = np.cumsum(np.bincount(values) > 0)[values] - 1 if is_compact else _dense_rank(numbers)
+        places, shared = _without_gaps(values if is_compact else _dense_rank(numbers))
         # 7 and 007 are different ids.
-        shared = np.flatnonzero(np.bincount(places)[places] > 1)
         if ids.gather(shared).n_unique() == numbers.gather(shared).n_unique():
-            return places
-    return _dense_rank(ids)
+            return places, shared
+    return _without_gaps(_dense_rank(ids))
+
+
+def _without_gaps(numbers: Ints) -> tuple[Ints, Ints]:
+    counts = np.bincount(numbers)
+    places = numbers if counts.all() else (np.cumsum(counts > 0) - 1)[numbers]
+    return places, np.flatnonzero((counts > 1)[numbers])
 
 
 def _in_order_of_lines(sample: Ints, lines: Ints) -> Ints:

@@ -36,6 +36,8 @@ class Part:
     time: str = ""
     reported: dict[str, Reported] = field(default_factory=dict)
     ids_are_stated: bool = False
+    # The ids as integers, where reading has parsed them already.
+    id_numbers: pl.Series | None = None
 
 
 def left_out(name: str, faults: list[tuple[int, str]]) -> list[Problem]:

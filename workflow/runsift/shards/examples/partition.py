@@ -24,6 +24,10 @@ _OPTIONS: dict[str, Any] = {
     "store_schema": False,
     "write_batch_size": 2**16,
 }
+# The others are written faster for being declared free of nulls.
+_NULLABLE = ("sample", "description", "id")
+# The writer holds a row group in memory.
+_ROW_GROUP = 2**17
 _ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, KeyError, ValueError, OSError)
 
 
@@ -40,7 +44,7 @@ def write(path: Path, merged: Merged) -> None:
     ]
     with ParquetWriter(path, tables[0].schema, **_OPTIONS) as writer:
         for table in tables:
-            writer.write_table(table)
+            writer.write_table(table, _ROW_GROUP)
         writer.add_key_value_metadata({_METADATA_KEY: json.dumps(facts)})
 
 
@@ -86,22 +90,30 @@ def _label_columns(labels: Labels, merged: Merged) -> dict[str, pa.Array]:
     numbers = {"rank": labels.rank, "line": labels.line, "sample": labels.sample}
     return {
         **{name: optional(own).to_arrow() for name, own in numbers.items()},
-        "description": texts[0].to_arrow(),
+        "description": _uncopied(texts[0]),
         "status": _coded(labels.status, STATUSES),
-        "id": texts[1].to_arrow(),
+        "id": _uncopied(texts[1]),
     }
+
+
+def _uncopied(texts: pl.Series) -> pa.ChunkedArray:
+    return pa.chunked_array(
+        [own.to_arrow(compat_level=pl.CompatLevel.newest()) for own in texts.get_chunks()]
+    )
 
 
 def _table(metric: Metric, shared: dict[str, pa.Array]) -> pa.Table:
-    offsets = pl.int_range(0, metric.values.size + 1, metric.width, eager=True).to_arrow()
     columns = shared | {
         "metric": _coded(np.zeros(len(metric.values), np.int8), (metric.name,)),
-        "values": pa.LargeListArray.from_arrays(offsets, pl.Series(metric.values.ravel()).to_arrow()),
+        "values": pa.FixedSizeListArray.from_arrays(
+            pl.Series(metric.values.ravel()).to_arrow(), metric.width
+        ),
     }
-    return pa.Table.from_pydict({name: columns[name] for name in empty("samples").columns})
+    fields = (pa.field(name, columns[name].type, name in _NULLABLE) for name in empty("samples").columns)
+    return pa.Table.from_pydict(columns, pa.schema(fields))
 
 
 def _coded(codes: np.ndarray, words: tuple[str, ...]) -> pa.Array:
     return pa.DictionaryArray.from_arrays(
-        pl.Series(codes.astype(np.int8)).to_arrow(), pl.Series(words).to_arrow()
+        pl.Series(codes.astype(np.int8, copy=False)).to_arrow(), pl.Series(words).to_arrow()
     )

@@ -40,9 +40,11 @@ def read_parts(head: Head, name: str, facts: PathFacts) -> tuple[list[tuple[Key,
     for group in frame.partition_by(pl.selectors.by_name(by)) if by else [frame]:
         if len(group):
             first = group.row(0, named=True)
-            rows = pl.DataFrame(
-                {"id": _ids(group, columns), "line": group[LINE], "description": _describe(group, described)}
-            )
+            texts = {name: group[name].cast(pl.String, strict=False) for name in described}
+            numbers = _integers(group[columns.ids[0]]) if len(columns.ids) == 1 else None
+            kinds = (group if numbers is None else group.with_columns(numbers)).schema
+            ids, description = _ids([texts[name] for name in columns.ids]), _describe(texts, kinds)
+            rows = pl.DataFrame({"id": ids, "line": group[LINE], "description": description})
             values = {
                 m: found for m in columns.metrics if (found := _values(group, m, name, problems)) is not None
             }
@@ -56,6 +58,7 @@ def read_parts(head: Head, name: str, facts: PathFacts) -> tuple[list[tuple[Key,
                 None,
                 len(faults),
                 ids_are_stated=bool(rule and rule.id),
+                id_numbers=numbers,
             )
             parts.append((_key(first, columns, naming, facts), part))
     return parts, list(dict.fromkeys(problems))
@@ -87,32 +90,41 @@ def _without_summaries(
     return frame
 
 
-def _ids(frame: pl.DataFrame, columns: Columns) -> pl.Series:
-    texts = [frame[name].cast(pl.String) for name in columns.ids]
+def _integers(column: pl.Series) -> pl.Series | None:
+    """None unless every cell is one."""
+    if column.dtype == pl.String and column[0].isdigit():
+        column = column.cast(pl.Int64, strict=False)
+    return column if column.dtype == pl.Int64 and not column.has_nulls() else None
+
+
+def _ids(texts: list[pl.Series]) -> pl.Series:
     # pandas makes whole numbers floats when one is missing.
     texts = [own.str.strip_suffix(".0") if own[0].endswith(".0") else own for own in texts]
     return texts[0] if len(texts) == 1 else pl.select(pl.concat_str(texts, separator=", ")).to_series()
 
 
-def _describe(frame: pl.DataFrame, names: list[str]) -> pl.Series:
+def _describe(texts: dict[str, pl.Series], kinds: pl.Schema) -> pl.Series:
     """`name: value` fields, as in a shard's descriptions."""
-    pieces: list[pl.Expr] = []
-    for name in names:
-        column = frame[name].cast(pl.String, strict=False).fill_null("")
-        if (column.str.len_bytes() > LONGEST_TEXT).any() or _needs_quotes(frame[name]):
+    fields, columns = [], []
+    for name, cells in texts.items():
+        column = cells.fill_null("")
+        if not kinds[name].is_numeric() and _needs_quotes(column, kinds[name] == pl.String):
             column = (
                 '"'
                 + column.str.head(LONGEST_TEXT).str.replace_all(r"\s+", " ").str.replace_all('"', "'")
                 + '"'
             )
         label = re.sub(r"[^\w./-]+", "_", name) or "index"
-        pieces += [pl.lit(f"{', ' * bool(pieces)}{label}: "), pl.lit(column)]
-    return pl.select(pl.concat_str(pieces)).to_series()
+        fields.append(label + ": {}")
+        columns.append(pl.lit(column))
+    return pl.select(pl.format(", ".join(fields), *columns)).to_series()
 
 
-def _needs_quotes(column: pl.Series) -> bool:
+def _needs_quotes(column: pl.Series, is_free_text: bool) -> bool:
+    if (column.str.len_bytes() > LONGEST_TEXT).any():
+        return True
     # One search through all the text is much quicker than one for each cell.
-    return column.dtype == pl.String and column.str.join("").str.contains(r"""[,;|:=\s"'(\[{]""").item()
+    return is_free_text and column.str.join("").str.contains(r"""[,;|:=\s"'(\[{]""").item()
 
 
 def _values(frame: pl.DataFrame, metric: str, name: str, problems: list[Problem]) -> Floats | None:

@@ -26,7 +26,7 @@ def summarise(values: Floats, groups: Ints, n_groups: int, bins: int) -> Summary
     """`groups` gives each sample's rank, in rising order."""
     is_finite = np.isfinite(values)
     all_finite = bool(is_finite.all())
-    count = is_finite.sum(axis=1)
+    count = np.full(len(values), values.shape[1]) if all_finite else is_finite.sum(axis=1)
     ordered = np.sort(values if all_finite else np.where(is_finite, values, np.nan), axis=1)
     with np.errstate(all="ignore"):
         quantiles = _quantiles(ordered, count)
@@ -34,21 +34,27 @@ def summarise(values: Floats, groups: Ints, n_groups: int, bins: int) -> Summary
         # Dividing by a power of two loses nothing, and keeps sums and squares from overflowing.
         exponent = np.frexp(np.nan_to_num(np.maximum(-low, high)))[1]
         unit = np.ldexp(1.0, np.clip(exponent, -1000, 1023))[:, None]
-        scaled = (values if all_finite else np.where(is_finite, values, 0.0)) / unit
+        histogram = _histogram(ordered, count, low, high, bins)
+        # From here on one array is written over, as fresh memory costs more than the sums.
+        scaled = np.divide(values if all_finite else np.where(is_finite, values, 0.0), unit, out=ordered)
         mean = np.clip(scaled.sum(axis=1) / count, low / unit[:, 0], high / unit[:, 0])
-        deviations = scaled - mean[:, None]
+
+        starts = np.append(0, np.flatnonzero(groups[1:] != groups[:-1]) + 1)
+        group_counts = np.zeros((len(values), n_groups), dtype=np.int64)
+        group_sums = np.zeros((len(values), n_groups))
+        group_counts[:, groups[starts]] = (
+            np.diff(starts, append=len(groups))
+            if all_finite
+            else np.add.reduceat(is_finite, starts, axis=1, dtype=np.int64)
+        )
+        group_sums[:, groups[starts]] = np.add.reduceat(scaled, starts, axis=1)
+        group_means = group_sums / group_counts * unit
+
+        deviations = np.subtract(scaled, mean[:, None], out=scaled)
         if not all_finite:
             deviations[~is_finite] = 0.0
         spread = np.sqrt(np.einsum("ij,ij->i", deviations, deviations) / (count - 1))
         std = np.where(count > 1, np.minimum(spread * unit[:, 0], np.finfo(float).max), np.nan)
-
-        starts = np.flatnonzero(np.diff(groups, prepend=-1))
-        group_counts = np.zeros((len(values), n_groups), dtype=np.int64)
-        group_sums = np.zeros((len(values), n_groups))
-        group_counts[:, groups[starts]] = np.add.reduceat(is_finite, starts, axis=1, dtype=np.int64)
-        group_sums[:, groups[starts]] = np.add.reduceat(scaled, starts, axis=1)
-        group_means = group_sums / group_counts * unit
-        histogram = _histogram(ordered, count, low, high, bins)
     return Summary(
         count, np.column_stack([mean * unit[:, 0], std, quantiles]), histogram, group_counts, group_means
     )

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from itertools import accumulate, chain, groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,7 +85,11 @@ class Collector:
 
     def _block(self, key: Key, metrics: list[Metric], resolved: Resolved) -> _MetricGroup:
         labels, settings = metrics[0].labels, self.settings.shards
-        values = np.concatenate([metric.values.T for metric in metrics]).take(labels.used, axis=1)
+        ends = list(accumulate((metric.width for metric in metrics), initial=0))
+        values = np.empty((ends[-1], len(labels.used)))
+        for metric, (start, stop) in zip(metrics, pairwise(ends), strict=True):
+            # The default mode would go through a copy.
+            metric.values.T.take(labels.used, axis=1, out=values[start:stop], mode="clip")
         ranks = labels.rank[labels.used]
         world = max(resolved.summary["world_size"], int(ranks[-1]) + 1)
         is_score = [self._direction(metric) == "higher" for metric in metrics]
