@@ -90,3 +90,9 @@ def test_the_entry_page_and_the_last_lines_count_them(lab):
     assert f"2 files under {lab.logs}" in html
     assert "r/people.csv" in html
     assert "&lt;b&gt;results.xlsx" in html
+
+
+def test_a_history_that_is_saved_like_a_config_or_weights_is_named(lab):
+    others = dict.fromkeys(("r/history.pt", "r/results.yaml", "r/model.pt", "r/logging.yaml"), "x")
+    lab.write({"r/metrics.csv": table(1), **others}).build()
+    assert set(lab.skipped()) == {"r/history.pt", "r/results.yaml"}

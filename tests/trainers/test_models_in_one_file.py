@@ -9,6 +9,11 @@ from tests.trainers.sifted import sift, write
 LOSSES = {"mlp": [0.9, 0.7, 0.8], "cnn": [0.6, 0.4, 0.2]}
 ROWS = [f"{model},{epoch},1.5,{loss}\n" for model in LOSSES for epoch, loss in enumerate(LOSSES[model])]
 IN_TURNS = sorted(ROWS, key=lambda row: row[4])
+JSON_LINES = [
+    json.dumps({"model": model, "epoch": epoch, "val_loss": loss}) + "\n"
+    for model in LOSSES
+    for epoch, loss in enumerate(LOSSES[model])
+]
 HEADER = ",epoch,loss,val_loss\n"
 
 
@@ -22,6 +27,7 @@ def ranked(tmp_path, name, content):
     [
         ("history.csv", "Model" + HEADER + "".join(ROWS)),
         ("history.csv", "run_name" + HEADER + "".join(IN_TURNS)),
+        ("log.jsonl", "".join(JSON_LINES)),
         ("all.json", json.dumps({model: {"loss": [3, 2, 1], "val_loss": LOSSES[model]} for model in LOSSES})),
     ],
 )

@@ -22,6 +22,10 @@ _MOST_WATCHED = 1000
 # Curves are kept in these too, in ways that are not read.
 _UNREAD_TABLES = re.compile(r"\.(db|sqlite3?|xlsx?|ods|parquet|arrow|feather)$", re.I)
 _UNREAD_DUMPS = re.compile(r"\.(np[yz]|pkl|pickle|joblib|mat|zip|tar|tgz|tar\.gz|bak|tmp)$", re.I)
+# Such a file is mostly a config or weights, unless its whole name says otherwise.
+_UNREAD_HISTORY = re.compile(
+    r"((train(ing)?|val|loss)_)?(history|losses|metrics|results|logs?)\.(ya?ml|pth?|h5|hdf5)", re.I
+)
 _CURVE_WORD = re.compile(
     r"metric|log(?!it)|result|hist|loss|curve|evaluations|scalar|stats|runs|tfevents", re.I
 )
@@ -38,6 +42,8 @@ def could_be_log(name: str) -> bool:
     base = name.rpartition("/")[2]
     if formats.may_hold_logs(name):
         return base != "meta.yaml" and not _NO_LOG.fullmatch(base)
+    if _UNREAD_HISTORY.fullmatch(base):
+        return True
     return bool(_UNREAD_TABLES.search(base) or (_UNREAD_DUMPS.search(base) and _CURVE_WORD.search(base)))
 
 

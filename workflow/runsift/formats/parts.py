@@ -2,17 +2,19 @@
 
 import importlib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import groupby
 from pathlib import Path
 from typing import TypedDict
 
 from runsift import limits
+from runsift.formats.tabular import names
 from runsift.logfiles.files import read_start
 from runsift.logfiles.text import decode
 from runsift.problems import InputError
 
 # The readers that also define `parts(path) -> list[RunPart]`, and read `reading.options.part`.
-MANY_RUNS = ("mlflow_db", "wandb_export", "runs_csv", "runs_json")
+MANY_RUNS = ("mlflow_db", "wandb_export", "runs_csv", "runs_json", "runs_jsonl")
 DATABASE = re.compile(r"\.(db|sqlite3?)$", re.IGNORECASE)
 
 
@@ -38,6 +40,20 @@ def named_parts(runs: Iterable[str]) -> list[RunPart]:
     return [
         RunPart(id=run, name=run, deleted=False, artifacts=None, written_ns=0, checksum=0) for run in runs
     ]
+
+
+def run_column(header: Collection[str]) -> str | None:
+    """The column that may name the runs of a table of curves. runsift's own exports are read whole."""
+    has_curves = any(map(names.is_axis, header)) and "step_unit" not in header
+    return next((name for name in names.RUNS if name in header), None) if has_curves else None
+
+
+def runs_among(column: str, cells: list[str]) -> list[str]:
+    """The names in that column, if every row has one and they are not new in most rows."""
+    runs = list(dict.fromkeys(cells))
+    # Models that take turns, such as a teacher and its student, are trained together.
+    take_turns = column.startswith("model") and len(list(groupby(cells))) > 2 * len(runs)
+    return [] if take_turns or "" in runs or len(cells) < 2 * len(runs) else runs
 
 
 def small_text(path: Path) -> str:

@@ -37,10 +37,15 @@ def first_rows(head: Head) -> list[Row] | None:
     is_document = len(lines) == 1 and head.path.suffix == ".json" and not head.text.endswith("\n")
     if is_document or not objects or 2 * len(objects) < len(lines):
         return None
-    records = [record for line in objects for record in _salvage(line, json.loads)]
-    if not records or "log_history" in records[0]:
+    if not (rows := rows_in(objects)) or "log_history" in rows[0]:
         return None
-    return [row for record in records if (row := row_of(record))]
+    return list(filter(None, rows))
+
+
+def rows_in(lines: list[str]) -> list[Row]:
+    """Of the lines that hold an object."""
+    objects = (line for line in lines if line.lstrip().startswith("{"))
+    return [row_of(record) for line in objects for record in _salvage(line, json.loads)]
 
 
 def read(path: Path, reading: Reading) -> None:

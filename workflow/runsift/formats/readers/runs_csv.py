@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runsift.formats.head import Head
-from runsift.formats.parts import RunPart, chosen, named_parts, small_text
+from runsift.formats.parts import RunPart, chosen, named_parts, run_column, runs_among, small_text
 from runsift.formats.readers import csv
 from runsift.formats.tabular import names
 from runsift.formats.tabular.header import find_opening
@@ -42,12 +40,8 @@ def _runs(text: str) -> list[str]:
         return []
     rows = (split(line, opening.separator) for line in lines[opening.start :])
     header = [names.plain(name) for name in next(rows)]
-    column = next((name for name in names.RUNS if name in header), None)
-    if not column or not any(map(names.is_axis, header)) or "step_unit" in header:
+    if not (column := run_column(header)):
         return []
     place = header.index(column)
-    cells = [row[place].strip() for row in rows if len(row) == len(header) and any(row)]
-    counts = Counter(cell for cell in cells if names.plain(cell) != column)
-    # Models that take turns, such as a teacher and its student, are trained together.
-    take_turns = column.startswith("model") and len(list(groupby(cells))) > 2 * len(counts)
-    return [] if take_turns or "" in counts or len(cells) < 2 * len(counts) else list(counts)
+    cells = (row[place].strip() for row in rows if len(row) == len(header) and any(row))
+    return runs_among(column, [cell for cell in cells if names.plain(cell) != column])
