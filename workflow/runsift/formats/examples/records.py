@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from runsift import limits
 from runsift.formats.head import Head
+from runsift.formats.tabular.names import LONGEST_KEY
 from runsift.logfiles.delimited import SEPARATORS, number, split
 from runsift.logfiles.files import open_log
 
@@ -83,8 +84,10 @@ def json_records(lines: Iterable[str | bytes]) -> Iterator[tuple[int, Record | s
 
 def flat(record: Record) -> Record:
     """The fields of an object within the record get names with a dot."""
-    inner = {f"{a}.{b}": v for a, own in record.items() if isinstance(own, dict) for b, v in own.items()}
-    return {name: value for name, value in record.items() if not isinstance(value, dict)} | inner
+    # A huge name would be copied for each of its fields.
+    nested = {a: own for a, own in record.items() if isinstance(own, dict) and len(a) <= LONGEST_KEY}
+    inner = {f"{a}.{b}": v for a, own in nested.items() for b, v in own.items()}
+    return {name: value for name, value in record.items() if name not in nested} | inner
 
 
 def first_records(head: Head, wanted: re.Pattern[bytes] | None) -> list[Record]:
