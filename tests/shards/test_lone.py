@@ -51,6 +51,11 @@ def test_copies_of_two_passes_are_not_taken_for_one():
     assert outcome(case, *modelled_deals(case.requests())) in ("exact", "reported")
 
 
+def test_ranks_that_joined_show_how_long_the_last_pass_is():
+    case = Case("accelerate", 226, 8, 8, "none", "floats", "resumed on other ranks", False, 0, seed=300825)
+    assert outcome(case, *modelled_deals(case.requests())) == "exact"
+
+
 def test_padded_blocks_show_where_the_last_pass_began():
     case = Case("blocks", 117, 8, 4, "none", "floats", "resumed", repeatable=False, other_steps=0, seed=280)
     assert outcome(case, *modelled_deals(case.requests())) == "exact"

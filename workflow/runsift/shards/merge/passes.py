@@ -110,6 +110,8 @@ class Chooser:
         marked = [self.examine(each) for each in spans.marked(self.totals, marks)] if marks else []
         marked = [each for each in marked if not each.strays]
         hints = {n for _, at in self.all.strays for n in (at + 1, first - at)} | {first // (starts or 1)}
+        # A rank that joined at a resume has lines of the last pass alone.
+        hints.add(self.totals[-1])
         # Blocks are padded with several of rank 0's first lines, and a stray is only the last of them.
         padding = range(1, len(self.totals) - 1)
         hints |= {first - at + n for rank, at in self.all.strays if not rank for n in padding if n <= at}
