@@ -19,6 +19,7 @@ from runsift.store.layout import Layout, read_json
 from runsift.trainers import Recognition, load_trainers, recognise
 
 _DAY = 86_400
+_UNREAD = (".ckpt", ".pt", ".pth", ".bin", ".safetensors", ".distcp", ".h5", ".npz", ".npy")
 
 
 class RunRecord(TypedDict):
@@ -52,12 +53,8 @@ def contents_of(listing: Listing) -> Contents:
     fingerprint = digest(
         hashlib.sha256(names.encode() + states.tobytes()).hexdigest(), listing.links, listing.problems
     )
-    return Contents(fingerprint, sum(state.size for name, state in listing.files.items() if _is_read(name)))
-
-
-def _is_read(name: str) -> bool:
-    return not name.endswith(
-        (".ckpt", ".pt", ".pth", ".bin", ".safetensors", ".distcp", ".h5", ".npz", ".npy")
+    return Contents(
+        fingerprint, sum(state.size for name, state in listing.files.items() if not name.endswith(_UNREAD))
     )
 
 

@@ -57,7 +57,7 @@ def _scan(name: str, parts: list[Path]) -> pl.LazyFrame:
 
 def _gather(layout: Layout, name: str, parts: list[Path]) -> None:
     with layout.replacing(layout.table(name)) as draft:
-        _scan(name, parts).sink_parquet(draft, maintain_order=True)
+        _scan(name, parts).sink_parquet(draft, maintain_order=True, compression_level=1)
 
 
 def _describe(

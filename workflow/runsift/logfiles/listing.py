@@ -107,7 +107,10 @@ class _Walk:
             state = entry.stat()
         except FileNotFoundError:
             return
-        self.listing.files[name] = FileState(state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+        # The class's own constructor is Python code, and a tenth of the time that listing takes.
+        self.listing.files[name] = tuple.__new__(
+            FileState, (state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+        )
 
     def add_link(self, name: str, path: str) -> None:
         target, seen = os.path.realpath(path), self.seen

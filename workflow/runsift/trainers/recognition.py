@@ -33,7 +33,9 @@ def recognise(
     """
     by_name: dict[str, list[str]] = defaultdict(list)
     for file in files:
-        by_name[file.rpartition("/")[2]].append(file)
+        # Shards come by the thousand, and any tool may write them.
+        if not (file.startswith("metric/") and "/step_" in file):
+            by_name[file.rpartition("/")[2]].append(file)
     purged = {
         old["trainer"]: old
         for old in before
