@@ -9,7 +9,7 @@ import polars as pl
 from runsift import formats, roles, shards
 from runsift.curves.pieces import Piece
 from runsift.curves.sources import RECORD
-from runsift.diagnosis.curves import Curves
+from runsift.diagnosis.curves import RunCurves
 from runsift.discovery.explain import Decision
 from runsift.settings import Settings
 from runsift.store.conventions import load_conventions
@@ -75,7 +75,7 @@ def _axes(pieces: list[Piece], folder: Path, settings: Settings) -> Iterator[Dec
 
 
 def _series(store: RunStore, pieces: list[Piece], settings: Settings) -> Iterator[Decision]:
-    curves = Curves(store, {}, settings.metrics)
+    curves = RunCurves(store, {}, settings.metrics)
     points = store.scan_curves().filter(pl.col("source").is_in([piece.source for piece in pieces]))
     counts = points.group_by("key", "status").len().sort("key", "status").collect()
     decisions = []

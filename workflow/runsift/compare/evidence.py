@@ -20,7 +20,7 @@ _INTERVALS = ("ci_low", "ci_high", "relative_low", "relative_high")
 _SKEWED = "A few large values pull the other way, and the samples are too few for that skew."
 
 
-class Evidence(TypedDict):
+class PairEvidence(TypedDict):
     """Rows of three tables, the test of the score, and the pair's notes."""
 
     comparisons: list[Row]
@@ -38,7 +38,7 @@ def gather(
     scores: tuple[float, float] | None,
     settings: Settings,
     memo: Memo,
-) -> Evidence:
+) -> PairEvidence:
     """`steps` holds the run's step and the baseline's, by split."""
     files = {
         (split, dataset): (path_of(run, split, dataset, ours), path_of(baseline, split, dataset, theirs))
@@ -54,8 +54,8 @@ def gather(
     }
     aggregates = {split: baseline.grids[split].aggregates | run.grids[split].aggregates for split in steps}
 
-    def compute() -> Evidence:
-        found = Evidence(comparisons=[], movers=[], slices=[], score=None, notes=[])
+    def compute() -> PairEvidence:
+        found = PairEvidence(comparisons=[], movers=[], slices=[], score=None, notes=[])
         evaluations = {}
         for (split, dataset), paths in files.items():
             names, theirs = run.grids[split].names[dataset], baseline.grids[split].names.get(dataset)
@@ -106,7 +106,7 @@ def gather(
         scores,
         settings_that_matter(settings),
     )
-    evidence: Evidence = memo.get([path for paths in files.values() for path in paths], inputs, compute)
+    evidence: PairEvidence = memo.get([path for paths in files.values() for path in paths], inputs, compute)
     return evidence
 
 

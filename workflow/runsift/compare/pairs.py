@@ -8,7 +8,7 @@ from runsift.compare.cells import not_comparable
 from runsift.compare.conclusion import conclude
 from runsift.compare.configs import differing_keys
 from runsift.compare.directions import unknown_direction
-from runsift.compare.evidence import Evidence, gather
+from runsift.compare.evidence import PairEvidence, gather
 from runsift.compare.grid import Channel
 from runsift.compare.logged import role_of
 from runsift.compare.memo import Memo
@@ -75,7 +75,7 @@ def compare_pair(pair: Pair, recipes: Row | None, memo: Memo) -> dict[str, list[
 
 def _evidence(
     run: Standing, baseline: Standing, steps: Steps, scores: tuple[float, float] | None, memo: Memo
-) -> Evidence:
+) -> PairEvidence:
     """The tests of their per-sample values, and the differences of the curves that score them."""
     sampled = {split: at for split, at in steps.by_split.items() if split != CURVES}
     primary = baseline.task.primary if run.run.sharded else None

@@ -36,7 +36,7 @@ class Logged:
         return steps[order], values[order]
 
 
-class Scale(NamedTuple):
+class StepMapping(NamedTuple):
     """A straight line from a printed axis to a logger's steps."""
 
     by_epoch: bool
@@ -93,14 +93,14 @@ class Twins:
         apart = all(curve.high < first or curve.low > last for curve in curves)
         return logged if apart or curves[0].track.name in self.aliases else None
 
-    def _match(self, curve: Curve) -> tuple[Logged | None, Scale | None]:
+    def _match(self, curve: Curve) -> tuple[Logged | None, StepMapping | None]:
         """The curve's twin, and how its steps differ from the twin's, if they do."""
         rounding = rounding_of(curve.values)
         candidates = list(self._candidates(curve))
         for logged, fewest in candidates:
             for offset in _OFFSETS if logged.track.unit == curve.track.unit else ():
                 if _agrees(curve.steps + offset, curve.values, rounding, logged, fewest):
-                    return logged, Scale(False, 1, offset, curve.track.unit) if offset else None
+                    return logged, StepMapping(False, 1, offset, curve.track.unit) if offset else None
         for logged, fewest in candidates:
             if scale := _same_sequence(curve, rounding, logged, max(fewest, 2)):
                 return logged, scale
@@ -115,7 +115,7 @@ class Twins:
             elif len(curve) >= 3:
                 yield logged, 3
 
-    def _rescale(self, curves: list[Curve], scale: Scale) -> None:
+    def _rescale(self, curves: list[Curve], scale: StepMapping) -> None:
         for curve in curves:
             axis = curve.log.epoch[curve.rows] if scale.by_epoch else curve.steps
             if not np.isnan(axis).any():
@@ -149,7 +149,7 @@ def _agrees(steps: Steps, values: Values, rounding: Floats, logged: Logged, fewe
     return False
 
 
-def _same_sequence(curve: Curve, rounding: Floats, logged: Logged, fewest: int) -> Scale | None:
+def _same_sequence(curve: Curve, rounding: Floats, logged: Logged, fewest: int) -> StepMapping | None:
     """The scale under which the printed values are a stretch of the logged ones, whatever their steps."""
     steps, values = logged.points
     for start in np.flatnonzero(within(curve.values[:1], values, rounding[:1]))[:SAMPLE]:
@@ -164,5 +164,5 @@ def _same_sequence(curve: Curve, rounding: Floats, logged: Logged, fewest: int) 
         if np.ptp(axis) and np.ptp(target):
             slope, intercept = np.polyfit(axis, target, 1)
             if slope > 0 and np.abs(slope * axis + intercept - target).max() <= np.diff(target).max() / 2:
-                return Scale(by_epoch, slope, intercept, logged.track.unit)
+                return StepMapping(by_epoch, slope, intercept, logged.track.unit)
     return None

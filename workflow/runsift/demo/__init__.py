@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from runsift.demo.story import STORY
-from runsift.demo.trainer import Trainer, Truth
+from runsift.demo.trainer import DemoTrainer, Truth
 
 
 def write_demo(folder: Path) -> dict[str, Truth]:
@@ -12,7 +12,7 @@ def write_demo(folder: Path) -> dict[str, Truth]:
     now = _first_written(folder)
     truths = {}
     for experiment in STORY:
-        trainer = Trainer(experiment, folder.absolute() / "forecast" / "runs" / experiment.name, now)
+        trainer = DemoTrainer(experiment, folder.absolute() / "forecast" / "runs" / experiment.name, now)
         truths[experiment.name] = trainer.run()
     return truths
 

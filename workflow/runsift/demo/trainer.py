@@ -19,7 +19,7 @@ _STEP_WITH_MISSING_READING = 330
 _STEPS_BETWEEN_IMAGES = 150
 
 
-class Trainer:
+class DemoTrainer:
     def __init__(self, scenario: Scenario, folder: Path, now: float) -> None:
         self.scenario = scenario
         self.config = DEFAULTS | scenario.overrides

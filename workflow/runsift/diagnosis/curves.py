@@ -30,7 +30,7 @@ def is_reward(name: str) -> bool:
     return bool(_REWARD.search(" ".join(words(name))))
 
 
-class Curves:
+class RunCurves:
     """The rows of a run's `series` table, with each curve's role, peers and points."""
 
     def __init__(self, store: RunStore, datasets: dict[str, str], metrics: MetricSettings) -> None:

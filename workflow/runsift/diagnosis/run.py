@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from runsift.diagnosis.channels import Channels
-from runsift.diagnosis.curves import Curves
+from runsift.diagnosis.curves import RunCurves
 from runsift.diagnosis.endings import TextLog, read_logs
 from runsift.diagnosis.parameters import Rules
 from runsift.diagnosis.series import Family, Series, SeriesTrend
@@ -69,10 +69,10 @@ class Run:
         return Channels(self.store, self.evaluations, self.settings.metrics)
 
     @cached_property
-    def curves(self) -> Curves:
+    def curves(self) -> RunCurves:
         # Sorted by split, so `valid` wins where a data set serves for `test` too.
         datasets = dict(self.evaluations.select("dataset", "split").iter_rows())
-        return Curves(self.store, datasets, self.settings.metrics)
+        return RunCurves(self.store, datasets, self.settings.metrics)
 
     def series(self) -> Iterator[Series]:
         """Every channel, and every curve but those known to be neither loss, score nor gradient."""

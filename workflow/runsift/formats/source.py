@@ -25,7 +25,7 @@ CUT_SHORT = "The file ends in the middle of a record, which is left out."
 
 
 @dataclass(frozen=True)
-class Lines:
+class LineBlock:
     """Consecutive lines of a file."""
 
     first_line: int
@@ -60,7 +60,7 @@ def read_bytes(path: Path, reading: Reading) -> Iterator[bytes]:
         yield bytes(piece)
 
 
-def read_lines(path: Path, reading: Reading) -> Iterator[Lines]:
+def read_lines(path: Path, reading: Reading) -> Iterator[LineBlock]:
     """Lines end at LF, CRLF or CR. One that is too long is reported, and comes as a blank line."""
     number, rest, skipped = 1, "", 0
     for text in read_decoded(path, reading):
@@ -74,11 +74,11 @@ def read_lines(path: Path, reading: Reading) -> Iterator[Lines]:
             rest, text, skipped = ("", "", skipped + length) if first_end < 0 else ("", text[first_end:], 0)
         whole, line_end, rest = (rest + text).rpartition("\n")
         if line_end:
-            piece = Lines(number, whole.count("\n") + 1, whole)
+            piece = LineBlock(number, whole.count("\n") + 1, whole)
             yield piece
             number += piece.line_count
     if rest.strip():
-        yield Lines(number, 1, rest, ended=False)
+        yield LineBlock(number, 1, rest, ended=False)
 
 
 def read_decoded(path: Path, reading: Reading, translate: bool = True) -> Iterator[str]:

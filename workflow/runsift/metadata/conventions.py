@@ -8,7 +8,7 @@ from dataclasses import replace
 from runsift.roles import direction, is_unknown, role, words
 from runsift.settings import Settings
 from runsift.store.conventions import Assumption, Conventions, CurveRole, PlannedLength
-from runsift.trainers import Length, LoggedRun, Selection, Trainer
+from runsift.trainers import Length, LoggedRun, SelectedCurve, Trainer
 
 # A test that is repeated this often during training serves as validation.
 _FEWEST_VALIDATIONS = 3
@@ -99,7 +99,7 @@ def _is_plausible(key: str, better: str, settings: Settings) -> bool:
 
 def _score(
     run: LoggedRun, trainer: Trainer, roles: dict[str, CurveRole], settings: Settings
-) -> Selection | None:
+) -> SelectedCurve | None:
     selection = trainer.selection and trainer.selection(run)
     # Some monitor a running best, which cannot tell one checkpoint from the next.
     if selection and selection.key in run.curves and "best" not in words(selection.key):
@@ -112,7 +112,7 @@ def _score(
                 "train",
                 "test",
             ):
-                return Selection(key, "lower" if kind == "loss" else "higher", _convention(trainer))
+                return SelectedCurve(key, "lower" if kind == "loss" else "higher", _convention(trainer))
     return None
 
 

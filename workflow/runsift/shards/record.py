@@ -6,8 +6,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from runsift.problems import Problem
-from runsift.shards.merge.model import Summary
-from runsift.shards.merge.survey import Survey, restore
+from runsift.shards.merge.model import EvaluationRow
+from runsift.shards.merge.survey import EvaluationSurvey, restore
 from runsift.shards.model import Key
 from runsift.store.frames import RunStore
 from runsift.store.freshness import fingerprint
@@ -19,14 +19,14 @@ _UNFINISHED = "shards-unfinished"
 class Entry:
     # Fingerprint of the files as they were last read; empty if they are to be read again.
     files: str = ""
-    survey: Survey | None = None
+    survey: EvaluationSurvey | None = None
     # Digests of what the partition and the statistics were made under; empty while either may be stale.
     merged: str = ""
     analysed: str = ""
     # The files that the partition holds; fewer in the logs means a purge.
     n_files: int = 0
     n_bytes: int = 0
-    summary: Summary | None = None
+    summary: EvaluationRow | None = None
     problems: list[Problem] = field(default_factory=list)
     failures: list[Problem] = field(default_factory=list)
 

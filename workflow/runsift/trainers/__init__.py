@@ -3,7 +3,7 @@
 from runsift.store.conventions import Ending, ExpectedChange
 from runsift.trainers.recognition import Recognition, recognise
 from runsift.trainers.registry import load_trainers, trainers_of
-from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.run import LoggedRun, SelectedCurve
 from runsift.trainers.trainer import (
     Boundary,
     Checkpoint,
@@ -28,7 +28,7 @@ __all__ = [
     "LogFile",
     "LoggedRun",
     "Recognition",
-    "Selection",
+    "SelectedCurve",
     "Sign",
     "Trainer",
     "load_trainers",

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from runsift.trainers.run import TEXT_LOG, LoggedRun, Selection
+from runsift.trainers.run import TEXT_LOG, LoggedRun, SelectedCurve
 from runsift.trainers.trainer import (
     Boundary,
     Curves,
@@ -44,11 +44,13 @@ def _parse_best(text: str) -> dict[str, Any]:
     return {} if changed is None else {"better": "lower" if changed < first else "higher"}
 
 
-def _selection(run: LoggedRun) -> Selection | None:
+def _selection(run: LoggedRun) -> SelectedCurve | None:
     if (meta := _meta(run)).get("best") not in ("Min", "Max"):
         better = "test" in run.curves and run.read(TEXT_LOG, _parse_best).get("better")
-        return Selection("test", better, "the `best` that CatBoost prints") if better else None
-    return Selection(meta["score"], "lower" if meta["best"] == "Min" else "higher", "catboost_training.json")
+        return SelectedCurve("test", better, "the `best` that CatBoost prints") if better else None
+    return SelectedCurve(
+        meta["score"], "lower" if meta["best"] == "Min" else "higher", "catboost_training.json"
+    )
 
 
 TRAINER = Trainer(

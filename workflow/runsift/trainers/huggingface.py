@@ -7,7 +7,7 @@ from typing import Any
 from runsift.formats.logger import LoggedEnding
 from runsift.store.conventions import Ending
 from runsift.trainers.recognition import head_contains
-from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.run import LoggedRun, SelectedCurve
 from runsift.trainers.trainer import (
     Boundary,
     Checkpoint,
@@ -54,17 +54,17 @@ def _state(run: LoggedRun) -> LoggedEnding:
     )
 
 
-def _selection(run: LoggedRun) -> Selection | None:
+def _selection(run: LoggedRun) -> SelectedCurve | None:
     name = run.settings.get("metric_for_best_model", "null").removeprefix("eval_")
     higher = run.settings.get("greater_is_better")
     key = next((key for key in (f"eval_{name}", f"eval/{name}") if key in run.curves), None)
     if key and higher in ("true", "false"):
         source = "`metric_for_best_model` and `greater_is_better`"
-        return Selection(key, "higher" if higher == "true" else "lower", source)
+        return SelectedCurve(key, "higher" if higher == "true" else "lower", source)
     # The state keeps only the value, which is an extreme of one curve.
     best = _state(run).get("best_metric")
     fits = [
-        Selection(key, "lower" if curve.min == best else "higher", "`best_metric` in trainer_state.json")
+        SelectedCurve(key, "lower" if curve.min == best else "higher", "`best_metric` in trainer_state.json")
         for key, curve in run.curves.items()
         if key.startswith("eval_") and best is not None and (curve.min == best) != (curve.max == best)
     ]

@@ -2,7 +2,7 @@
 
 import re
 
-from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.run import LoggedRun, SelectedCurve
 from runsift.trainers.trainer import (
     Boundary,
     Checkpoint,
@@ -18,14 +18,14 @@ _NAME = re.compile(r"epoch=(\d{1,18})\D.*?(?<![a-z_])step=(\d{1,18})")
 _MONITOR = re.compile(r"(.*\.)?(callbacks?|checkpoint\w*|ckpt\w*)\.(.*\.)?monitor")
 
 
-def _selection(run: LoggedRun) -> Selection | None:
+def _selection(run: LoggedRun) -> SelectedCurve | None:
     """What `ModelCheckpoint` monitors, else `EarlyStopping`."""
     keys = sorted(filter(_MONITOR.fullmatch, run.settings), key=lambda key: ("stop" in key.lower(), key))
     for key in keys:
         name, mode = run.settings[key], run.settings.get(f"{key.removesuffix('monitor')}mode", "min")
         curve = next((curve for curve in (name, f"{name}_epoch") if curve in run.curves), None)
         if curve and re.search("val|dev", curve, re.IGNORECASE) and mode in ("min", "max"):
-            return Selection(curve, "lower" if mode == "min" else "higher", f"the setting `{key}`")
+            return SelectedCurve(curve, "lower" if mode == "min" else "higher", f"the setting `{key}`")
     return None
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.run import LoggedRun, SelectedCurve
 from runsift.trainers.trainer import (
     Boundary,
     Checkpoints,
@@ -41,12 +41,12 @@ def _is_work_dir(folder: Path) -> bool:
     return bool(configs) or has_weights or sum(entry.is_dir() for entry in entries) == 1
 
 
-def _selection(run: LoggedRun) -> Selection | None:
+def _selection(run: LoggedRun) -> SelectedCurve | None:
     for hook in ("default_hooks.checkpoint", "evaluation"):
         key, rule = run.settings.get(f"{hook}.save_best", ""), run.settings.get(f"{hook}.rule")
         curve = next((curve for curve in (f"val/{key}", key) if curve in run.curves), None)
         if curve and rule in ("greater", "less"):
-            return Selection(
+            return SelectedCurve(
                 curve, "higher" if rule == "greater" else "lower", f"the setting `{hook}.save_best`"
             )
     return None

@@ -33,7 +33,7 @@ class EpochSteps(NamedTuple):
     validations: list[int]
 
 
-class Selection(NamedTuple):
+class SelectedCurve(NamedTuple):
     """The curve by which a tool picks its best model, and who says so."""
 
     key: str
@@ -55,7 +55,7 @@ class LoggedRun:
     epochs: Callable[[], dict[int, EpochSteps]]
     # `parse(text)` of the newest file that matches a regular expression, remembered over a purge.
     read: Callable[[str, Callable[[str], dict[str, Any]]], dict[str, Any]]
-    score: Selection | None = None
+    score: SelectedCurve | None = None
     _answers: dict[object, Any] = field(default_factory=dict, repr=False)
 
     def once(self, work: Callable[["LoggedRun"], Answer]) -> Answer:

@@ -1,13 +1,13 @@
 """timm's training script."""
 
-from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.run import LoggedRun, SelectedCurve
 from runsift.trainers.trainer import Checkpoints, Length, Sign, Summary, Trainer
 
 
-def _selection(run: LoggedRun) -> Selection | None:
+def _selection(run: LoggedRun) -> SelectedCurve | None:
     name = run.settings.get("eval_metric")
     return (
-        Selection(f"eval_{name}", "lower" if name == "loss" else "higher", "the setting `eval_metric`")
+        SelectedCurve(f"eval_{name}", "lower" if name == "loss" else "higher", "the setting `eval_metric`")
         if name
         else None
     )

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from runsift.formats.options import ReadOptions
 from runsift.store.conventions import Ending, ExpectedChange
-from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.run import LoggedRun, SelectedCurve
 
 # job      a launcher's folder: all below it is one run, whatever wrote it, except another job's folder
 # run      one training: never part of a run around it, unless that is a job
@@ -182,7 +182,7 @@ class Trainer:
     expected_changes: Callable[[LoggedRun], list[ExpectedChange]] | None = None
 
     # The curve that it selects by: what `selection` returns, else the first of `score` that matches one.
-    selection: Callable[[LoggedRun], Selection | None] | None = None
+    selection: Callable[[LoggedRun], SelectedCurve | None] | None = None
     score: tuple[str, ...] = ()
 
     # All of them together, the later over the earlier.

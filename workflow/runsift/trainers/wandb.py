@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from runsift.trainers.run import LoggedRun, Selection
+from runsift.trainers.run import LoggedRun, SelectedCurve
 from runsift.trainers.trainer import Boundary, ConfigFile, Sign, Summary, Trainer
 
 _OWN_KEYS = ("_wandb", "wandb_version")
@@ -18,7 +18,7 @@ def _unwrapped(config: dict[str, Any]) -> dict[str, Any]:
     return {key: item.get("value", item) if isinstance(item, dict) else item for key, item in items}
 
 
-def _selection(run: LoggedRun) -> Selection | None:
+def _selection(run: LoggedRun) -> SelectedCurve | None:
     """The one validation curve that has a goal."""
     goals = {
         k: v
@@ -28,7 +28,7 @@ def _selection(run: LoggedRun) -> Selection | None:
     keys = [key for key in goals if key in run.curves and re.search(r"(?<![a-z])e?val", key.lower())]
     if len(keys) != 1:
         return None
-    return Selection(keys[0], "lower" if goals[keys[0]] == "lower" else "higher", "W&B's `define_metric`")
+    return SelectedCurve(keys[0], "lower" if goals[keys[0]] == "lower" else "higher", "W&B's `define_metric`")
 
 
 TRAINER = Trainer(

@@ -8,7 +8,7 @@ import polars as pl
 from runsift.formats.printed.axes import ROW, UNITS, Axes
 from runsift.formats.printed.line import by_patterns, parse_line
 from runsift.formats.printed.sample import fewest_points
-from runsift.formats.printed.scan import Mask, Scan, Scanner, Series
+from runsift.formats.printed.scan import Mask, PrintedSeries, Scan, Scanner
 from runsift.formats.reading import NAME, Reading
 from runsift.formats.source import CUT_SHORT
 from runsift.formats.tabular.cells import Floats, Indices
@@ -219,7 +219,7 @@ class PrintedCurves:
         return points.filter(kept)
 
 
-def _goes_along(series: Series, steps: int, is_placed: bool, may_be_single: bool) -> bool:
+def _goes_along(series: PrintedSeries, steps: int, is_placed: bool, may_be_single: bool) -> bool:
     """In a file that has curves, less evidence will do: a constant, or a single evaluation."""
     if series.is_statement:
         return False

@@ -32,7 +32,7 @@ _NUMERAL = np.array([chr(code) in "0123456789." for code in range(256)])
 _FLAGS = ("has_metric", "has_axis", "evaluates", "is_bar", "is_average", "has_stage")
 
 
-class Series(NamedTuple):
+class PrintedSeries(NamedTuple):
     """A key, in one kind of line."""
 
     key: str
@@ -85,13 +85,13 @@ _NOTHING = _Shape([], (False,) * len(_FLAGS), "")
 class Scanner:
     def __init__(self, step: str | None = None) -> None:
         self.step = step
-        self.series: list[Series] = []
-        self._positions: dict[Series, int] = {}
+        self.series: list[PrintedSeries] = []
+        self._positions: dict[PrintedSeries, int] = {}
         self._shapes: dict[bytes, _Shape] = {}
         # Whether it pays to drop other messages first. Where nearly all lines hold values, it does not.
         self._is_chatty = True
 
-    def position(self, series: Series) -> int:
+    def position(self, series: PrintedSeries) -> int:
         if series not in self._positions:
             if len(self.series) >= limits.CHANNELS:
                 raise InputError(f"It prints more than {limits.CHANNELS:,} different names.")
@@ -167,7 +167,7 @@ class Scanner:
         for key, (start, end) in line.values.items():
             before = text[max(start - len(key) - 6, 0) : start]
             wording = "" if line.has_axis else re.sub(r"[^:=]", "", before)[-1:] or " "
-            series = Series(key, key in line.metrics, wording, line.is_statement and not line.has_axis)
+            series = PrintedSeries(key, key in line.metrics, wording, line.is_statement and not line.has_axis)
             slots.append(slot(self.position(series), (start, end)))
         flags = bool(line.metrics), line.has_axis, line.evaluates, line.is_bar, line.is_average
         announces = evaluates(line.stage) and (not line.metrics or "total" in line.counters)

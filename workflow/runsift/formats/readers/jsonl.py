@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from runsift.formats.head import Head
-from runsift.formats.source import CUT_SHORT, Lines, read_lines
+from runsift.formats.source import CUT_SHORT, LineBlock, read_lines
 from runsift.formats.tabular.likeness import Row, holds_curves, row_of
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def read(path: Path, reading: Reading) -> None:
         table.add(from_records(records))
 
 
-def _parse_each(piece: Lines, parse: Parser, reading: Reading) -> Iterator[Record]:
+def _parse_each(piece: LineBlock, parse: Parser, reading: Reading) -> Iterator[Record]:
     for number, line in enumerate(piece.lines, piece.first_line):
         if (record := _parse(line, parse)) is not None:
             yield record

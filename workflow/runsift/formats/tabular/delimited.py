@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from runsift import limits
 from runsift.formats.reading import Reading
-from runsift.formats.source import CUT_SHORT, Lines, read_lines
+from runsift.formats.source import CUT_SHORT, LineBlock, read_lines
 from runsift.formats.tabular import names
 from runsift.formats.tabular.cells import Cells, Floats, Indices
 from runsift.formats.tabular.header import (
@@ -38,7 +38,7 @@ _HEADER_CHANGES = 5000
 
 def read_delimited(path: Path, reading: Reading) -> None:
     pieces = whole_records(read_lines(path, reading))
-    first: list[Lines] = []
+    first: list[LineBlock] = []
     lines: list[str] = []
     for piece in pieces:
         first.append(piece)
@@ -76,7 +76,7 @@ class _CsvRows:
         self.changes = 0
         self.spelling = Spelling(separator)
 
-    def is_whole(self, piece: Lines) -> bool:
+    def is_whole(self, piece: LineBlock) -> bool:
         """An editor may leave out the last line end, and a killed writer may stop within a number."""
         cells, width = split(piece.lines[0], self.separator), len(self.header.names)
         rows = [row for line in self.latest if len(row := split(line, self.separator)) == width]

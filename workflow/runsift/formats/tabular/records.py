@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from runsift import limits
-from runsift.formats.source import Lines
+from runsift.formats.source import LineBlock
 
 _IN_CELL = r"[^,;\t|\n]"
 _OPENS_CELL = re.compile(rf'(?<!{_IN_CELL}) *"(?:[^"]++|"")*+$')
@@ -30,13 +30,16 @@ def join_records(lines: list[str]) -> tuple[list[str], int]:
     return lines, len(lines) if start is None else start
 
 
-def whole_records(pieces: Iterable[Lines]) -> Iterator[Lines]:
+def whole_records(pieces: Iterable[LineBlock]) -> Iterator[LineBlock]:
     """The same lines, in pieces that end where a record does."""
     rest = None
     for piece in pieces:
         if rest:
             text = f"{rest.text}\n{piece.text}"
-            piece, rest = Lines(rest.first_line, rest.line_count + piece.line_count, text, piece.ended), None
+            piece, rest = (
+                LineBlock(rest.first_line, rest.line_count + piece.line_count, text, piece.ended),
+                None,
+            )
         if '"' not in piece.text and "\0" not in piece.text:
             yield piece
             continue
@@ -44,13 +47,13 @@ def whole_records(pieces: Iterable[Lines]) -> Iterator[Lines]:
         if not piece.ended or sum(map(len, lines[whole:])) > limits.LINE_BYTES:
             whole = len(lines)
         if lines[whole:]:
-            rest = Lines(piece.first_line + whole, len(lines) - whole, "\n".join(lines[whole:]))
+            rest = LineBlock(piece.first_line + whole, len(lines) - whole, "\n".join(lines[whole:]))
         if not piece.ended:
             # A line with no end comes as a piece of its own.
             whole = max((index for index, line in enumerate(lines) if line), default=0)
         if whole:
-            yield Lines(piece.first_line, whole, "\n".join(lines[:whole]))
+            yield LineBlock(piece.first_line, whole, "\n".join(lines[:whole]))
         if not piece.ended:
-            yield Lines(piece.first_line + whole, 1, lines[whole], ended=False)
+            yield LineBlock(piece.first_line + whole, 1, lines[whole], ended=False)
     if rest:
         yield rest

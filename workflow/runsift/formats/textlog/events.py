@@ -41,7 +41,7 @@ class State(Enum):
 
 
 @dataclass(slots=True)
-class LogEvent:
+class LogRecord:
     line: int
     message: str
     level: str = "INFO"
@@ -67,9 +67,9 @@ def shorten(message: str) -> str:
 
 
 class Assembler:
-    def __init__(self, emit: Callable[[LogEvent], None]) -> None:
+    def __init__(self, emit: Callable[[LogRecord], None]) -> None:
         self.emit = emit
-        self.open: dict[int | None, LogEvent] = {}
+        self.open: dict[int | None, LogRecord] = {}
         self.has_srun_labels = False
 
     def add(self, number: int, text: str) -> None:
@@ -91,7 +91,7 @@ class Assembler:
         if current and same_writer and current.state is State.FRAMES and self._continues(current, message):
             current.free_lines = 0
             return
-        event = LogEvent(number, message, stated or "INFO", rank, record.get("time"), record.get("logger"))
+        event = LogRecord(number, message, stated or "INFO", rank, record.get("time"), record.get("logger"))
         if found := kinds.RANK.match(message):
             event.rank, event.message = int(found[1]), message[found.end() :]
         elif named := record.get("rank"):
@@ -124,7 +124,7 @@ class Assembler:
             rank, text = int(found[1] or found[2]), text[found.end() :]
         return rank, text.rstrip()
 
-    def _start(self, rank: int | None, event: LogEvent, current: LogEvent | None) -> None:
+    def _start(self, rank: int | None, event: LogRecord, current: LogRecord | None) -> None:
         if current and current.state is State.FRAMES and event.state is State.PROGRESS:
             return
         # Of a bar that is drawn again and again, only the last state is kept.
@@ -134,8 +134,8 @@ class Assembler:
             self.emit(current)
         self.open[rank] = event
 
-    def _plain(self, number: int, text: str, rank: int | None) -> LogEvent:
-        event = LogEvent(number, text, rank=rank)
+    def _plain(self, number: int, text: str, rank: int | None) -> LogRecord:
+        event = LogRecord(number, text, rank=rank)
         if TRACEBACK in text and not _QUOTED_TRACEBACK.search(text):
             event.level, event.state = "ERROR", State.FRAMES
         elif kinds.is_progress(text):
@@ -149,7 +149,7 @@ class Assembler:
             event.level = kinds.level_by_content(event.message)
         return event
 
-    def _continues(self, event: LogEvent, text: str) -> bool:
+    def _continues(self, event: LogRecord, text: str) -> bool:
         """Adds a line with no prefix to the event, if it is part of it."""
         if TRACEBACK in text:
             nested = event.state is State.EXCEPTION and text.startswith(_INDENTS)
@@ -166,7 +166,7 @@ class Assembler:
         return belongs
 
 
-def _continues_traceback(event: LogEvent, text: str) -> bool:
+def _continues_traceback(event: LogRecord, text: str) -> bool:
     """Whether the line is part of the event's traceback, whose state it then moves on."""
     state = event.state
     if kinds.is_progress(text):
@@ -189,5 +189,5 @@ def _continues_traceback(event: LogEvent, text: str) -> bool:
     return True
 
 
-def _label(bar: LogEvent) -> str:
+def _label(bar: LogRecord) -> str:
     return _BAR_START.split(bar.message[:200], maxsplit=1)[0].strip()

@@ -13,7 +13,7 @@ from runsift.formats.clock import parse_time
 from runsift.formats.printed.reader import PrintedCurves
 from runsift.formats.reading import EVENTS, Reading
 from runsift.formats.source import read_decoded
-from runsift.formats.textlog.events import MESSAGE_CHARACTERS, Assembler, LogEvent, shorten
+from runsift.formats.textlog.events import MESSAGE_CHARACTERS, Assembler, LogRecord, shorten
 from runsift.formats.textlog.lines import PROGRESS_END, match_record, without_escapes
 
 # What the events at each end of a log may take, for each level.
@@ -103,11 +103,11 @@ class _FirstAndLast:
     """The first and the last events of one level."""
 
     def __init__(self) -> None:
-        self.first: list[LogEvent] = []
-        self.last: deque[LogEvent] = deque()
+        self.first: list[LogRecord] = []
+        self.last: deque[LogRecord] = deque()
         self.first_bytes = self.last_bytes = self.dropped = 0
 
-    def add(self, event: LogEvent) -> None:
+    def add(self, event: LogRecord) -> None:
         if len(event.message) > MESSAGE_CHARACTERS:
             event.message = shorten(event.message)
         if self.first_bytes < KEPT_BYTES:
@@ -130,7 +130,7 @@ class _Calendar:
         except OSError:
             self.near = 0.0
 
-    def time(self, event: LogEvent) -> float | None:
+    def time(self, event: LogRecord) -> float | None:
         text = event.time
         if text is None and event.level == "ERROR" and (cancelled := _CANCELLED_AT.search(event.message)):
             text = cancelled[1]

@@ -12,7 +12,7 @@ import polars as pl
 from runsift.problems import Problem
 from runsift.shards.examples.model import PROBLEMS_A_FILE, ROWS, Part, Reported
 from runsift.shards.merge import twins
-from runsift.shards.merge.model import Summary
+from runsift.shards.merge.model import EvaluationRow
 from runsift.shards.merge.rows import DUPLICATE, NONE, PADDING, SUPERSEDED, USED, Labels, Metric, Resolved
 from runsift.shards.model import Floats, Ints
 
@@ -82,7 +82,7 @@ def merge(parts: list[Part], expected: int | None) -> Merged:
         message = f"Its ids go up by {stride}, so it may hold the samples of only one of {stride} ranks."
         problems.append(Problem(parts[0].file, message))
     problems += [Problem(parts[0].file, doubt)] * bool(doubt)
-    summary = Summary(
+    summary = EvaluationRow(
         world_size=max(max(part.rank + 1, part.world or 0) for part in parts),
         passes=1 + (2 * counts[SUPERSEDED] >= size > 0),
         n_samples=size,

@@ -32,7 +32,7 @@ class Source:
     problems: list[Problem] = field(default_factory=list)
 
 
-class ExampleFiles:
+class ExampleSources:
     def __init__(self, listing: Listing, settings: Settings) -> None:
         self.listing, self.settings = listing, settings
 

@@ -14,8 +14,8 @@ from runsift.settings import Settings
 from runsift.shards.examples import harness, partition
 from runsift.shards.examples.merge import merge
 from runsift.shards.examples.model import Part
-from runsift.shards.examples.sources import ExampleFiles, Source
-from runsift.shards.merge.model import Summary
+from runsift.shards.examples.sources import ExampleSources, Source
+from runsift.shards.merge.model import EvaluationRow
 from runsift.shards.model import Key
 from runsift.shards.record import stored_keys
 from runsift.shards.statistics.names import stated_size
@@ -28,7 +28,7 @@ _RECORD = "examples"
 
 @dataclass
 class StoredEvaluation:
-    summary: Summary | None = None
+    summary: EvaluationRow | None = None
     # A fingerprint of all that its partition and statistics were made from.
     merged: str = ""
     problems: list[Problem] = field(default_factory=list)
@@ -45,7 +45,7 @@ class Examples:
     def __init__(self, listing: Listing, store: RunStore, settings: Settings, taken: Collection[Key]) -> None:
         """`taken` are the evaluations in the sharded layout."""
         self.listing, self.store, self.settings, self.taken = listing, store, settings, taken
-        self.files = ExampleFiles(listing, settings)
+        self.files = ExampleSources(listing, settings)
         chosen = [rule.model_dump() for rule in (*settings.shards.examples, *settings.curves.files.values())]
         self.made_by = fingerprint(store.layout, "shards", chosen)
         self.sources: dict[str, Source] = {}
@@ -162,7 +162,7 @@ class Examples:
             readings = [self.sources[name].read for name in names[key]]
 
             def made_from(
-                summary: Summary | None, expected: int | None = expected, readings: list[str] = readings
+                summary: EvaluationRow | None, expected: int | None = expected, readings: list[str] = readings
             ) -> str:
                 size = summary["n_samples"] if summary else None
                 return digest(self._analysis, readings, expected or size)

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from runsift.shards.merge.profile import SiblingEvaluations, has_an_end, may_be_sanity_check
 from runsift.shards.merge.samplers import COPIES
-from runsift.shards.merge.survey import Survey
+from runsift.shards.merge.survey import EvaluationSurvey
 from runsift.shards.model import Key
 
 
-def beside(split: str, dataset: str, surveys: Mapping[Key, Survey | None]) -> SiblingEvaluations:
+def beside(split: str, dataset: str, surveys: Mapping[Key, EvaluationSurvey | None]) -> SiblingEvaluations:
     """`surveys` has every evaluation of the run, with None for those not yet read."""
     steps = [k.step for k in surveys if k[:2] == (split, dataset) and not may_be_sanity_check(split, k.step)]
     own = surveys[Key(split, dataset, steps[0])] if len(steps) == 1 else None
@@ -43,7 +43,7 @@ def beside(split: str, dataset: str, surveys: Mapping[Key, Survey | None]) -> Si
     )
 
 
-def _has_whole_batches(own: Survey, check: Survey) -> bool:
+def _has_whole_batches(own: EvaluationSurvey, check: EvaluationSurvey) -> bool:
     """A sanity check is two batches, unless the data set is shorter."""
     batch, is_odd = divmod(max(check.shape.lengths), 2)
     return bool(batch) and not is_odd and all(length % batch == 0 for length in own.shape.lengths)

@@ -57,7 +57,7 @@ class Note(NamedTuple):
     line: int | None = None
 
 
-class Summary(TypedDict):
+class EvaluationRow(TypedDict):
     """A row of `evaluations`, without its keys."""
 
     world_size: int

@@ -16,7 +16,7 @@ from runsift.shards.merge.survey import Evaluation
 _CONFLICTS_NAMED = 3
 
 
-class Plan(NamedTuple):
+class MergePlan(NamedTuple):
     choice: Choice
     deal: Deal
     whole: bool
@@ -26,7 +26,7 @@ class Plan(NamedTuple):
     notes: list[Note]
 
 
-def decide(evaluation: Evaluation, context: Context) -> Plan:
+def decide(evaluation: Evaluation, context: Context) -> MergePlan:
     profile = context.profile
     if (lengths := _lengths_from_batches(evaluation.lines, profile)) != evaluation.lines.lengths:
         evaluation = Evaluation(replace(evaluation.lines, lengths=lengths))
@@ -55,7 +55,7 @@ def decide(evaluation: Evaluation, context: Context) -> Plan:
             notes.append(Note(f"The pass was interrupted or is still being written: it has {count}", "info"))
     notes += [*_repeat_notes(evidence, keyed and found), *[Note(doubt)] * bool(doubt)]
     doubt = choice.doubt or doubt or profile.doubt * whole
-    return Plan(choice._replace(evidence=evidence), found, whole, missing, doubt, notes)
+    return MergePlan(choice._replace(evidence=evidence), found, whole, missing, doubt, notes)
 
 
 def _identified(evidence: Evidence, profile: Profile) -> Deal | None:

@@ -10,7 +10,7 @@ from operator import and_
 from runsift.digest import digest
 from runsift.shards.merge.evidence import ENOUGH_BITS
 from runsift.shards.merge.model import IDENTITY_HINT, ONE_PASS, SIZE_HINT, Context, Note, Profile
-from runsift.shards.merge.survey import Shape, Survey
+from runsift.shards.merge.survey import EvaluationSurvey, Shape
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,11 @@ class DataSet:
     """The steps of one data set, as the context in which each of them is merged."""
 
     def __init__(
-        self, split: str, surveys: dict[int, Survey], stated_size: int | None, beside: SiblingEvaluations
+        self,
+        split: str,
+        surveys: dict[int, EvaluationSurvey],
+        stated_size: int | None,
+        beside: SiblingEvaluations,
     ) -> None:
         self.split, self.beside = split, beside
         self.profile = _pool(split, dict(sorted(surveys.items())), stated_size, beside)
@@ -67,7 +71,7 @@ def may_be_sanity_check(split: str, step: int) -> bool:
     return step == 0 and not split.lower().startswith(("test", "predict"))
 
 
-def has_an_end(survey: Survey) -> bool:
+def has_an_end(survey: EvaluationSurvey) -> bool:
     """A kill leaves no padding and only whole batches, so either sign shows that the pass came to its end."""
     longest, (least, most) = max(survey.shape.lengths), survey.batch_sizes or (1, 1)
     is_short = most < longest and all(longest % size for size in range(least, most + 1))
@@ -75,7 +79,7 @@ def has_an_end(survey: Survey) -> bool:
 
 
 def _pool(
-    split: str, surveys: dict[int, Survey], stated_size: int | None, beside: SiblingEvaluations
+    split: str, surveys: dict[int, EvaluationSurvey], stated_size: int | None, beside: SiblingEvaluations
 ) -> Profile:
     regular = {step: s for step, s in surveys.items() if not _is_short_start(split, step, s)}
     checks = [s for step, s in surveys.items() if step not in regular]
@@ -127,14 +131,14 @@ def _pool(
     return _with_batches(profile, list(surveys.values()))
 
 
-def _may_hide_a_pass(survey: Survey) -> bool:
+def _may_hide_a_pass(survey: EvaluationSurvey) -> bool:
     """Ids, `Batch 0` headings and padding that repeats the first lines would each show a second pass."""
     shape = survey.shape
     is_shown = shape.is_identified or survey.starts or survey.passes > 1 or shape.has_an_end
     return not (is_shown or survey.in_doubt) and max(shape.lengths) > 1
 
 
-def _voters(regular: dict[int, Survey]) -> dict[int, Survey]:
+def _voters(regular: dict[int, EvaluationSurvey]) -> dict[int, EvaluationSurvey]:
     """The steps that may be whole: even ones with all their ranks, and uneven ones that most steps equal."""
     uneven = Counter(survey.shape.size for survey in regular.values() if not survey.shape.is_even)
     shapes = {(s.shape.lengths, s.shape.size) for s in regular.values() if s.shape.is_even}
@@ -153,14 +157,14 @@ def _voters(regular: dict[int, Survey]) -> dict[int, Survey]:
     return {step: survey for step, survey in found.items() if not survey.in_doubt} or found
 
 
-def _usual_size(voters: dict[int, Survey], newest: int, keys_are_stable: bool) -> tuple[int, str]:
+def _usual_size(voters: dict[int, EvaluationSurvey], newest: int, keys_are_stable: bool) -> tuple[int, str]:
     """The size of most steps. Of the others, shorter ones were cut and longer ones hold several passes."""
     shown = {survey.shape.size for survey in voters.values() if survey.shape.samplers}
 
     def supports(shape: Shape, size: int) -> bool:
         return shape.fits(size) and (size in shown or size > shape.size - len(shape.lengths))
 
-    def is_one_pass(survey: Survey) -> bool:
+    def is_one_pass(survey: EvaluationSurvey) -> bool:
         is_identified = keys_are_stable and survey.shape.is_identified
         return is_identified or survey.starts == 1 or survey.passes > 1 or survey.shape.has_an_end
 
@@ -203,7 +207,7 @@ def _first_sample_stands_out(shapes: list[Shape]) -> bool:
     return bits >= 2 * ENOUGH_BITS and reduce(and_, (mask for mask, _ in alike)).bit_count() <= 2
 
 
-def _is_short_start(split: str, step: int, survey: Survey) -> bool:
+def _is_short_start(split: str, step: int, survey: EvaluationSurvey) -> bool:
     """Step 0 tells the size only if it is plainly more than a check of two batches."""
     if not may_be_sanity_check(split, step) or survey.shape.has_an_end:
         return False
@@ -213,7 +217,7 @@ def _is_short_start(split: str, step: int, survey: Survey) -> bool:
     return longest % 2 == 0 and longest <= 1024
 
 
-def _is_cyclic(regular: list[Survey], sanity_checks: list[Survey]) -> bool:
+def _is_cyclic(regular: list[EvaluationSurvey], sanity_checks: list[EvaluationSurvey]) -> bool:
     """Whether descriptions start over alike in most steps, with no sign that the job ran twice."""
     cycles = Counter((survey.unsplit.size, survey.shape.size) for survey in regular if survey.unsplit)
     for (_, size), count in cycles.most_common(1):
@@ -223,7 +227,7 @@ def _is_cyclic(regular: list[Survey], sanity_checks: list[Survey]) -> bool:
     return False
 
 
-def _with_batches(profile: Profile, surveys: list[Survey]) -> Profile:
+def _with_batches(profile: Profile, surveys: list[EvaluationSurvey]) -> Profile:
     votes: Counter[str] = Counter()
     for survey in surveys:
         for name, is_per_batch in survey.per_batch.items():

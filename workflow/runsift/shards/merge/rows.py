@@ -10,8 +10,8 @@ import polars as pl
 
 from runsift.shards.merge import twins
 from runsift.shards.merge.lines import Lines, mended
-from runsift.shards.merge.model import ONE_PASS, Context, Note, Summary
-from runsift.shards.merge.plan import Plan, decide
+from runsift.shards.merge.model import ONE_PASS, Context, EvaluationRow, Note
+from runsift.shards.merge.plan import MergePlan, decide
 from runsift.shards.merge.samplers import COPIES, Deal, ceil_div
 from runsift.shards.merge.spans import Span
 from runsift.shards.merge.survey import Evaluation
@@ -78,7 +78,7 @@ class Metric:
 class Resolved:
     metrics: list[Metric]
     descriptions: "list[str] | pl.Series"
-    summary: Summary
+    summary: EvaluationRow
     notes: list[Note]
     # Whether the steps just before and after had a say, besides the profile.
     needs_neighbours: bool
@@ -90,7 +90,7 @@ def resolve(evaluation: Evaluation, context: Context) -> Resolved:
 
 
 class _Labeller:
-    def __init__(self, lines: Lines, plan: Plan, context: Context) -> None:
+    def __init__(self, lines: Lines, plan: MergePlan, context: Context) -> None:
         self.lines, self.plan, self.context = lines, plan, context
         self.notes = list(plan.notes)
         self.batches_are_usual = True
@@ -229,7 +229,7 @@ class _Labeller:
             message = f"Rank {lacking[0]} lacks descriptions; its samples are known by position alone."
             self.notes.append(Note(message))
 
-    def _summary(self, metrics: list[Metric]) -> Summary:
+    def _summary(self, metrics: list[Metric]) -> EvaluationRow:
         plan, profile = self.plan, self.context.profile
         leading = [self._placing(r, s[-1][1], [], s) for r, (s, _) in self.passes.items() if s]
         counts = np.bincount(_labels(tuple(leading), self.dealing).status, minlength=len(STATUSES)).tolist()

@@ -39,7 +39,7 @@ class Shape(NamedTuple):
         return self.size < sum(self.lengths) and COPIES not in self.samplers
 
 
-class Survey(NamedTuple):
+class EvaluationSurvey(NamedTuple):
     # The pass that the evaluation's own lines point to.
     shape: Shape
     # All lines as one pass, where descriptions alone say that there are several.
@@ -67,11 +67,11 @@ class Evaluation:
         return Chooser(self.lines, context, self.examine).choose()
 
     @cached_property
-    def survey(self) -> Survey:
+    def survey(self) -> EvaluationSurvey:
         lines, choice = self.lines, self.choose(Context(Profile()))
         keys = choice.evidence.keys
         marks = [keys[0], min(keys)] if choice.evidence.identified else []
-        return Survey(
+        return EvaluationSurvey(
             _shape(choice.evidence, choice.separated),
             _shape(self.examine(lines.as_one_pass()), True) if choice.by_keys_alone else None,
             choice.passes,
@@ -114,7 +114,7 @@ def _shape(evidence: Evidence, is_one_pass: bool) -> Shape:
     )
 
 
-def restore(stored: list[Any]) -> Survey:
+def restore(stored: list[Any]) -> EvaluationSurvey:
     """A survey that went through JSON."""
 
     def shape(lengths: list[int], size: int, samplers: list[Any], *rest: Any) -> Shape:
@@ -122,7 +122,7 @@ def restore(stored: list[Any]) -> Survey:
         return found._replace(like_first=(found.like_first[0], found.like_first[1]))
 
     first, unsplit, *rest = stored
-    return Survey(shape(*first), shape(*unsplit) if unsplit else None, *rest)
+    return EvaluationSurvey(shape(*first), shape(*unsplit) if unsplit else None, *rest)
 
 
 def _metric_kinds(lines: Lines, choice: Choice) -> tuple[dict[str, bool], list[int]]:

@@ -12,7 +12,7 @@ MEASURES = ("mean", "std", "min", "q05", "q25", "median", "q75", "q95", "max")
 _QUANTILES = np.array([0, 0.05, 0.25, 0.5, 0.75, 0.95, 1])
 
 
-class Summary(NamedTuple):
+class ChannelSummary(NamedTuple):
     """A row for each channel. All is over finite values, and NaN where there are too few."""
 
     finite: Ints
@@ -22,7 +22,7 @@ class Summary(NamedTuple):
     group_means: Floats
 
 
-def summarise(values: Floats, groups: Ints, n_groups: int, bins: int) -> Summary:
+def summarise(values: Floats, groups: Ints, n_groups: int, bins: int) -> ChannelSummary:
     """`groups` gives each sample's rank, in rising order."""
     is_finite = np.isfinite(values)
     all_finite = bool(is_finite.all())
@@ -55,7 +55,7 @@ def summarise(values: Floats, groups: Ints, n_groups: int, bins: int) -> Summary
             deviations[~is_finite] = 0.0
         spread = np.sqrt(np.einsum("ij,ij->i", deviations, deviations) / (count - 1))
         std = np.where(count > 1, np.minimum(spread * unit[:, 0], np.finfo(float).max), np.nan)
-    return Summary(
+    return ChannelSummary(
         count, np.column_stack([mean * unit[:, 0], std, quantiles]), histogram, group_counts, group_means
     )
 

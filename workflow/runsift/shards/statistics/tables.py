@@ -35,7 +35,7 @@ class _MetricGroup(NamedTuple):
 
     metrics: list[tuple[Any, ...]]
     names: list[list[str]]
-    summary: channels.Summary
+    summary: channels.ChannelSummary
     worst: _Worst
 
 
