@@ -1,5 +1,6 @@
 """Results that earlier releases wrote, whose logs are gone. An archive here is never changed."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import runsift
+from runsift.cli import main
+from runsift.store.layout import Layout
+from tests.workflow.in_process import build_tables
 from tests.workflow.logs import cli, write_run
 
 # What was read, as opposed to verdicts, which a later release may correct.
@@ -36,3 +40,15 @@ def test_old_results_open_whole_and_can_be_built_on(tmp_path, archive):
     runs = new.runs.collect()
     assert runs.filter("archived")["run"].to_list() == before["runs"]["run"].to_list()
     assert all((tmp_path / f"results/reports/runs/{run}.html").exists() for run in runs["run"])
+
+
+def test_format_1_answers_before_any_build_and_beside_newer_partitions(tmp_path, capsys):
+    results = tmp_path / "results"
+    shutil.unpack_archive(Path(__file__).parent / "format-1.zip", results)
+    assert main(["status", str(results), "--json"]) == 0
+    assert all(row["peak_score"] == row["best_score"] > 0 for row in json.loads(capsys.readouterr().out))
+
+    build_tables(Layout(results), {"new": write_run(tmp_path / "logs/new")})
+    samples = runsift.open(results).samples.collect()
+    assert set(samples["run"]) == {"first", "new", "resumed"}
+    assert samples["id"].null_count() == len(samples)

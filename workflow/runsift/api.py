@@ -87,6 +87,13 @@ class Results:
             return pl.LazyFrame(schema={**keys, **empty(name).schema})
         # Given the folder rather than its files, polars looks for partition keys below it alone.
         frame = pl.scan_parquet(
-            tree, glob=False, hive_partitioning=True, hive_schema=keys, hidden_file_prefix="."
+            tree,
+            glob=False,
+            hive_partitioning=True,
+            hive_schema=keys,
+            hidden_file_prefix=".",
+            # A run that no build has touched since format 1 lacks the later columns.
+            schema=empty(name).schema,
+            missing_columns="insert",
         )
         return frame.select(*keys, pl.exclude(*keys))

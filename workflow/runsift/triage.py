@@ -24,6 +24,10 @@ def triage(layout: Layout) -> pl.DataFrame:
     worst = pl.col("causes").list.first()
     found = causes(runs, *(scan_table(layout, name).collect() for name in ("findings", "problems")))
     ranking = scan_table(layout, "ranking").drop("last_step").with_row_index("order").collect()
+    # Format 1 ranked by the best step that had a checkpoint.
+    ranking = ranking.with_columns(
+        pl.coalesce("peak_step", "best_step"), pl.coalesce("peak_score", "best_score")
+    )
     return (
         runs.drop("task")
         .join(ranking, on="run", how="left")

@@ -3,7 +3,7 @@
 from runsift.problems import UsageError
 from runsift.store.layout import Layout, read_json
 
-FORMAT = 1
+FORMAT = 2
 FILE = "runsift-format.json"
 
 
