@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.measure import BenchmarkError, Cost, measure, median, median_of_three, module, trace
+from benchmarks.measure import BenchmarkError, Cost, measure, median, module, trace
 from benchmarks.report import SIDE_BY_SIDE, faster, judged, print_table, slower
 from benchmarks.sweep import Sweep, age
 from benchmarks.workload import Workload, workload
@@ -64,7 +64,6 @@ def reruns(usual: Workload) -> None:
         usual.build_anew()
     empty = usual.folder / "empty.smk"
     empty.touch()
-    idle = median_of_three(lambda: measure(usual.snakemake(empty)))
     steps = usual.sweep.steps
 
     def add_step() -> None:
@@ -79,12 +78,13 @@ def reruns(usual: Workload) -> None:
             raise BenchmarkError("The new step did not reach the tables.")
         return cost
 
+    # In turns, as for the first build.
+    rounds = [(measure(usual.snakemake(empty)), measure(usual.command()), with_new_step()) for _ in range(5)]
+    idle, unchanged, grown = map(median, zip(*rounds, strict=True))
     peer = "Snakemake, empty Snakefile"
-    unchanged = slower("Nothing new", peer, median_of_three(lambda: measure(usual.command())), idle, 3)
-    print(f"{usual.sweep}, every run checked file by file. Medians of three.\n")
-    print_table(
-        SIDE_BY_SIDE, [unchanged, slower("One new step", peer, median_of_three(with_new_step), idle, 6)]
-    )
+    print(f"{usual.sweep}, every run checked file by file. Medians of five.\n")
+    rows = [slower("Nothing new", peer, unchanged, idle, 2), slower("One new step", peer, grown, idle, 4)]
+    print_table(SIDE_BY_SIDE, rows)
 
     old = {str(path) for path in usual.logs.glob("*/runs/*/metric/*/*/*/*")}
     add_step()
