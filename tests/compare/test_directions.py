@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 
 from runsift.store.conventions import Conventions, CurveRole, save_conventions
+from runsift.store.gathered import record_file
 from tests.compare.study import errors
 
 STEPS = [10, 20, 30, 40]
@@ -64,6 +65,7 @@ def test_the_trainers_score_ranks_the_task_even_if_one_run_does_not_state_it(stu
     roles = {"test_loss": CurveRole("loss", "valid", "a tool"), "frob": CurveRole("score", "valid", "a tool")}
     save_conventions(study.layout, "a", Conventions("tool", "frob", "its monitor", roles))
     save_conventions(study.layout, "b", Conventions("tool", roles=roles))
+    record_file(study.layout).unlink()
     study.compare()
     row = study.row("ranking", rank=1, run="b")
     assert (row["key"], row["direction"]) == ("frob", "higher")

@@ -1,7 +1,7 @@
 """A run's means by step and channel, whether they come from shards or from curves."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from runsift.compare.inference import Bools, Floats, Ints
 from runsift.compare.wording import join_datasets
 from runsift.digest import digest_bytes
 from runsift.roles import Direction
+
+_NUMBERS = ("cell", "step", "mean", "complete", "per_batch", "void", "gap")
 
 
 class Channel(NamedTuple):
@@ -71,7 +73,7 @@ class Grid:
 
     @cached_property
     def complete_steps(self) -> list[int]:
-        return [int(step) for step in self.steps[self.complete]]
+        return list(self.steps[self.complete].tolist())
 
     def take(self, channels: list[Channel]) -> tuple[Floats, Bools]:
         """`means` and `present` of these channels, which the run need not have."""
@@ -110,12 +112,24 @@ def grids_of(stats: pl.LazyFrame, evaluations: pl.LazyFrame) -> dict[tuple[str, 
     rows = _mark_gaps(rows).with_columns(
         pl.when((pl.col("n_nonfinite") == 0) | pl.col("gap")).then("mean").fill_null(np.nan)
     )
-    passes = evaluations.sort("step").collect().partition_by("run", "split", as_dict=True)
-    return {
-        key: _grid(part, passes[key])
-        for key, part in rows.partition_by("run", "split", as_dict=True).items()
-        if key in passes
-    }
+    # Calls into polars for each run would cost more than the work, so all runs are taken apart at once.
+    cells = rows.select("cell", *identity).unique("cell").rows_by_key("cell", unique=True)
+    numbers = {name: rows[name].to_numpy() for name in _NUMBERS}
+    columns = "dataset", "step", "n_samples", "complete", "sanity_check", "doubt", "assumption"
+    passes = _by_split(evaluations.sort("step").collect(), *columns)
+    directions = _stated(rows, "metric", "direction")
+    aggregates = _stated(rows, "dataset", "metric", "aggregate")
+    grids = {}
+    places = rows.with_row_index().group_by("run", "split", maintain_order=True).agg("index")
+    for run, split, place in zip(*places, strict=True):
+        if (key := (run, split)) in passes:
+            own = place.to_numpy()
+            grids[key] = replace(
+                _grid(run, {name: column[own] for name, column in numbers.items()}, cells, passes[key]),
+                directions=frozenset(directions.get(key, ())),
+                aggregates={(dataset, metric): name for dataset, metric, name in aggregates.get(key, ())},
+            )
+    return grids
 
 
 def _mark_gaps(rows: pl.DataFrame) -> pl.DataFrame:
@@ -128,26 +142,32 @@ def _mark_gaps(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(gap=gap.fill_null(False))
 
 
-def _stated(rows: pl.DataFrame, *columns: str) -> list[tuple[Any, ...]]:
+def _by_split(rows: pl.DataFrame, *columns: str) -> dict[tuple[str, str], list[tuple[Any, ...]]]:
+    return dict(rows.select("run", "split", *columns).rows_by_key(["run", "split"]))
+
+
+def _stated(rows: pl.DataFrame, *columns: str) -> dict[tuple[str, str], list[tuple[Any, ...]]]:
     """The distinct rows in which the last column is filled in."""
-    if rows[columns[-1]].null_count() == len(rows):
-        return []
-    return rows.select(columns).drop_nulls().unique(maintain_order=True).rows()
+    filled = rows.select("run", "split", *columns).drop_nulls()
+    return _by_split(filled.unique(maintain_order=True), *columns)
 
 
-def _grid(rows: pl.DataFrame, evaluations: pl.DataFrame) -> Grid:
-    _, first, cell = np.unique(rows["cell"].to_numpy(), return_index=True, return_inverse=True)
-    identities = rows[first].select("dataset", "metric", "channel_index", "channel").rows()
-    order = sorted(range(len(first)), key=identities.__getitem__)
+def _grid(
+    run: str, rows: dict[str, Any], cells: dict[int, tuple[Any, ...]], evaluations: list[tuple[Any, ...]]
+) -> Grid:
+    """`cells` gives the data set, metric, index and name that each cell stands for."""
+    present_cells, cell = np.unique(rows["cell"], return_inverse=True)
+    identities = [cells[one] for one in present_cells.tolist()]
+    order = sorted(range(len(identities)), key=identities.__getitem__)
     channels = [
         Channel(dataset, metric, name) for dataset, metric, _, name in map(identities.__getitem__, order)
     ]
     column = np.argsort(order)[cell]
-    steps, row = np.unique(rows["step"].to_numpy(), return_inverse=True)
+    steps, row = np.unique(rows["step"], return_inverse=True)
     means = np.full((len(steps), len(channels)), np.nan)
     present = np.zeros(means.shape, bool)
-    means[row, column] = rows["mean"].to_numpy()
-    present[row, column] = rows["complete"].to_numpy()
+    means[row, column] = rows["mean"]
+    present[row, column] = rows["complete"]
     means[~(present & np.isfinite(means))] = np.nan
 
     def ever(condition: Bools) -> list[Channel]:
@@ -155,9 +175,10 @@ def _grid(rows: pl.DataFrame, evaluations: pl.DataFrame) -> Grid:
 
     evaluated: dict[str, list[int]] = {}
     whole: dict[str, dict[int, int]] = {channel.dataset: {} for channel in channels}
-    doubts, assumed = {}, evaluations.select("dataset", "step", "assumption")
-    columns = ("run", "dataset", "step", "n_samples", "complete", "sanity_check", "doubt")
-    for run, dataset, step, size, complete, sanity_check, doubt in evaluations.select(columns).iter_rows():
+    doubts, assumptions = {}, {}
+    for dataset, step, size, complete, sanity_check, doubt, assumption in evaluations:
+        if assumption:
+            assumptions[dataset, step] = assumption
         if doubt:
             doubts[dataset, step] = (
                 f"The evaluation of {run} on {join_datasets([dataset])} is in doubt. {doubt}"
@@ -171,16 +192,11 @@ def _grid(rows: pl.DataFrame, evaluations: pl.DataFrame) -> Grid:
         means,
         present,
         complete=np.array([all(step in sizes for sizes in whole.values()) for step in steps.tolist()], bool),
-        per_batch=frozenset(channel[:2] for channel in ever(rows["per_batch"].to_numpy())),
-        void=frozenset(channels) - frozenset(ever(~rows["void"].to_numpy())),
+        per_batch=frozenset(channel[:2] for channel in ever(rows["per_batch"])),
+        void=frozenset(channels) - frozenset(ever(~rows["void"])),
         sizes={dataset: sizes[max(sizes)] for dataset, sizes in whole.items() if sizes},
         evaluated=evaluated,
-        has_gaps=rows["gap"].any(),
-        directions=frozenset(_stated(rows, "metric", "direction")),
-        aggregates={
-            (dataset, metric): name
-            for dataset, metric, name in _stated(rows, "dataset", "metric", "aggregate")
-        },
+        has_gaps=bool(rows["gap"].any()),
         doubts=doubts,
-        assumptions={(dataset, step): text for dataset, step, text in assumed.iter_rows() if text},
+        assumptions=assumptions,
     )

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable
 from itertools import islice, product
 
 from runsift.compare.configs import differing_keys
-from runsift.compare.memo import Memo
 from runsift.compare.names import own_name, place, without_seed
 from runsift.compare.standings import Standing
-from runsift.compare.sweep import decisive_keys
+from runsift.compare.sweep import Sweep
 from runsift.compare.wording import brief
 from runsift.roles import words
 
@@ -21,10 +20,10 @@ _FEWEST_KEYS, _MOST_KEYS = 2, 3
 _MADE_UP = re.compile(r"[a-z]+-[a-z]+-\d+")
 
 
-def label_runs(tasks: list[list[Standing]], memo: Memo) -> None:
-    for standings in tasks:
-        _label_task(standings, decisive_keys(standings, memo))
-    everyone = [standing for standings in tasks for standing in standings]
+def label_runs(tasks: list[Sweep]) -> None:
+    for task in tasks:
+        _label_task(task.standings, task.decisive_keys)
+    everyone = [standing for task in tasks for standing in task.standings]
     _make_unique(everyone)
     _name_groups(everyone)
 

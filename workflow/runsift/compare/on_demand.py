@@ -46,7 +46,7 @@ def compare(layout: Layout, settings: Settings, a: Named, b: Named, at: Alignmen
     wanted = {*a.runs, *b.runs}
     standings = {
         standing.run.id: standing
-        for task in find_tasks(load_runs(layout), settings, memo)
+        for task in find_tasks(load_runs(layout, memo), settings, memo)
         if any(run.id in wanted for run in task.runs)
         for standing in rank_task(task, memo, with_checkpoints=False)
     }

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
+from runsift.compare.curve_grids import SMOOTH_OVER
 from runsift.compare.directions import Directions
 from runsift.compare.grid import Channel, Grid
 from runsift.compare.inference import Bools, Floats
-from runsift.compare.logged import SMOOTH_OVER
 from runsift.compare.runs import StoredRun
 from runsift.compare.wording import join_datasets, join_names
 from runsift.digest import digest
@@ -45,7 +45,7 @@ class PrimaryMetric:
             positions.setdefault(dataset, {}).setdefault(metric, {})[name] = i
         return positions
 
-    @property
+    @cached_property
     def datasets(self) -> list[str]:
         return sorted(self.positions)
 

@@ -10,10 +10,11 @@ import numpy as np
 from runsift.compare.baselines import Pair
 from runsift.compare.conclusion import conclude_recipes
 from runsift.compare.configs import global_batch
+from runsift.compare.curve_grids import validation_curves
 from runsift.compare.directions import unknown_direction
 from runsift.compare.grid import Channel, Grid
 from runsift.compare.inference import ALPHA, Floats, holm
-from runsift.compare.logged import role_of, validation_curves
+from runsift.compare.logged import role_of
 from runsift.compare.memo import Memo
 from runsift.compare.runs import CURVES, Row
 from runsift.compare.seeds import SeedTest, seeds_needed, typical_std, welch

@@ -10,8 +10,9 @@ import polars as pl
 
 from runsift.compare.assumptions import checked_evaluations
 from runsift.compare.grid import Channel, Grid, grids_of
+from runsift.compare.memo import Memo
 from runsift.compare.names import own_name
-from runsift.store.conventions import Conventions, load_conventions
+from runsift.store.conventions import Conventions, conventions_from
 from runsift.store.frames import RunStore, scan_table
 from runsift.store.gathered import load_gathered
 from runsift.store.layout import Layout
@@ -52,6 +53,8 @@ class StoredRun:
     step_unit: str = "step"
     # Its name in a tracker.
     name: str | None = None
+    # Its name among the several runs of its folder.
+    label: str | None = None
     # Changes whenever anything stored about it does.
     version: str = ""
 
@@ -65,9 +68,8 @@ class StoredRun:
 
         A tracker's name takes the place of a folder's that a program made up.
         """
-        label: str | None = self.store.load("record", {}).get("selection", {}).get("label")
-        if label:
-            return self.path / label.replace("/", "_")
+        if self.label:
+            return self.path / self.label.replace("/", "_")
         if self.name and not own_name(self.path.name):
             return self.path.parent / self.name.replace("/", "_")
         return self.path
@@ -158,7 +160,7 @@ def _evaluated_at_step_0(layout: Layout) -> list[str]:
     return sorted(set(lone) - set(pl.concat([trained, crashed]).collect()["run"]))
 
 
-def load_runs(layout: Layout) -> list[StoredRun]:
+def load_runs(layout: Layout, memo: Memo) -> list[StoredRun]:
     """In the order of their ids, which for names made of times is the order in which they started."""
 
     def by_run(rows: pl.LazyFrame) -> dict[str, list[Row]]:
@@ -194,26 +196,36 @@ def load_runs(layout: Layout) -> list[StoredRun]:
     for (run, split), grid in grids_of(stats, evaluations).items():
         grids.setdefault(run, {})[split] = grid
     gathered = load_gathered(layout)
-    runs = [
-        StoredRun(
-            store=RunStore(layout, row["run"]),
+
+    def stored(row: Row) -> StoredRun:
+        run, store = row["run"], RunStore(layout, row["run"])
+        version = run + (gathered[run].version if run in gathered else os.urandom(8).hex())
+        label, conventions = memo.get([], ("records", version), lambda: _records(store))
+        return StoredRun(
+            store=store,
             path=Path(row["path"]),
             status=row["status"],
             task_name=row["task"],
             tags=row["tags"] or [],
             overrides=row["overrides"] or [],
             world_size=row["world_size"],
-            params={param["key"]: param["value"] or "" for param in params.get(row["run"], [])},
-            series={curve["key"]: curve for curve in series.get(row["run"], [])},
-            findings=findings.get(row["run"], []),
-            flags=flags.get(row["run"], []),
-            grids=grids.get(row["run"], {}),
-            conventions=load_conventions(layout, row["run"]),
+            params={param["key"]: param["value"] or "" for param in params.get(run, [])},
+            series={curve["key"]: curve for curve in series.get(run, [])},
+            findings=findings.get(run, []),
+            flags=flags.get(run, []),
+            grids=grids.get(run, {}),
+            conventions=conventions_from(conventions),
             name=row["name"],
-            version=row["run"]
-            + (gathered[row["run"]].version if row["run"] in gathered else os.urandom(8).hex()),
-            assumed_whole=row["run"] in lone,
+            label=label,
+            version=version,
+            assumed_whole=run in lone,
         )
-        for row in scan_table(layout, "runs").collect().iter_rows(named=True)
-    ]
+
+    runs = map(stored, scan_table(layout, "runs").collect().iter_rows(named=True))
     return sorted(runs, key=lambda run: (natural(run.id), run.id))
+
+
+def _records(store: RunStore) -> tuple[str | None, dict[str, Any]]:
+    """Its label and its conventions, but for the patterns of log lines, which only diagnosis needs."""
+    label = store.load("record", {}).get("selection", {}).get("label")
+    return label, store.load("conventions", {}) | {"lines": {}}

@@ -9,7 +9,8 @@ import numpy as np
 
 from runsift.compare.best_step import CheckpointChoice, choose, peak_alone
 from runsift.compare.configs import Recipe, recipe_of
-from runsift.compare.logged import SMOOTH_OVER, early_end, is_validation
+from runsift.compare.curve_grids import SMOOTH_OVER
+from runsift.compare.logged import early_end, is_validation
 from runsift.compare.memo import Memo
 from runsift.compare.runs import Row, StoredRun
 from runsift.compare.tasks import Task
@@ -121,7 +122,7 @@ class Standing:
         found = (self.run.valid.assumptions.get((name, self.choice.step or 0)) for name in datasets)
         return list(dict.fromkeys(filter(None, found)))
 
-    @property
+    @cached_property
     def doubts(self) -> list[str]:
         steps = [step for step in (self.choice.peak, self.choice.step) if step is not None]
         datasets = self.task.primary.datasets if self.task.primary else []

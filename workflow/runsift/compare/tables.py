@@ -13,7 +13,7 @@ from runsift.compare.pairs import change
 from runsift.compare.runs import Row, load_runs
 from runsift.compare.samples import read_samples
 from runsift.compare.standings import Standing, group_row, rank_task
-from runsift.compare.sweep import sweep_rows
+from runsift.compare.sweep import Sweep
 from runsift.compare.tasks import find_tasks
 from runsift.problems import Problem
 from runsift.settings import Settings
@@ -29,19 +29,19 @@ def build(layout: Layout, settings: Settings) -> list[tuple[str | None, Problem]
     """Write every table of this stage. Raises `UsageError` if `baseline` names no single run."""
     memo = Memo(layout)
     read_samples.cache_clear()
-    tasks = find_tasks(load_runs(layout), settings, memo)
+    tasks = find_tasks(load_runs(layout, memo), settings, memo)
     ranked = [rank_task(task, memo) for task in tasks]
-    label_runs(ranked, memo)
+    sweeps = [Sweep(standings, memo) for standings in ranked]
+    label_runs(sweeps)
     baselines = default_baselines(ranked, settings)
     pairs, problems = plan_pairs(ranked, baselines, settings)
 
     tables: dict[str, list[Row]] = {name: [] for name in TABLES}
-    for found in chain((_task_rows(task, baselines, memo) for task in ranked), PairRows(memo).of(pairs)):
+    for found in chain((_task_rows(sweep, baselines) for sweep in sweeps), PairRows(memo).of(pairs)):
         for name, rows in found.items():
             tables[name] += rows
     for name, rows in tables.items():
-        columns = {column: [row.get(column) for row in rows] for column in TABLES[name]}
-        frame = pl.DataFrame(columns, schema=TABLES[name], strict=False)
+        frame = pl.DataFrame(rows, schema=TABLES[name], strict=False)
         unknown = pl.selectors.float() - pl.selectors.by_name(_KEEPS_NAN, require_all=False)
         write_table(layout, name, frame.with_columns(unknown.fill_nan(None)))
     memo.save()
@@ -58,9 +58,8 @@ def build(layout: Layout, settings: Settings) -> list[tuple[str | None, Problem]
     return [(None, problem) for problem in problems]
 
 
-def _task_rows(
-    standings: list[Standing], baselines: dict[Standing, Baseline], memo: Memo
-) -> dict[str, list[Row]]:
+def _task_rows(sweep: Sweep, baselines: dict[Standing, Baseline]) -> dict[str, list[Row]]:
+    standings = sweep.standings
     keys = differing_keys(standing.recipe for standing in standings)
     groups = {standing.group_name: standing.group for standing in standings}
     return {
@@ -70,7 +69,7 @@ def _task_rows(
         ],
         "groups": [group_row(group) for group in groups.values()],
         "checkpoints": [row for standing in standings for row in standing.choice.rows],
-        **sweep_rows(standings, memo),
+        **sweep.rows(),
     }
 
 

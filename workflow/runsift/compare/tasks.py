@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from runsift.compare import logged
+from runsift.compare.curve_grids import attach_curves, needs_smoothing
 from runsift.compare.directions import Directions, find_directions, unknown_direction
 from runsift.compare.grid import Channel
 from runsift.compare.memo import Memo
@@ -289,13 +290,13 @@ def _score(task: Task, settings: Settings, memo: Memo) -> None:
         task.passed_over = logged.unknown_validation_keys(first, settings)
     # All runs or none are smoothed, or their scores could not be compared.
     smooth = any(
-        not on_validation() and logged.needs_smoothing(run, key, settings, memo)
+        not on_validation() and needs_smoothing(run, key, settings, memo)
         for run in task.runs
         for key in task.keys[:1]
         if key in run.series
     )
     for run in task.runs:
-        logged.attach_curves(run, task.keys, smooth, settings, memo)
+        attach_curves(run, task.keys, smooth, settings, memo)
     task.directions = find_directions(task.runs, settings)
     for run in task.runs:
         _discard_collapsed(run, task.directions)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from runsift.curves.points import Curve, FilePoints, curves_of
 from runsift.formats import PRINTED
+from runsift.formats.tabular.batch import is_whole
 from runsift.problems import Problem
 
 
@@ -29,7 +30,7 @@ def place_at_epochs(logs: Sequence[FilePoints]) -> Iterator[Problem]:
 
 
 def _is_one_row_each(epochs: NDArray[np.float64]) -> bool:
-    return bool(((epochs == epochs.round()) & (np.abs(epochs) < 2**53)).all() and np.diff(epochs).all())
+    return is_whole(epochs) and bool(np.diff(epochs).all())
 
 
 def number_unstepped(logs: Sequence[FilePoints]) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ curve keys. Where the record is silent, a curve's name is all there is to go by.
 """
 
 from dataclasses import asdict, dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from runsift.store.layout import Layout, read_json
 
@@ -95,7 +95,10 @@ class Conventions:
 
 
 def load_conventions(layout: Layout, run: str) -> Conventions:
-    record = read_json(layout.run_folder(run) / "conventions.json", {})
+    return conventions_from(read_json(layout.run_folder(run) / "conventions.json", {}))
+
+
+def conventions_from(record: dict[str, Any]) -> Conventions:
     return Conventions(
         record.get("trainer", "generic"),
         record.get("score"),

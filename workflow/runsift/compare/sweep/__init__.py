@@ -8,41 +8,43 @@ from runsift.compare.configs import differing_keys
 from runsift.compare.memo import Memo
 from runsift.compare.runs import Row
 from runsift.compare.standings import Standing
-from runsift.compare.sweep.entries import entries_of
+from runsift.compare.sweep.entries import Entry, entries_of
 from runsift.compare.sweep.importance import Importance, Trial, find_importance
 from runsift.compare.sweep.recipes import recipe_rows
 from runsift.compare.sweep.ties import Noise
 
 
-def sweep_rows(standings: list[Standing], memo: Memo) -> dict[str, list[Row]]:
-    """One task's rows of `recipes` and `importance`."""
-    task = standings[0].task
-    if not task.primary:
-        return {}
-    rows, scatter = _importance(standings, memo)
-    return {
-        "recipes": recipe_rows(task, entries_of(standings), scatter),
-        "importance": [row | {"task": task.name} for row in rows],
-    }
+class Sweep:
+    def __init__(self, standings: list[Standing], memo: Memo) -> None:
+        self.standings = standings
+        self._entries = entries_of(standings)
+        self._importance = _importance(standings, self._entries, memo)
+
+    @property
+    def decisive_keys(self) -> list[str]:
+        """The settings that are known to move the task's score, the strongest first."""
+        return [row["key"] for row in self._importance.rows if row["is_real"] and row["verdict"] != "little"]
+
+    def rows(self) -> dict[str, list[Row]]:
+        """The task's rows of `recipes` and `importance`, once its runs have their labels."""
+        task = self.standings[0].task
+        if not task.primary:
+            return {}
+        rows, scatter = self._importance
+        return {
+            "recipes": recipe_rows(task, self._entries, scatter),
+            "importance": [row | {"task": task.name} for row in rows],
+        }
 
 
-def decisive_keys(standings: list[Standing], memo: Memo) -> list[str]:
-    """The settings that are known to move the task's score, the strongest first."""
-    return [
-        row["key"]
-        for row in _importance(standings, memo).rows
-        if row["is_real"] and row["verdict"] != "little"
-    ]
-
-
-def _importance(standings: list[Standing], memo: Memo) -> Importance:
+def _importance(standings: list[Standing], entries: list[Entry], memo: Memo) -> Importance:
     primary = standings[0].task.primary
     # A run without a config is unknown, not different.
     known = sorted((s for s in standings if s.recipe.values), key=lambda s: s.run.id)
     keys = differing_keys(s.recipe._replace(seeds={}) for s in known)
     if not primary or not keys:
         return Importance([], None)
-    counted = {seed for entry in entries_of(standings) if not entry.is_short for seed in entry.seeds}
+    counted = {seed for entry in entries if not entry.is_short for seed in entry.seeds}
     trials = [
         Trial(
             {key: s.recipe.values[key] for key in keys if key in s.recipe.values},

@@ -31,7 +31,8 @@ def metrics_of(seed: Standing) -> dict[str, tuple[float, Direction | None]]:
         peak = seed.choice.peak
         step = peak if peak is not None and peak in grid.complete_steps else grid.complete_steps[-1]
         means: dict[tuple[str, str], list[float]] = {}
-        for channel, mean in zip(grid.channels, grid.at(step, grid.channels).tolist(), strict=True):
+        row = grid.means[grid.steps.searchsorted(step)].tolist()
+        for channel, mean in zip(grid.channels, row, strict=True):
             if channel not in grid.void:
                 means.setdefault(channel[:2], []).append(mean)
         for (dataset, metric), values in means.items():
