@@ -38,12 +38,14 @@ def count(event, args):
             if tally.tell() != int(os.environ["KILL_AT"]):
                 return
         import psutil
-        line = [process.pid for process in (psutil.Process(), *psutil.Process().parents())]
-        line = line[: line.index(os.getsid(0)) + 1][::-1]
+        command = psutil.Process(os.getsid(0))
+        snakemake = command.children()[:1]
+        jobs = [job for one in snakemake for job in one.children() if "standby" not in str(job.cmdline())]
+        workers = {psutil.Process()} - {command, *snakemake, *jobs}
         victim = int(os.environ["KILL_VICTIM"])
-        if victim == 4 or victim < len(line):
+        for process in [[command], snakemake, jobs[:1], workers, [command]][victim]:
             open(os.environ["KILL_TALLY"] + ".killed", "w").close()
-            os.kill(-line[0] if victim == 4 else line[victim], 9)
+            os.kill(-process.pid if victim == 4 else process.pid, 9)
 sys.addaudithook(count)
 """
 

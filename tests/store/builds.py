@@ -6,8 +6,8 @@ from contextlib import redirect_stderr
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from runsift.jobs.execute import do
 from runsift.jobs.receipts import Job
+from runsift.jobs.worker import do
 from runsift.logbook import log
 from runsift.pipeline.begin import begin
 from runsift.settings import Settings

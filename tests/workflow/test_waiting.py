@@ -14,7 +14,7 @@ RUN = ("run", "logs", "tables")
 STUCK = """
 import sys, time
 def stick(event, args):
-    if event == "open" and "/metric/" in str(args[0]) and "runsift.jobs.sift_run" in sys.orig_argv:
+    if event == "open" and "/metric/" in str(args[0]) and "runsift.jobs." in str(sys.orig_argv):
         open({flag!r}, "w").close()
         time.sleep(600)
 sys.addaudithook(stick)
@@ -35,14 +35,24 @@ def has_ended(process):
         return True
 
 
-@pytest.fixture
-def stuck(tmp_path):
+def without_standby(tmp_path):
+    """No socket can have so long a path."""
+    folder = tmp_path / ("t" * 110)
+    folder.mkdir()
+    return {"TMPDIR": str(folder)}
+
+
+@pytest.fixture(params=["standby"])
+def stuck(tmp_path, request):
     """The processes of a build whose job hangs: the command, Snakemake, the job and its worker."""
     write_run(tmp_path / "logs/r")
     (tmp_path / "sitecustomize.py").write_text(STUCK.format(flag=str(tmp_path / "stuck")))
-    with subprocess.Popen([BIN / "runsift", *RUN], cwd=tmp_path, env=customised(tmp_path)) as build:
+    env = customised(tmp_path, **({} if request.param == "standby" else without_standby(tmp_path)))
+    with subprocess.Popen([BIN / "runsift", *RUN, "--cores", "1"], cwd=tmp_path, env=env) as build:
         wait_until((tmp_path / "stuck").exists)
         family = [psutil.Process(build.pid), *psutil.Process(build.pid).children(recursive=True)]
+        family.sort(key=lambda process: "runsift.jobs.standby" in process.cmdline())
+        assert ("runsift.jobs.standby" in family[-1].cmdline()) == (request.param == "standby")
         yield family
         for process in family:
             if not has_ended(process):
@@ -58,9 +68,15 @@ def test_a_closed_pipe_does_not_stop_the_build(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("victim", "how"),
-    [(0, signal.SIGKILL), (0, signal.SIGTERM), (1, signal.SIGKILL)],
-    ids=["command killed", "command terminated", "Snakemake killed"],
+    ("victim", "how", "stuck"),
+    [
+        (0, signal.SIGKILL, "standby"),
+        (0, signal.SIGTERM, "standby"),
+        (1, signal.SIGKILL, "standby"),
+        (1, signal.SIGKILL, "forked"),
+    ],
+    ids=["command killed", "command terminated", "Snakemake killed", "the same with a forked worker"],
+    indirect=["stuck"],
 )
 def test_children_end_with_their_parent(tmp_path, stuck, victim, how):
     assert len(stuck) == 4
@@ -69,6 +85,11 @@ def test_children_end_with_their_parent(tmp_path, stuck, victim, how):
     if (victim, how) == (0, signal.SIGKILL):
         cli(*RUN, cwd=tmp_path, timeout=120)
         assert len(table(tmp_path / "results", "runs")) == 1
+
+
+def test_a_standby_worker_ends_with_the_job_it_does(stuck):
+    stuck[2].kill()
+    wait_until(lambda: has_ended(stuck[3]))
 
 
 def test_waiting_names_the_holder_and_gives_up_when_it_makes_no_progress(tmp_path, stuck):

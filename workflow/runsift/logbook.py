@@ -6,11 +6,14 @@ import sys
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from runsift.masking import mask_message
-from runsift.settings import LogFileSettings
 from runsift.store.layout import Layout
 from runsift.store.locks import locked
+
+if TYPE_CHECKING:
+    from runsift.settings import LogFileSettings
 
 log = logging.getLogger("runsift")
 
@@ -18,7 +21,7 @@ log = logging.getLogger("runsift")
 class _SharedFile(RotatingFileHandler):
     """Opens the file for each record, under a lock, since another process may have rotated it."""
 
-    def __init__(self, layout: Layout, settings: LogFileSettings) -> None:
+    def __init__(self, layout: Layout, settings: "LogFileSettings") -> None:
         size = int(settings.max_mb * 2**20)
         super().__init__(
             layout.root / "runsift.log", "a", size, settings.keep, "utf-8", True, "backslashreplace"
@@ -59,7 +62,7 @@ def for_terminal(text: str) -> str:
     return "".join(char if char.isprintable() or char == "\n" else " " for char in text)
 
 
-def start(layout: Layout | None, settings: LogFileSettings, job_log: Path | None = None) -> None:
+def start(layout: Layout | None, settings: "LogFileSettings", job_log: Path | None = None) -> None:
     """Without a layout, as in a dry run, only the terminal is written to."""
     files: list[logging.Handler] = [_SharedFile(layout, settings)] if layout else []
     if job_log:

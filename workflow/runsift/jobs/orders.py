@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from runsift.jobs.receipts import Job
-from runsift.settings import Settings
 from runsift.store.layout import Layout, read_json
 
 if TYPE_CHECKING:
     from runsift.discovery import FoundRun
     from runsift.discovery.survey import Survey
+    from runsift.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Orders:
     # By the job's key.
     jobs: dict[str, Order] = field(default_factory=dict)
     surveyed_at: float = 0.0
+    # The socket of each standby worker.
+    standby: list[str] = field(default_factory=list)
 
     @classmethod
     def load(cls, layout: Layout) -> Orders:
@@ -47,9 +49,14 @@ class Orders:
     def save(self, survey: Survey) -> None:
         found = json.dumps(asdict(survey) | {"boundaries": sorted(survey.boundaries)}, default=str)
         self.layout.write_bytes(self.layout.state / "survey.json", found.encode())
-        own = {name: getattr(self, name) for name in ("config", "base", "attempts", "surveyed_at")}
+        own = {name: getattr(self, name) for name in ("config", "base", "attempts", "surveyed_at", "standby")}
         jobs = {key: vars(order) for key, order in self.jobs.items()}
         self.layout.write_json(self.layout.state / "orders.json", own | {"jobs": jobs})
+
+    def parts(self, job: Job) -> list[Job]:
+        """What has to be done for a job: a batch's members and last the batch, which stores nothing."""
+        members = self.jobs[job.key].members if job.is_batch else []
+        return [*(Job.named(self.layout, name) for name in members), job]
 
     def failures(self, key: str) -> list[str]:
         receipt = Job(self.layout, key, self.jobs[key].stamp).receipt()
@@ -57,6 +64,8 @@ class Orders:
 
     @cached_property
     def settings(self) -> Settings:
+        from runsift.settings import Settings
+
         return Settings.model_validate(self.config)
 
     @cached_property

@@ -87,6 +87,10 @@ class Job:
     def subject(self) -> str:
         return self.key.partition("/")[2]
 
+    @property
+    def is_batch(self) -> bool:
+        return "+" in self.subject
+
     def file(self, suffix: str) -> Path:
         return self.layout.receipts / f"{self.name}{suffix}"
 

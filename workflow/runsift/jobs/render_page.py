@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from runsift.jobs.execute import main, shared
+from runsift.jobs.execute import main
 from runsift.jobs.orders import Orders
 from runsift.jobs.receipts import Job, Receipt
+from runsift.jobs.worker import shared
 from runsift.logbook import log
 from runsift.pages.imports import without
 

@@ -21,6 +21,7 @@ from runsift.pipeline.begin import begin, writing
 from runsift.pipeline.plan import NOTHING_DUE, Plan
 from runsift.pipeline.progress import Progress
 from runsift.pipeline.request import Request
+from runsift.pipeline.workers import StandbyWorkers
 from runsift.problems import UsageError
 from runsift.settings import load
 from runsift.store.layout import Layout
@@ -47,6 +48,7 @@ class Build:
             typed = load.load(self._request.as_typed(config))
             self._settings = load.anchored(typed, self._base)
         self._layout = Layout(Path(self._settings.results))
+        self._workers = StandbyWorkers()
         spellings = {
             self._settings.results,
             os.path.relpath(self._layout.root),
@@ -83,9 +85,12 @@ class Build:
         with _without_traceback():
             names = [job.name for job in jobs(self._plan)]
             if not self._request.is_dry:
+                orders = Progress.orders = self._plan.orders
+                if (gathering := orders.jobs["gather_tables"]).due:
+                    self._start_workers(len(gathering.inputs) or 1)
+                orders.standby = self._workers.addresses
                 with writing(self._layout):
-                    self._plan.orders.save(self._plan.survey)
-                Progress.orders = self._plan.orders
+                    orders.save(self._plan.survey)
         return self._paths(names)
 
     def everything(self, wildcards: Any) -> list[str]:
@@ -134,6 +139,7 @@ class Build:
         return (15 + len(self._order(f"render_page/{wildcards.page}").members)) * attempt
 
     def finish(self) -> None:
+        self._workers.end()
         # No job is left to start, yet a timer for the next would keep this process a second longer.
         for thread in threading.enumerate():
             if isinstance(thread, threading.Timer):
@@ -145,11 +151,18 @@ class Build:
 
     @cached_property
     def _plan(self) -> Plan:
+        if not self._layout.table("runs").exists():
+            # Work is sure to come, so they import while the logs are surveyed.
+            self._start_workers(2)
         return begin(self._request, self._layout, self._settings, self._base)
 
     @cached_property
     def _orders(self) -> Orders:
         return self._plan.orders if self._request.is_main_process else Orders.load(self._layout)
+
+    def _start_workers(self, count: int) -> None:
+        if self._request.runs_jobs_here:
+            self._workers.start(min(count, self._request.local_cores))
 
     def _order(self, key: str) -> Order:
         return self._orders.jobs.get(key) or Order("", due=False)

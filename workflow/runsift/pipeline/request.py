@@ -54,6 +54,12 @@ class Request:
         return any(method.name == "CONDA" for method in self.workflow.deployment_settings.deployment_method)
 
     @property
+    def runs_jobs_here(self) -> bool:
+        """On this host and in this environment, and not in conda's or a container's."""
+        is_local = not self.is_dry and self.executor == "local"
+        return is_local and not self.workflow.deployment_settings.deployment_method
+
+    @property
     def forced(self) -> list[str]:
         """The rules that -F, -R or -f names, or whose files it does. A module's rules may have a prefix."""
         asked = self.workflow.dag_settings

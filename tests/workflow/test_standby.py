@@ -1,0 +1,48 @@
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+import pytest
+
+from tests.workflow.logs import assert_same_results, cli, customised, write_run
+
+RUN = ("run", "logs", "tables", "--cores", "1")
+# The standby worker dies when it comes to the second run's shards.
+DYING = """
+import os, sys
+def die(event, args):
+    if event == "open" and "/b/metric/" in str(args[0]) and "runsift.jobs.standby" in sys.orig_argv:
+        os.kill(os.getpid(), 9)
+sys.addaudithook(die)
+"""
+
+
+@pytest.fixture
+def logs(tmp_path):
+    for seed, name in enumerate("abc"):
+        write_run(tmp_path / "logs" / name, seed)
+
+
+def workers(results):
+    """The process that started each job."""
+    started = re.findall(r"\[(\d+)\] Starting (\w+(?:/[a-c])?)/", (results / "runsift.log").read_text())
+    return {job: int(process) for process, job in started if job not in ("sift_run", "flag_anomalies")}
+
+
+def test_one_worker_does_every_rule_and_nothing_is_left_of_it(tmp_path, logs):
+    with TemporaryDirectory() as temporary:
+        cli(*RUN, cwd=tmp_path, env=customised(tmp_path, TMPDIR=temporary))
+        assert not list(Path(temporary).glob("runsift-*"))
+    done = workers(tmp_path / "results")
+    assert len(done) == 8
+    (worker,) = set(done.values())
+    assert not psutil.pid_exists(worker)
+
+
+def test_its_death_costs_no_run(tmp_path, logs):
+    (tmp_path / "sitecustomize.py").write_text(DYING)
+    assert "died" not in cli(*RUN, cwd=tmp_path, env=customised(tmp_path))
+    assert len(set(workers(tmp_path / "results").values())) >= 4
+    cli(*RUN, "-o", "unharmed", cwd=tmp_path)
+    assert_same_results(tmp_path / "results", tmp_path / "unharmed")

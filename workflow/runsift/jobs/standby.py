@@ -1,0 +1,100 @@
+"""Workers that a local build starts ahead, and that do one rule's job after another's.
+
+Importing takes longer than a few runs' work, and a standby worker does it once. It is only a short cut:
+a job that finds none free forks its own.
+"""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+from runsift.jobs.orders import Orders
+from runsift.jobs.receipts import Job
+from runsift.jobs.worker import is_worn_out, start_log, tune_for_a_short_life, work_through
+from runsift.processes import end_with_parent
+from runsift.store.layout import Layout
+from runsift.store.locks import locked
+
+_RULES = ("sift_run", "flag_anomalies", "gather_tables", "compare_runs", "list_pages")
+_IMPORTED_AHEAD = ("settings", "discovery.survey", "curves", "metadata", "shards")
+# After so long without a next job, it leaves its memory to the pages.
+_IDLE_SECONDS = 5
+
+
+def hand_over(job: Job, orders: Orders) -> Iterator[bytes]:
+    """The reports of the first free worker: `DONE` for each part, and last a byte for the exit status."""
+    request = [str(job.layout.root), job.name, os.environ.get("OMP_NUM_THREADS", "1")]
+    for address in orders.standby if job.rule in _RULES else ():
+        with (
+            suppress(ConnectionRefusedError, FileNotFoundError),
+            locked(Path(f"{address}.lock"), wait=False) as is_free,
+            socket.socket(socket.AF_UNIX) as worker,
+        ):
+            if is_free:
+                worker.connect(address)
+                with suppress(ConnectionError):
+                    worker.sendall(f"{json.dumps(request)}\n".encode())
+                    yield from iter(lambda: worker.recv(4096), b"")
+                return
+
+
+def _serve(listener: socket.socket, snakemake: int) -> None:
+    folder = os.path.dirname(listener.getsockname())
+
+    def abandon() -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    end_with_parent(snakemake, abandon)
+    tune_for_a_short_life()
+    for name in _IMPORTED_AHEAD:
+        import_module(f"runsift.{name}")
+    with suppress(TimeoutError):
+        while not _take(listener.accept()[0]) and not is_worn_out():
+            listener.settimeout(_IDLE_SECONDS)
+
+
+def _take(supervisor: socket.socket) -> int:
+    """Do the job that the supervisor names. Returns the exit status."""
+    with supervisor, supervisor.makefile("rb") as lines:
+        if not (request := lines.readline()):
+            return 0
+        results, name, os.environ["OMP_NUM_THREADS"] = json.loads(request)
+        orders, finished = _orders(results), threading.Event()
+        job = Job.named(orders.layout, name)
+
+        def end_with_supervisor() -> None:
+            with suppress(OSError):
+                supervisor.recv(1)
+            if not finished.is_set():
+                os._exit(1)
+
+        threading.Thread(target=end_with_supervisor, daemon=True).start()
+        os.chdir(orders.base)
+        start_log(job, orders)
+        work = getattr(import_module(f"runsift.jobs.{job.rule}"), job.rule)
+        status = work_through(work, orders.parts(job), orders, supervisor.fileno())
+        finished.set()
+        supervisor.sendall(bytes([status]))
+        supervisor.shutdown(socket.SHUT_RDWR)
+    return status
+
+
+@cache
+def _orders(results: str) -> Orders:
+    return Orders.load(Layout(Path(results)))
+
+
+if __name__ == "__main__":
+    _serve(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]))
+    os._exit(0)
