@@ -42,7 +42,7 @@ def first_build(usual: Workload) -> None:
             by_script("DuckDB", "duckdb_script"),
             bytes_alone(),
         )
-        for _ in range(3)
+        for _ in range(5)
     ]
     times = ([f"{cost.seconds:.1f} s" for cost in costs] for costs in rounds)
     print_table(("runsift", "pandas", "DuckDB", "The bytes"), times)

@@ -64,10 +64,10 @@ def _blocks(bodies: list[_Body], width: int) -> Iterator[Block | None]:
 
 
 def _body(content: bytes) -> _Body | None:
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n")
+    if b"\r" in content and b"\r" in (content := content.replace(b"\r\n", b"\n")):
+        return None
     first_end = content.find(b"\n")
-    if not content.endswith(b"\n") or first_end > limits.LINE_BYTES or b"\r" in content:
+    if not content.endswith(b"\n") or first_end > limits.LINE_BYTES:
         return None
     first = content[:first_end]
     width = first.count(b",") + 1

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, groupby
-from pathlib import Path
 from posixpath import dirname
 
 import polars as pl
@@ -65,6 +65,7 @@ class _Update:
         self.collector = Collector(settings)
         # Evaluations that neither the logs nor the store can give.
         self.lost: set[Key] = set()
+        self._path = cache(lambda key: store.layout.partition(store.run, *key))
 
     def run(self) -> None:
         taken = {*self.files, *(key for key, entry in self.entries.items() if entry.summary)}
@@ -97,9 +98,6 @@ class _Update:
         self.store.write_problems("shards", dict.fromkeys([*self.problems, *examples.problems()]))
         examples.save()
         record.save(self.store, self.surveyed_by, self.entries)
-
-    def _path(self, key: Key) -> Path:
-        return self.store.layout.partition(self.store.run, *key)
 
     def _beside(self, keys: list[Key]) -> SiblingEvaluations:
         if len(keys) > 2:
