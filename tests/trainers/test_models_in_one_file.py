@@ -180,3 +180,12 @@ def test_a_job_is_no_run_beside_its_folds_and_its_crash_is_the_last_one_s(tmp_pa
     }
     status = dict(sift(write(tmp_path / "logs", files), tmp_path).rows("runs", "run", "status"))
     assert status == {"logs_fold_1": "running", "logs_fold_2": "crashed"}
+
+
+def test_half_a_surrogate_pair_in_a_models_name_costs_only_its_lines(tmp_path):
+    content = "".join(JSON_LINES).replace("cnn", r"caf\udce9")
+    found = sift(write(tmp_path / "logs", {"log.jsonl": content}), tmp_path)
+    assert found.table("ranking").drop_nulls("rank").select("run", "best_score").rows() == [("mlp", 0.7)]
+    problems = found.table("problems").filter(severity="warning")
+    assert set(problems["line"].drop_nulls()) == {4, 5, 6}
+    assert found.table("problems").filter(severity="error").is_empty()

@@ -35,7 +35,7 @@ def flatten(config: Mapping[str, Any]) -> dict[str, str]:
         length += len(key) + len(text)
         if len(flat) >= limits.CONFIG_NODES or length > 4 * limits.CONFIG_BYTES:
             raise InputError(f"It is past the limit of {limits.CONFIG_NODES:,} values, or they are too long.")
-        flat[_encodable(key)] = text
+        flat[encodable(key)] = text
 
     for name, item in config.items():
         add(str(name), item, 1)
@@ -47,7 +47,7 @@ def value_text(value: Any) -> str:
     value = _canonical(value, 0)
     if not isinstance(value, str):
         value = json.dumps(value, ensure_ascii=False, default=str)
-    return _encodable(value)
+    return encodable(value)
 
 
 def _canonical(value: Any, depth: int) -> Any:
@@ -68,6 +68,6 @@ def _check_depth(depth: int) -> None:
         raise InputError(f"It is nested deeper than the limit of {limits.NESTING} levels.")
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     # JSON can spell half of a surrogate pair, which Parquet cannot hold.
     return text if text.isascii() else text.encode(errors="replace").decode()

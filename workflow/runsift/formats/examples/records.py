@@ -13,6 +13,7 @@ from runsift.formats.head import Head
 from runsift.formats.tabular.names import LONGEST_KEY
 from runsift.logfiles.delimited import SEPARATORS, number, split
 from runsift.logfiles.files import open_log
+from runsift.logfiles.flatten import encodable
 from runsift.text import plural
 
 Record = dict[str, Any]
@@ -110,8 +111,7 @@ def flat(record: Record) -> Record:
     nested = {a: own for a, own in record.items() if isinstance(own, dict) and len(a) <= LONGEST_KEY}
     inner = {f"{a}.{b}": v for a, own in nested.items() for b, v in own.items()}
     fields = {name: value for name, value in record.items() if name not in nested} | inner
-    # JSON can spell half of a surrogate pair, which no column's name can hold.
-    return {name.encode(errors="replace").decode(): value for name, value in fields.items()}
+    return {encodable(name): value for name, value in fields.items()}
 
 
 def first_records(head: Head, wanted: re.Pattern[bytes] | None) -> list[Record]:

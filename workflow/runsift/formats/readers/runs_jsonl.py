@@ -11,6 +11,7 @@ from runsift.formats.parts import RunPart, labelled_parts, labels_of, lines_of, 
 from runsift.formats.readers import jsonl
 from runsift.formats.tabular import names
 from runsift.formats.tabular.runs import axis_column, label_columns, runs_in_rows
+from runsift.logfiles.flatten import encodable
 
 if TYPE_CHECKING:
     from runsift.formats.reading import Reading
@@ -48,4 +49,6 @@ def _cells(path: Path, keys: list[str]) -> Iterator[tuple[str, ...]]:
     for line in lines_of(path):
         for row in jsonl.rows_in([line]):
             values = (row.get(key, "") for key in keys)
-            yield tuple(v.strip() if isinstance(v, str) else repr(v).removesuffix(".0") for v in values)
+            yield tuple(
+                encodable(v.strip()) if isinstance(v, str) else repr(v).removesuffix(".0") for v in values
+            )
