@@ -3,6 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 RUNNABLE := .venv/.runnable
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+SYSTEM_PROCESSES := auto
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
 # uv is several times quicker, and pip knows the mirror in a pip.conf. $(1) holds the pins, $(2) uv's options.
@@ -40,7 +41,7 @@ test: setup
 	$(PYTEST) -m "not system"
 
 test-system: setup
-	$(PYTEST) -m system
+	$(PYTEST) --numprocesses $(SYSTEM_PROCESSES) -m system
 
 test-all: test test-system
 
