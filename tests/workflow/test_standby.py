@@ -5,7 +5,8 @@ from tempfile import TemporaryDirectory
 import psutil
 import pytest
 
-from tests.workflow.logs import assert_same_results, cli, customised, write_run
+import runsift
+from tests.workflow.logs import BIN, assert_same_results, cli, command, customised, write_run
 
 RUN = ("run", "logs", "tables", "--cores", "1")
 # The standby worker dies when it comes to the second run's shards.
@@ -15,6 +16,16 @@ def die(event, args):
     if event == "open" and "/b/metric/" in str(args[0]) and "runsift.jobs.standby" in sys.orig_argv:
         os.kill(os.getpid(), 9)
 sys.addaudithook(die)
+"""
+# Tells of the process that writes the ranking.
+TELLING = """
+import os, sys, tempfile
+def tell(event, args):
+    if event == "os.rename" and str(args[1]).endswith("ranking.parquet"):
+        with open({told!r}, "a") as told:
+            is_standby = "runsift.jobs.standby" in sys.orig_argv
+            print(os.path.basename(tempfile.gettempdir()), os.environ.get("SITE"), is_standby, file=told)
+sys.addaudithook(tell)
 """
 
 
@@ -46,3 +57,17 @@ def test_its_death_costs_no_run(tmp_path, logs):
     assert len(set(workers(tmp_path / "results").values())) >= 4
     cli(*RUN, "-o", "unharmed", cwd=tmp_path)
     assert_same_results(tmp_path / "results", tmp_path / "unharmed")
+
+
+def test_a_job_has_its_tmpdir_and_what_a_shell_prefix_sets(tmp_path):
+    write_run(tmp_path / "logs/a")
+    (tmp_path / "sitecustomize.py").write_text(TELLING.format(told=str(tmp_path / "told")))
+    for results, prefix in (("plain", ""), ("prefixed", 'shell.prefix("export SITE=north; ")')):
+        (tmp_path / "Snakefile").write_text(f"{prefix}\ninclude: {str(runsift.SNAKEFILE)!r}\n")
+        command(
+            *(BIN / "snakemake", "-c1", "tables", "--default-resources", f"tmpdir='{tmp_path}/scratch'"),
+            *("--config", "logs=logs", f"results={results}"),
+            cwd=tmp_path,
+            env=customised(tmp_path),
+        )
+    assert (tmp_path / "told").read_text().splitlines() == ["scratch None True", "scratch north False"]

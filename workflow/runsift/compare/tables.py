@@ -41,7 +41,8 @@ def build(layout: Layout, settings: Settings) -> list[tuple[str | None, Problem]
         for name, rows in found.items():
             tables[name] += rows
     for name, rows in tables.items():
-        frame = pl.DataFrame(rows, schema=TABLES[name], strict=False)
+        columns = {column: [row.get(column) for row in rows] for column in TABLES[name]}
+        frame = pl.DataFrame(columns, schema=TABLES[name], strict=False)
         unknown = pl.selectors.float() - pl.selectors.by_name(_KEEPS_NAN, require_all=False)
         write_table(layout, name, frame.with_columns(unknown.fill_nan(None)))
     memo.save()

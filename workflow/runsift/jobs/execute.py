@@ -58,6 +58,7 @@ class _Supervisor:
         done, status = self._follow(jobs, standby.hand_over(job, self.orders))
         if (jobs := jobs[done:]) and not status:
             start_log(job, self.orders)
+            log.debug("Forking a worker for %s", jobs[0].key)
         while jobs and status <= 0:
             done, status = self._in_fork(jobs)
             # A job is blamed only for the death of a worker that did nothing before it.

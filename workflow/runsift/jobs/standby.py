@@ -10,6 +10,7 @@ import shutil
 import signal
 import socket
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -26,23 +27,26 @@ from runsift.store.locks import locked
 
 _RULES = ("sift_run", "flag_anomalies", "gather_tables", "compare_runs", "list_pages")
 _IMPORTED_AHEAD = ("settings", "discovery.survey", "curves", "metadata", "shards")
-# After so long without a next job, it leaves its memory to the pages.
-_IDLE_SECONDS = 5
+# After so long without its first job, or its next, it leaves its memory to others.
+_FIRST_SECONDS, _NEXT_SECONDS = 60, 5
+# What Snakemake sets for each job, from its threads and its `tmpdir`.
+_JOB_VARIABLES = ("OMP_NUM_THREADS", "TMPDIR", "TMP", "TEMPDIR", "TEMP")
 
 
 def hand_over(job: Job, orders: Orders) -> Iterator[bytes]:
     """The reports of the first free worker: `DONE` for each part, and last a byte for the exit status."""
-    request = [str(job.layout.root), job.name, os.environ.get("OMP_NUM_THREADS", "1")]
+    variables = {name: os.environ[name] for name in _JOB_VARIABLES if name in os.environ}
+    request = json.dumps([str(job.layout.root), job.name, variables])
     for address in orders.standby if job.rule in _RULES else ():
         with (
-            suppress(ConnectionRefusedError, FileNotFoundError),
+            suppress(OSError),
             locked(Path(f"{address}.lock"), wait=False) as is_free,
             socket.socket(socket.AF_UNIX) as worker,
         ):
             if is_free:
                 worker.connect(address)
-                with suppress(ConnectionError):
-                    worker.sendall(f"{json.dumps(request)}\n".encode())
+                with suppress(OSError):
+                    worker.sendall(f"{request}\n".encode())
                     yield from iter(lambda: worker.recv(4096), b"")
                 return
 
@@ -50,18 +54,23 @@ def hand_over(job: Job, orders: Orders) -> Iterator[bytes]:
 def _serve(listener: socket.socket, snakemake: int) -> None:
     folder = os.path.dirname(listener.getsockname())
 
-    def abandon() -> None:
+    def abandon(*_: object) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for number in (signal.SIGINT, signal.SIGHUP):
+        # `nohup` has asked to go on.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, abandon)
     end_with_parent(snakemake, abandon)
     tune_for_a_short_life()
     for name in _IMPORTED_AHEAD:
         import_module(f"runsift.{name}")
+    listener.set_inheritable(False)
+    listener.settimeout(_FIRST_SECONDS)
     with suppress(TimeoutError):
         while not _take(listener.accept()[0]) and not is_worn_out():
-            listener.settimeout(_IDLE_SECONDS)
+            listener.settimeout(_NEXT_SECONDS)
 
 
 def _take(supervisor: socket.socket) -> int:
@@ -69,7 +78,9 @@ def _take(supervisor: socket.socket) -> int:
     with supervisor, supervisor.makefile("rb") as lines:
         if not (request := lines.readline()):
             return 0
-        results, name, os.environ["OMP_NUM_THREADS"] = json.loads(request)
+        results, name, variables = json.loads(request)
+        os.environ.update(variables)
+        tempfile.tempdir = None
         orders, finished = _orders(results), threading.Event()
         job = Job.named(orders.layout, name)
 

@@ -55,9 +55,10 @@ class Request:
 
     @property
     def runs_jobs_here(self) -> bool:
-        """On this host and in this environment, and not in conda's or a container's."""
+        """On this host and in this environment: not in conda's, a container's or a `shell.prefix`'s."""
         is_local = not self.is_dry and self.executor == "local"
-        return is_local and not self.workflow.deployment_settings.deployment_method
+        has_prefix = self.workflow.globals["shell"]._process_prefix
+        return is_local and not (self.workflow.deployment_settings.deployment_method or has_prefix)
 
     @property
     def forced(self) -> list[str]:

@@ -41,7 +41,6 @@ def stated_keys(descriptions: Sequence[str], fields: Sequence[str]) -> list[str]
 
 
 @lru_cache(maxsize=8)
-@lru_cache(maxsize=8)
 def by_keys(keys: tuple[str, ...], lengths: Lengths, stated: Sampler, source: int) -> Deal:
     """Each key once. The deal names a sampler if one lays the repeats as they lie."""
     numbers: dict[str, int] = {}
