@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypedDict
 
-from runsift.logfiles.flatten import value_text
+from runsift.logfiles.flatten import encodable, value_text
 from runsift.logfiles.yaml import load_inert
 from runsift.masking import mask_params
 from runsift.metadata.config import load_json
@@ -87,11 +87,7 @@ def _logged(environment: Mapping[str, Any]) -> dict[str, Any]:
     }
     args = _words(args)
     kept = {
-        **{
-            key: text.encode(errors="replace").decode()
-            for key, text in texts.items()
-            if isinstance(text, str)
-        },
+        **{key: encodable(text) for key, text in texts.items() if isinstance(text, str)},
         "gpu_count": count if type(count) is int and 0 <= count < _MOST_DEVICES else None,
         "tags": _words(facts.get("tags")),
         # A sweep's command line describes all of its jobs, not this one.

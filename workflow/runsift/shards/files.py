@@ -7,6 +7,7 @@ from hashlib import blake2b
 from urllib.parse import quote
 
 from runsift import limits
+from runsift.logfiles.flatten import encodable
 from runsift.logfiles.listing import Listing
 from runsift.problems import Problem
 from runsift.shards.model import Key, Kind, ShardFile
@@ -33,7 +34,7 @@ def group_files(listing: Listing) -> tuple[dict[Key, list[ShardFile]], list[Prob
             continue
         key = Key(parts[2], parts[4], int(parts[3]))
         if refusal := key_refusal(key):
-            problems.append(Problem(_printable(folder), refusal, "error"))
+            problems.append(Problem(encodable(folder), refusal, "error"))
             continue
         for base in sorted(bases):
             name = f"{folder}/{base}"
@@ -41,7 +42,7 @@ def group_files(listing: Listing) -> tuple[dict[Key, list[ShardFile]], list[Prob
             if isinstance(role, tuple):
                 groups.setdefault(key, []).append(ShardFile(name, *role))
             elif role:
-                problems.append(Problem(_printable(name), role))
+                problems.append(Problem(encodable(name), role))
     return groups, problems
 
 
@@ -72,19 +73,15 @@ def _role(tree: str, base: str) -> tuple[Kind, str, int] | str | None:
         return None
     if role[2] >= limits.RANKS:
         return f"Not read: at most {limits.RANKS:,} ranks are supported."
-    return role if _printable(base) == base else "Not read: its name is not valid UTF-8."
+    return role if encodable(base) == base else "Not read: its name is not valid UTF-8."
 
 
 def key_refusal(key: Key) -> str | None:
     if key.step >= 2**63:
         return "Not read: the step number is too large."
     for label, name in (("split", key.split), ("dataset", key.dataset)):
-        if _printable(name) != name:
+        if encodable(name) != name:
             return "Not read: its name is not valid UTF-8."
         if len(f"{label}={quote(name, safe='')}") > _LONGEST_FOLDER_NAME:
             return f"Not read: the {label} name is too long for a folder once percent-encoded. Shorten it."
     return None
-
-
-def _printable(name: str) -> str:
-    return name.encode(errors="replace").decode()

@@ -18,6 +18,7 @@ from runsift.formats.head import Head
 from runsift.formats.source import GZIP
 from runsift.formats.tabular.numbers import Spelling
 from runsift.logfiles.files import open_log
+from runsift.logfiles.flatten import encodable
 from runsift.logfiles.text import decode
 from runsift.masking import quoted
 from runsift.problems import InputError
@@ -180,5 +181,4 @@ def _row_by_row(rows: Iterable[tuple[int, Record | str]], columns: Columns) -> E
 
 def as_text(cell: Any) -> str:
     """As polars would spell it, and with nothing that UTF-8 cannot hold."""
-    text = str(cell).lower() if isinstance(cell, bool) else str(cell)
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return encodable(str(cell).lower() if isinstance(cell, bool) else str(cell))
