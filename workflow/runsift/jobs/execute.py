@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from runsift.jobs import standby
+from runsift.jobs.dispatch import dispatch
 from runsift.jobs.orders import Order, Orders
 from runsift.jobs.receipts import Job, Receipt, sign
 from runsift.jobs.worker import DONE, EXPLAINED, Work, do, start_log, tune_for_a_short_life, work_through
@@ -55,7 +55,7 @@ class _Supervisor:
     def run(self, job: Job, may_die: bool) -> int:
         jobs = self.orders.parts(job)
         # Forked workers do whatever a standby worker leaves, also if it dies.
-        done, status = self._follow(jobs, standby.hand_over(job, self.orders))
+        done, status = self._follow(jobs, dispatch(job, self.orders))
         if (jobs := jobs[done:]) and not status:
             start_log(job, self.orders)
             log.debug("Forking a worker for %s", jobs[0].key)

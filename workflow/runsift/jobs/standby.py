@@ -1,7 +1,6 @@
 """Workers that a local build starts ahead, and that do one rule's job after another's.
 
-Importing takes longer than a few runs' work, and a standby worker does it once. It is only a short cut:
-a job that finds none free forks its own.
+Importing takes longer than a few runs' work, and a standby worker does it once.
 """
 
 import json
@@ -12,7 +11,6 @@ import socket
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -23,32 +21,11 @@ from runsift.jobs.receipts import Job
 from runsift.jobs.worker import is_worn_out, start_log, tune_for_a_short_life, work_through
 from runsift.processes import end_with_parent
 from runsift.store.layout import Layout
-from runsift.store.locks import locked
 
-_RULES = ("sift_run", "flag_anomalies", "gather_tables", "compare_runs", "list_pages")
 _IMPORTED_AHEAD = ("settings", "discovery.survey", "curves", "metadata", "shards")
+_FOR_COMPARING = ("runsift.compare", "scipy.special")
 # After so long without its first job, or its next, it leaves its memory to others.
 _FIRST_SECONDS, _NEXT_SECONDS = 60, 5
-# What Snakemake sets for each job, from its threads and its `tmpdir`.
-_JOB_VARIABLES = ("OMP_NUM_THREADS", "TMPDIR", "TMP", "TEMPDIR", "TEMP")
-
-
-def hand_over(job: Job, orders: Orders) -> Iterator[bytes]:
-    """The reports of the first free worker: `DONE` for each part, and last a byte for the exit status."""
-    variables = {name: os.environ[name] for name in _JOB_VARIABLES if name in os.environ}
-    request = json.dumps([str(job.layout.root), job.name, variables])
-    for address in orders.standby if job.rule in _RULES else ():
-        with (
-            suppress(OSError),
-            locked(Path(f"{address}.lock"), wait=False) as is_free,
-            socket.socket(socket.AF_UNIX) as worker,
-        ):
-            if is_free:
-                worker.connect(address)
-                with suppress(OSError):
-                    worker.sendall(f"{request}\n".encode())
-                    yield from iter(lambda: worker.recv(4096), b"")
-                return
 
 
 def _serve(listener: socket.socket, snakemake: int) -> None:
@@ -98,6 +75,10 @@ def _take(supervisor: socket.socket) -> int:
         finished.set()
         supervisor.sendall(bytes([status]))
         supervisor.shutdown(socket.SHUT_RDWR)
+        will_compare = supervisor.getsockname() in orders.standby[1:][-1:]
+    if will_compare and job.rule == "flag_anomalies" and not (status or is_worn_out()):
+        for module in _FOR_COMPARING:
+            import_module(module)
     return status
 
 

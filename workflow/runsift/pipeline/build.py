@@ -162,7 +162,7 @@ class Build:
 
     def _start_workers(self, count: int) -> None:
         if self._request.runs_jobs_here:
-            self._workers.start(min(count, self._request.local_cores))
+            self._workers.start(min(count, self._request.local_cores), self.python(None))
 
     def _order(self, key: str) -> Order:
         return self._orders.jobs.get(key) or Order("", due=False)

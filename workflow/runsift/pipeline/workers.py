@@ -4,13 +4,8 @@ import atexit
 import os
 import socket
 import subprocess
-import sys
 from contextlib import ExitStack, suppress
 from tempfile import TemporaryDirectory
-
-from runsift import bundle
-
-_COMMAND = (sys.executable, "-P", "-m", "runsift.jobs.standby")
 
 
 class StandbyWorkers:
@@ -20,28 +15,25 @@ class StandbyWorkers:
         self._started = ExitStack()
         atexit.register(self.end)
 
-    def start(self, count: int) -> None:
-        """Start workers until there are so many. Jobs do without those that cannot be had."""
+    def start(self, count: int, python: str) -> None:
+        """Start workers with the jobs' command until there are so many. Jobs can do without them."""
         with suppress(OSError):
             while len(self.addresses) < count:
-                self.addresses.append(self._start_one())
+                self.addresses.append(self._start_one(python))
 
     def end(self) -> None:
         self._started.close()
 
-    def _start_one(self) -> str:
+    def _start_one(self, python: str) -> str:
         address = os.path.join(self._started.enter_context(TemporaryDirectory(prefix="runsift-")), "socket")
-        variables = {"PYDANTIC_DISABLE_PLUGINS": "1", "OMP_NUM_THREADS": "1"}
-        if not (home := bundle.PACKAGE.parent).name.endswith("-packages"):
-            variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(home), os.environ.get("PYTHONPATH")]))
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(address)
             listener.listen()
             worker = subprocess.Popen(
-                [*_COMMAND, str(listener.fileno()), str(os.getpid())],
+                f"OMP_NUM_THREADS=1 {python} -m runsift.jobs.standby {listener.fileno()} {os.getpid()}",
+                shell=True,
                 stdin=subprocess.DEVNULL,
                 pass_fds=[listener.fileno()],
-                env=os.environ | variables,
             )
         self._started.enter_context(worker)
         self._started.callback(worker.kill)
