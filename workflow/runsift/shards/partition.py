@@ -22,6 +22,10 @@ from runsift.store.frames import empty
 _METADATA_KEY = "runsift.shards"
 _KEPT = ("bad", "header", "breaks", "batches", "is_torn")
 _kept = attrgetter(*_KEPT)
+_row_order = attrgetter("file.metric", "file.rank", "file.name")
+# The others are written faster for being declared free of nulls.
+NULLABLE = ("sample", "description", "id")
+_VALUES = pa.field("values", pa.large_list(pa.field("element", pa.float64(), False)), False)
 
 
 def encode(shards: list[Shard], resolved: Resolved) -> bytes:
@@ -36,6 +40,7 @@ def encode(shards: list[Shard], resolved: Resolved) -> bytes:
         write_statistics=False,
         store_schema=False,
         write_batch_size=2**15,
+        data_page_version="2.0",
     ) as writer:
         writer.write_table(table)
         evidence = json.dumps(_evidence(shards, resolved), separators=(",", ":"), check_circular=False)
@@ -63,7 +68,8 @@ def _table(resolved: Resolved) -> pa.Table:
     table, offsets = _all_but_values(layout, tuple(resolved.descriptions))
     flat = np.concatenate([metric.values.ravel() for metric in resolved.metrics], dtype=np.float64)
     numbers = pa.Array.from_buffers(pa.float64(), len(flat), [None, pa.py_buffer(flat)])
-    return table.add_column(table.num_columns - 1, "values", pa.LargeListArray.from_arrays(offsets, numbers))
+    lists = pa.LargeListArray.from_arrays(offsets, numbers, _VALUES.type)
+    return table.add_column(table.num_columns - 1, _VALUES, lists)
 
 
 @lru_cache(maxsize=2)
@@ -91,13 +97,9 @@ def _all_but_values(
         "status": coded(joined("status"), STATUSES),
         "id": pa.nulls(sum(lengths), pa.large_string()),
     }
-    return pa.Table.from_pydict(columns), pl.Series(
-        np.cumsum(np.repeat([0, *widths], [1, *lengths]))
-    ).to_arrow()
-
-
-def _row_order(shard: Shard) -> tuple[str, int, str]:
-    return shard.file.metric, shard.file.rank, shard.file.name
+    schema = pa.schema(pa.field(name, column.type, name in NULLABLE) for name, column in columns.items())
+    offsets = pl.Series(np.cumsum(np.repeat([0, *widths], [1, *lengths])))
+    return pa.Table.from_pydict(columns, schema), offsets.to_arrow()
 
 
 def _evidence(shards: list[Shard], resolved: Resolved) -> list[dict[str, Any]]:
@@ -116,8 +118,8 @@ def _evidence(shards: list[Shard], resolved: Resolved) -> list[dict[str, Any]]:
         if shard.file.kind == "values":
             entry["shape"], entry["row"] = shard.values.shape, row
             if is_simple and shard.file.metric in per_sample and not shard.bad:
-                carriers.setdefault((shard.file.rank, shard.length), row)
-            row += shard.length - len(shard.bad)
+                carriers.setdefault((shard.file.rank, len(shard.values)), row)
+            row += len(shard.values) - len(shard.bad)
     for shard in shards:
         if not shard.descriptions:
             continue

@@ -11,6 +11,7 @@ from pyarrow.parquet import ParquetWriter
 
 from runsift.shards.examples.merge import Merged
 from runsift.shards.examples.model import ROWS, Part, Reported
+from runsift.shards.partition import NULLABLE
 from runsift.shards.resolved import STATUSES, Labels, Metric
 from runsift.store.frames import empty
 
@@ -26,8 +27,6 @@ _OPTIONS: dict[str, Any] = {
     "write_batch_size": 2**12,
     "data_page_size": 2**17,
 }
-# The others are written faster for being declared free of nulls.
-_NULLABLE = ("sample", "description", "id")
 # The writer holds a row group in memory.
 _ROW_GROUP = 2**17
 _ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, KeyError, ValueError, OSError)
@@ -111,7 +110,7 @@ def _table(metric: Metric, shared: dict[str, pa.Array]) -> pa.Table:
             pl.Series(metric.values.ravel()).to_arrow(), metric.width
         ),
     }
-    fields = (pa.field(name, columns[name].type, name in _NULLABLE) for name in empty("samples").columns)
+    fields = (pa.field(name, columns[name].type, name in NULLABLE) for name in empty("samples").columns)
     return pa.Table.from_pydict(columns, pa.schema(fields))
 
 

@@ -22,7 +22,7 @@ TABLES = ("stats", "histograms", "worst_samples", "rank_stats")
 _CHANNEL = ("split", "dataset", "step", "metric", "channel", "channel_index")
 _OF_A_METRIC = ("split", "dataset", "step", "metric", "n", "complete", "per_batch", "direction", "aggregate")
 # As many as the processor's cache holds.
-_BLOCK_VALUES = 2**17
+_BLOCK_VALUES = 2**19
 
 
 class _Worst(NamedTuple):
