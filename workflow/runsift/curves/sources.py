@@ -177,14 +177,13 @@ def _states(listing: Listing, settings: Settings, trainers: Sequence[Trainer]) -
     """The files that may be logs. A file's state includes the folders that are read along with it."""
     folders = {f"/{folder}/" for folders in formats.COMPANIONS.values() for folder in folders}
     companions: dict[str, list[object]] = {}
+    files = listing.files if settings.curves.files else listing.without_shards
     for folder in sorted(folders):
-        for name in sorted(name for name in listing.files if folder in f"/{name}"):
-            companions.setdefault(f"/{name}".partition(folder)[0], []).append((name, listing.files[name]))
+        for name in sorted(name for name in files if folder in f"/{name}"):
+            companions.setdefault(f"/{name}".partition(folder)[0], []).append((name, files[name]))
     general = formats.options_for(listing.folder, settings.curves)
     by_file = settings.curves.files or settings.shards.examples or any(trainer.logs for trainer in trainers)
-    for name, state in listing.files.items():
-        if not settings.curves.files and formats.SHARD.search(f"/{name}"):
-            continue
+    for name, state in files.items():
         options = _options(name, listing, settings, trainers) if by_file else general
         if options.reader or formats.may_hold_logs(name):
             chosen = (

@@ -27,9 +27,10 @@ class Mark(TypedDict):
 
 
 def take_marks(listing: Listing, previous: dict[str, Mark]) -> dict[str, Mark]:
-    names = sorted(name for name, state in listing.files.items() if state.size and _is_lasting(name))
-    shards = [name for name in names if name.startswith("metric/") and name.endswith(".csv")]
-    others = [name for name in names if not name.startswith(("metric/", "batch_info/"))]
+    files = listing.files
+    shards = sorted(n for n in files if n.endswith(".csv") and n.startswith("metric/") and files[n].size)
+    names = (name for name, state in listing.without_shards.items() if state.size and _is_lasting(name))
+    others = sorted(name for name in names if not name.startswith(("metric/", "batch_info/")))
     kinds = (
         [name for name in others if _UNIQUE_NAME.search(name)],
         [name for name in others if is_text_log(name)],

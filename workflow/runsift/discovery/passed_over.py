@@ -12,7 +12,7 @@ from runsift.discovery.candidate import Skipped
 from runsift.discovery.names import LOG_LIKE
 from runsift.discovery.probe import Probe, state_of
 from runsift.discovery.tree import Folder
-from runsift.logfiles.listing import printable
+from runsift.logfiles.listing import SHARD, printable
 
 # From so many files on, a folder with no curves is taken for a data set.
 DATA_SET_FILES = 1000
@@ -53,7 +53,7 @@ def is_run_product(folder: str) -> bool:
 
 def could_be_log(name: str) -> bool:
     """Whether a user might expect the file to be read, by its path alone."""
-    if formats.SHARD.search(name):
+    if SHARD.search(name):
         return False
     base = name.rpartition("/")[2]
     if formats.may_hold_logs(name):

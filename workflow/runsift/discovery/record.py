@@ -1,7 +1,6 @@
 """What the store remembers of a run's folder, and whether the folder has changed since."""
 
 import hashlib
-import os
 import time
 from array import array
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from runsift.digest import digest
 from runsift.discovery.candidate import FileSelection
 from runsift.discovery.found import Contents, FoundRun
 from runsift.discovery.marks import Mark, is_text_log, take_marks
-from runsift.logfiles.listing import Listing
+from runsift.logfiles.listing import Listing, is_unchanged
 from runsift.store.inventory import read_record
 from runsift.store.layout import Layout
 from runsift.trainers import Recognition, load_trainers, recognise
@@ -101,7 +100,7 @@ def make_record(
         folder_times=listing.folder_times,
         text_logs={
             name: list(state)
-            for name, state in listing.files.items()
+            for name, state in listing.without_shards.items()
             if is_text_log(name) or name in run.selection.joined
         },
     )
@@ -111,7 +110,7 @@ def _trainers(listing: Listing, previous: RunRecord | None, plugins: Sequence[st
     before = previous.get("trainers", []) if previous else []
     # A record of format 1 names no trainer, but its marks name files that may be purged by now.
     marked = previous["marks"] if previous and not before else {}
-    return recognise(listing.folder, {*listing.files, *marked}, load_trainers(plugins), before)
+    return recognise(listing.folder, {*listing.without_shards, *marked}, load_trainers(plugins), before)
 
 
 def ended_long_ago(record: RunRecord, days: float) -> bool:
@@ -120,16 +119,6 @@ def ended_long_ago(record: RunRecord, days: float) -> bool:
 
 def is_settled(record: RunRecord, days: float) -> bool:
     """Whether the run ended long ago and neither its folders nor its text logs have changed since."""
-    if not ended_long_ago(record, days):
-        return False
-    folder = Path(record["path"])
-    try:
-        logs = {name: os.stat(folder / name) for name in record["text_logs"]}
-        return all(
-            [state.st_size, state.st_mtime_ns, state.st_ctime_ns] == record["text_logs"][name]
-            for name, state in logs.items()
-        ) and all(
-            os.stat(f"{folder}/{name}").st_mtime_ns == then for name, then in record["folder_times"].items()
-        )
-    except OSError:
-        return False
+    return ended_long_ago(record, days) and is_unchanged(
+        Path(record["path"]), record["folder_times"], record["text_logs"]
+    )

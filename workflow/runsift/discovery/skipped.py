@@ -36,7 +36,7 @@ def skipped_in(
         for name, logger in sources.get("loggers", {}).items()
         for companion in formats.COMPANIONS.get(logger["format"], ())
     )
-    others = (name for name in listing.files.keys() - read if not name.startswith(companions))
+    others = (name for name in listing.without_shards.keys() - read if not name.startswith(companions))
     unread = [name for name in others if could_be_log(f"{listing.folder.name}/{name}")]
     checkpoints = tuple(f"{row['path']}/" for row in metadata.get("checkpoints", ()))
     unread = [

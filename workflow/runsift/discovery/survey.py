@@ -11,6 +11,7 @@ from runsift.discovery.candidate import Candidate, Skipped
 from runsift.discovery.find import Found, find_runs
 from runsift.discovery.found import Contents, FoundRun, list_selection
 from runsift.discovery.identity import Matcher, replaced_runs
+from runsift.discovery.listings import Listings
 from runsift.discovery.marks import is_another_run
 from runsift.discovery.naming import new_ids
 from runsift.discovery.patterns import matches
@@ -47,12 +48,16 @@ class Survey:
     settled: list[str] = field(default_factory=list)
 
 
-def survey(layout: Layout, settings: Settings, probe: Probe | None = None) -> Survey:
-    """Writes nothing. A build saves its `probe` afterwards, so that the next need not open the same files."""
-    return examine(layout, settings, probe or Probe.load(layout, settings))[0]
+def survey(
+    layout: Layout, settings: Settings, probe: Probe | None = None, listings: Listings | None = None
+) -> Survey:
+    """Writes nothing. A build afterwards saves `probe` for the next build, and `listings` for its jobs."""
+    return examine(layout, settings, probe or Probe.load(layout, settings), listings)[0]
 
 
-def examine(layout: Layout, settings: Settings, probe: Probe) -> tuple[Survey, RunMap, dict[Candidate, str]]:
+def examine(
+    layout: Layout, settings: Settings, probe: Probe, listings: Listings | None = None
+) -> tuple[Survey, RunMap, dict[Candidate, str]]:
     """The survey, the runs in the logs with the reasons for them, and the id of each that is wanted."""
     found = _find(layout, settings, probe)
     runs, records = found.runs, dict(found.runs.records)
@@ -71,7 +76,7 @@ def examine(layout: Layout, settings: Settings, probe: Probe) -> tuple[Survey, R
 
         return (not settings.include or fits(settings.include)) and not fits(settings.exclude)
 
-    contents = _contents(runs, listing, settings)
+    contents = _contents(runs, listing, settings, listings)
     matcher = Matcher(layout, runs, contents, listing)
     ids = matcher.match()
     ids |= _new_ids([run for run in contents if run not in ids], records)
@@ -122,24 +127,23 @@ def _find(layout: Layout, settings: Settings, probe: Probe) -> Found:
 
 
 def _contents(
-    runs: RunMap, listing: Callable[[Candidate], Listing], settings: Settings
+    runs: RunMap, listing: Callable[[Candidate], Listing], settings: Settings, listings: Listings | None
 ) -> dict[Candidate, Contents]:
     roots = [Path(root) for root in settings.logs]
     stored = {(r["path"], selection_of(r)): r for r in runs.records.values() if not r["archived"]}
     contents = {}
     for run in runs:
-        record = (
-            None
-            if run.name or run.part or settings.full_check
-            else stored.get((str(run.folder), run.selection))
-        )
+        record = None if run.name or run.part else stored.get((str(run.folder), run.selection))
         # A run that has appeared inside it takes files away with no change to any folder.
-        if record and not runs.has_runs_below(run.folder) and is_settled(record, settings.settled_after_days):
+        may_be_settled = not (settings.full_check or (record and runs.has_runs_below(run.folder)))
+        if record and may_be_settled and is_settled(record, settings.settled_after_days):
             contents[run] = Contents(record["files_digest"], record["size"])
         elif not matches("", run.folder, roots, settings.exclude) and (
             listing(run).files or listing(run).problems
         ):
             contents[run] = contents_of(listing(run))
+            if listings and not (record and record["files_digest"] == contents[run].files_digest):
+                listings.add(listing(run), contents[run])
     return contents
 
 

@@ -21,6 +21,7 @@ from runsift.formats.options import options_for as options_for
 from runsift.formats.parts import MANY_RUNS
 from runsift.formats.tabular.likeness import objection
 from runsift.logfiles.files import NotAFileError
+from runsift.logfiles.listing import SHARD
 from runsift.problems import InputError
 
 if TYPE_CHECKING:
@@ -51,8 +52,6 @@ _OTHER_FILES = re.compile(
     r"|(wandb|latest-run|(offline-)?run-[^/]+)/(logs/)?(core-)?debug[^/]*\.log$"
     r"|batch_info/([^/]+/)*rank_\d+\.txt$)"
 )
-# A pattern of its own, which is quick: most files of a large run are shards.
-SHARD = re.compile(r"/metric/[^/]++/step_\d++/[^/]++/.*_rank\d++\.(?:csv|txt)$")
 # Markdown is mostly prose, unless it is called a log.
 _MARKDOWN_LOG = re.compile(
     r"(?<![a-z])(logs?|output|stdout|console|history)(?![a-z])[^/]*\.md$", re.IGNORECASE

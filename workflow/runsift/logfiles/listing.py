@@ -1,9 +1,11 @@
 """A run's files as they were before any of them was read."""
 
 import os
+import re
 import stat
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +25,7 @@ NEVER_LOGS = frozenset(
 )
 # A run often links to its inputs, which can be millions of files.
 _LINKED_INPUTS = frozenset({"data", "dataset", "datasets", "code", "src", "venv"})
+SHARD = re.compile(r"/metric/[^/]++/step_\d++/[^/]++/.*_rank\d++\.(?:csv|txt)$")
 
 
 class FileState(NamedTuple):
@@ -44,6 +47,11 @@ class Listing:
     problems: list[Problem] = field(default_factory=list)
     # Which run this is, in those of its files that hold several.
     part: str | None = None
+
+    @cached_property
+    def without_shards(self) -> dict[str, FileState]:
+        """Most files of a large run are shards, which concern one stage alone."""
+        return {name: state for name, state in self.files.items() if not SHARD.search(f"/{name}")}
 
 
 def list_run(folder: Path, skip: Collection[str] = ()) -> Listing:
@@ -133,6 +141,17 @@ class _Walk:
         elif stat.S_ISREG(mode):
             seen[target] = name
             self._add_file(Path(target), name)
+
+
+def is_unchanged(folder: Path, folder_times: Mapping[str, int], files: Mapping[str, Sequence[int]]) -> bool:
+    """Whether no folder has gained or lost an entry, and these files are in the states that were listed."""
+    try:
+        states = ((os.stat(f"{folder}/{name}"), then) for name, then in files.items())
+        return all(
+            (now.st_size, now.st_mtime_ns, now.st_ctime_ns) == tuple(then) for now, then in states
+        ) and all(os.stat(f"{folder}/{name}").st_mtime_ns == then for name, then in folder_times.items())
+    except OSError:
+        return False
 
 
 def printable(path: str) -> str:
