@@ -1,14 +1,17 @@
-"""Opening log files. A function that reads raises `OSError` for a file that cannot be read."""
+"""Opening log files. A function that reads one file raises `OSError` if it cannot be read."""
 
 import errno
 import hashlib
 import io
 import os
 import stat
+import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 _END_BYTES = 2**16
+_OPEN_AT_ONCE = 64
 # No log ends in so many NULs of its own accord.
 _NULS = 16
 WIPED = "It now holds NUL bytes, as after a crash. What the store has of it is kept."
@@ -33,15 +36,41 @@ def read_start(path: Path | str, size: int) -> bytes:
         return file.read(size)
 
 
-def read_listed(path: Path | str, listed_size: int, limit: int) -> bytes:
-    """A file from a listing, with up to `limit` bytes that it has gained since."""
-    # Three system calls for a file that is still as listed, against eight through `open_log`.
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+def read_listed(files: Sequence[tuple[str, int]], limit: int) -> list[bytes | OSError]:
+    """Small files by their paths and listed sizes, each with up to `limit` bytes that it has gained since.
+
+    Several are asked for before the first is read, so that the waits for a disk or a server overlap.
+    """
+    contents: list[bytes | OSError] = []
+    for start in range(0, len(files), _OPEN_AT_ONCE):
+        opened = [(_open(path), size) for path, size in files[start : start + _OPEN_AT_ONCE]]
+        if sys.platform == "linux":
+            with suppress(OSError):
+                for file, size in opened:
+                    if isinstance(file, int):
+                        os.posix_fadvise(file, 0, size + 1, os.POSIX_FADV_WILLNEED)
+        contents += [
+            _read_once(file, size, limit) if isinstance(file, int) else file for file, size in opened
+        ]
+    return contents
+
+
+def _open(path: str) -> int | OSError:
+    # Four system calls in all for a file that is still as listed, against eight through `open_log`.
+    try:
+        return os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError as error:
+        return error
+
+
+def _read_once(descriptor: int, listed_size: int, limit: int) -> bytes | OSError:
     try:
         content = os.read(descriptor, listed_size + 1)
         if len(content) != listed_size:
             with open(descriptor, "rb", closefd=False) as rest:
                 content += rest.read(limit)
+    except OSError as error:
+        return error
     finally:
         os.close(descriptor)
     return content

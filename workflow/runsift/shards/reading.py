@@ -74,27 +74,23 @@ def _begins_with(reading: EvaluationFiles, old: Shard) -> bool:
 
 
 def _load(listing: Listing, files: list[ShardFile]) -> EvaluationFiles:
-    reading, folder = EvaluationFiles(), str(listing.folder)
+    reading, folder, most = EvaluationFiles(), str(listing.folder), limits.SHARD_LINES
+    taken, listed = [], []
     for file in files:
-        try:
-            reading.contents[file] = _content(f"{folder}/{file.name}", listing.files[file.name].size)
-        except FileNotFoundError:
-            pass
-        except OSError as error:
-            reading.fail(file, error.strerror)
-        except InputError as error:
-            reading.fail(file, error)
+        if (size := listing.files[file.name].size) > limits.RECORD_BYTES:
+            reading.fail(file, f"a shard may have at most {limits.RECORD_BYTES // 2**20} MB")
+        else:
+            taken.append(file)
+            listed.append((f"{folder}/{file.name}", size))
+    for file, content in zip(taken, read_listed(listed, limits.RECORD_BYTES), strict=True):
+        if isinstance(content, OSError):
+            if not isinstance(content, FileNotFoundError):
+                reading.fail(file, content.strerror)
+        elif len(content) > most and max(content.count(b"\n"), content.count(b"\r")) > most:
+            reading.fail(file, f"a shard may have at most {most:,} lines")
+        else:
+            reading.contents[file] = content
     return reading
-
-
-def _content(path: str, listed_size: int) -> bytes:
-    if listed_size > limits.RECORD_BYTES:
-        raise InputError(f"a shard may have at most {limits.RECORD_BYTES // 2**20} MB")
-    content = read_listed(path, listed_size, limits.RECORD_BYTES)
-    most = limits.SHARD_LINES
-    if len(content) > most and max(content.count(b"\n"), content.count(b"\r")) > most:
-        raise InputError(f"a shard may have at most {most:,} lines")
-    return content
 
 
 class _ShardParser:
