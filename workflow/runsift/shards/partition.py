@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
+from pydantic_core import to_json
 
 from runsift.problems import Problem
 from runsift.shards.model import Shard, ShardFile
@@ -43,8 +44,7 @@ def encode(shards: list[Shard], resolved: Resolved) -> bytes:
         data_page_version="2.0",
     ) as writer:
         writer.write_table(table)
-        evidence = json.dumps(_evidence(shards, resolved), separators=(",", ":"), check_circular=False)
-        writer.add_key_value_metadata({_METADATA_KEY: evidence})
+        writer.add_key_value_metadata({_METADATA_KEY: to_json(_evidence(shards, resolved))})
     return bytes(buffer.getvalue())
 
 

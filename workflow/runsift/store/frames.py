@@ -34,7 +34,7 @@ def from_rows(name: str, rows: Iterable[Mapping[str, Any]]) -> pl.DataFrame:
 
 def write_frame(layout: Layout, path: Path, frame: pl.DataFrame) -> None:
     buffer = io.BytesIO()
-    frame.write_parquet(buffer)
+    frame.write_parquet(buffer, compression_level=1)
     layout.write_bytes(path, buffer.getvalue())
 
 
