@@ -45,8 +45,10 @@ def but_evaluations(files):
 @pytest.fixture
 def opened(monkeypatch):
     names = []
-    content = reading._content
-    monkeypatch.setattr(reading, "_content", lambda path, size: names.append(path) or content(path, size))
+    read = reading.read_listed
+    monkeypatch.setattr(
+        reading, "read_listed", lambda files, most: names.extend(dict(files)) or read(files, most)
+    )
     return names
 
 
@@ -185,3 +187,16 @@ def test_the_manuals_example(tmp_path):
     script = manual.partition("```python\n")[2].partition("```")[0]
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert merge(tmp_path / "logs" / "my_run").read("stats")["n"].to_list() == [5, 5]
+
+
+@pytest.mark.parametrize("settings", [{}, {"sampler": "blocks"}])
+def test_an_evaluation_killed_before_any_rank_flushed_holds_up_no_other(tmp_path, settings):
+    trainer = Trainer(tmp_path / "run")
+    values = trainer.evaluate(10, 3)
+    trainer.evaluate(20, 3)
+    for path in trainer.path(20).iterdir():
+        path.write_bytes(b"")
+    store = merge(trainer.folder, **settings)
+    assert (evaluation(store, 20)["n_samples"], evaluation(store, 20)["complete"]) == (0, False)
+    assert store.read("stats")["step"].unique().to_list() == [10]
+    assert settings or recovers(store, 10, values)

@@ -37,7 +37,7 @@ class Sampler(NamedTuple):
         """The lines that each rank writes in a whole pass: with padding, and then without."""
         longest, layouts = self.longest(size, world), []
         # Blocks are of about one length, or as long as they can be but for the last.
-        for batch in {"copies": (), "blocks": (1, longest)}.get(self.name, (self.batch,)):
+        for batch in {"copies": (), "blocks": (1, max(longest, 1))}.get(self.name, (self.batch,)):
             rounds, rest = divmod(size, world * batch)
             layouts.append(tuple(rounds * batch + min(batch, max(0, rest - r * batch)) for r in range(world)))
         return [(longest,) * world, *layouts]
