@@ -292,6 +292,13 @@ def test_tables_with_no_metric_are_skipped_until_a_setting_names_one(tmp_path):
     assert scan_table(lab.layout, "stats").collect().is_empty()
 
 
+def test_a_rule_may_name_files_that_lie_like_shards_below_another_folder(run):
+    for rank in (0, 1):
+        save(run / f"saved/metric/valid/step_3/qa/preds_rank{rank}.csv", examples(range(9)[rank::2]))
+    store = merge(run, examples=[{"path": "metric/{split}/step_{step}/{dataset}/preds_rank{rank}.csv"}])
+    assert keys(store) == [("valid", "qa", 3, 9)]
+
+
 @pytest.mark.parametrize("indent", [None, 2])
 def test_a_json_array(run, indent):
     text = json.dumps(examples().to_dicts(), indent=indent)

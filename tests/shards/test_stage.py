@@ -8,6 +8,7 @@ from pathlib import Path
 
 import duckdb
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 from runsift import shards
@@ -200,3 +201,5 @@ def test_an_evaluation_killed_before_any_rank_flushed_holds_up_no_other(tmp_path
     assert (evaluation(store, 20)["n_samples"], evaluation(store, 20)["complete"]) == (0, False)
     assert store.read("stats")["step"].unique().to_list() == [10]
     assert settings or recovers(store, 10, values)
+    full, empty = map(pq.read_schema, sorted(store.layout.samples(store.run).rglob("*.parquet")))
+    assert full == empty

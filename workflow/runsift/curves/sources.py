@@ -17,7 +17,7 @@ from runsift.digest import digest
 from runsift.formats.logger import LoggerRecord, Loggers
 from runsift.formats.options import DEFAULTS, ReadOptions
 from runsift.logfiles.files import WIPED, ends_digest, is_wiped_at
-from runsift.logfiles.listing import Listing
+from runsift.logfiles.listing import SHARD, Listing
 from runsift.masking import mask_params, mask_text
 from runsift.problems import Problem
 from runsift.settings import Settings
@@ -184,6 +184,8 @@ def _states(listing: Listing, settings: Settings, trainers: Sequence[Trainer]) -
     general = formats.options_for(listing.folder, settings.curves)
     by_file = settings.curves.files or settings.shards.examples or any(trainer.logs for trainer in trainers)
     for name, state in files.items():
+        if not settings.curves.files and SHARD.search(f"/{name}"):
+            continue
         options = _options(name, listing, settings, trainers) if by_file else general
         if options.reader or formats.may_hold_logs(name):
             chosen = (

@@ -29,7 +29,7 @@ class Listings:
         is_plain = not (listing.problems or listing.links or listing.part)
         if len(files) < _FEWEST_FILES or not is_plain or self._bytes > _MOST_BYTES:
             return
-        if any(SHARD.search(f"/{name}") for name in files):
+        if any(SHARD.match(f"/{name}") for name in files):
             fields = [*files], [*chain.from_iterable(files.values())], listing.folder_times
             content = self._contents[_name(listing.folder, contents)] = json.dumps(fields).encode()
             self._bytes += len(content)

@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 _END_BYTES = 2**16
-_OPEN_AT_ONCE = 64
+# Well within any limit on open files.
+_OPEN_AT_ONCE = 32
 # No log ends in so many NULs of its own accord.
 _NULS = 16
 WIPED = "It now holds NUL bytes, as after a crash. What the store has of it is kept."

@@ -50,8 +50,8 @@ class Listing:
 
     @cached_property
     def without_shards(self) -> dict[str, FileState]:
-        """Most files of a large run are shards, which concern one stage alone."""
-        return {name: state for name, state in self.files.items() if not SHARD.search(f"/{name}")}
+        """Most files of a large run are the shards in its `metric/`, which concern one stage alone."""
+        return {name: state for name, state in self.files.items() if not SHARD.match(f"/{name}")}
 
 
 def list_run(folder: Path, skip: Collection[str] = ()) -> Listing:

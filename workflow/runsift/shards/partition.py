@@ -63,7 +63,11 @@ def load(path: Path) -> list[Shard]:
 
 def _table(resolved: Resolved) -> pa.Table:
     if not resolved.metrics:
-        return empty("samples").to_arrow()
+        table = empty("samples").to_arrow()
+        fields = (
+            _VALUES if f.name == "values" else f.with_nullable(f.name in NULLABLE) for f in table.schema
+        )
+        return table.cast(pa.schema(fields))
     layout = tuple((metric.name, metric.width, metric.labels) for metric in resolved.metrics)
     table, offsets = _all_but_values(layout, tuple(resolved.descriptions))
     flat = np.concatenate([metric.values.ravel() for metric in resolved.metrics], dtype=np.float64)
