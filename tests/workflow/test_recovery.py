@@ -40,6 +40,15 @@ def count(event, args):
 if any(word.startswith("runsift.jobs.") for word in sys.orig_argv):
     sys.addaudithook(count)
 """
+# NFS fails the jobs on one file.
+STALE = """
+import errno, os, sys
+def fail(event, args):
+    if event == "open" and "/logs/a/" in str(args[0]) and str(args[0]).endswith({name!r}):
+        raise OSError(errno.ESTALE, os.strerror(errno.ESTALE))
+if any(word.startswith("runsift.jobs.") for word in sys.orig_argv):
+    sys.addaudithook(fail)
+"""
 
 
 def grow(run, step):
@@ -171,3 +180,15 @@ def test_a_full_disk(tmp_path, run):
         assert_whole(copy)
     cli(*RUN, "-o", "clean", cwd=tmp_path)
     assert_same_results(tmp_path / "results", tmp_path / "clean")
+
+
+@pytest.mark.parametrize("name", ["step_20/ocean/error_rank1.csv", "metrics.csv", "config.yaml"])
+def test_a_file_that_the_file_system_failed_to_give_is_read_by_the_next_build(tmp_path, name):
+    (write_run(tmp_path / "logs/a") / "metrics.csv").write_text("step,loss\n10,0.5\n20,0.25\n")
+    (tmp_path / "sitecustomize.py").write_text(STALE.format(name=name))
+    cli(*RUN, cwd=tmp_path, env=customised(tmp_path))
+    assert table(tmp_path / "results", "problems")["message"].str.contains("Stale file handle").any()
+    cli(*RUN, cwd=tmp_path)
+    cli(*RUN, "-o", "unharmed", cwd=tmp_path)
+    assert_same_results(tmp_path / "results", tmp_path / "unharmed")
+    assert "0 of 1" in cli(*RUN, cwd=tmp_path)

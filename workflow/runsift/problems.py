@@ -1,5 +1,7 @@
 """How bad input and bad usage are reported."""
 
+import errno
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -8,6 +10,15 @@ from runsift.masking import mask_message
 
 Severity = Literal["info", "warning", "error", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "error", "critical")
+_PASSING = (
+    errno.EIO,
+    errno.ESTALE,
+    errno.ETIMEDOUT,
+    errno.ENOTCONN,
+    errno.EAGAIN,
+    errno.EMFILE,
+    errno.ENFILE,
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,11 @@ class Problem:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "message", mask_message(self.message))
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether it is the file system's fault, which can end with no change to the file."""
+        return self.message.endswith(tuple(f": {os.strerror(number)}." for number in _PASSING))
 
 
 # Each with the run that it is about, if it is about one.

@@ -14,12 +14,12 @@ def sift_run(job: Job, orders: Orders, previous: Receipt | None) -> Receipt:
     # With no receipt, what the last job wrote may never have reached the disk.
     inventory.mend(thorough=previous is None)
     with inventory.changing():
-        failures = _sift(job, orders)
+        receipt = _sift(job, orders)
         inventory.save_spare()
-    return Receipt(failures=failures)
+    return receipt
 
 
-def _sift(job: Job, orders: Orders) -> list[str]:
+def _sift(job: Job, orders: Orders) -> Receipt:
     from runsift import curves, discovery, metadata, shards
     from runsift.discovery.listings import take_listing
     from runsift.discovery.record import make_record
@@ -44,7 +44,9 @@ def _sift(job: Job, orders: Orders) -> list[str]:
         "Reading the metadata": lambda: metadata.update(listing, store, settings),
         "Naming the files not read": name_unread_files,
     }
-    return attempt(run.id, stages, settings.metadata)
+    failures = attempt(run.id, stages, settings.metadata)
+    is_due_again = any(problem.may_pass for problem in store.reported)
+    return Receipt(valid_until=orders.surveyed_at if is_due_again else None, failures=failures)
 
 
 if __name__ == "__main__":

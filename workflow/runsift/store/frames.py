@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +92,8 @@ class RunStore:
 
     layout: Layout
     run: str
+    # Those that were written through this object.
+    reported: list[Problem] = field(default_factory=list, compare=False)
 
     @property
     def folder(self) -> Path:
@@ -109,6 +111,7 @@ class RunStore:
 
     def write_problems(self, stage: str, problems: Iterable[Problem]) -> None:
         """Replace all the problems that a stage has reported for this run."""
+        self.reported.extend(problems := list(problems))
         frame = self._own("problems", from_rows("problems", map(asdict, problems)))
         write_frame(self.layout, self.folder / "problems" / f"{stage}.parquet", frame)
 
