@@ -2,10 +2,9 @@
 
 import hashlib
 import time
-from array import array
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import chain, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -47,12 +46,8 @@ class RunRecord(TypedDict):
 
 
 def contents_of(listing: Listing) -> Contents:
-    # Not as JSON, which would take half as long as asking the file system did.
-    order = sorted(listing.files)
-    names, states = "\0".join(order), array("q", chain.from_iterable(map(listing.files.__getitem__, order)))
-    fingerprint = digest(
-        hashlib.sha256(names.encode() + states.tobytes()).hexdigest(), listing.links, listing.problems
-    )
+    files = hashlib.sha256(listing.packed(sorted(listing.files))).hexdigest()
+    fingerprint = digest(files, listing.links, listing.problems)
     return Contents(
         fingerprint, sum(state.size for name, state in listing.files.items() if not name.endswith(_UNREAD))
     )

@@ -135,7 +135,7 @@ def _contents(
     for run in runs:
         record = None if run.name or run.part else stored.get((str(run.folder), run.selection))
         # A run that has appeared inside it takes files away with no change to any folder.
-        may_be_settled = not (settings.full_check or (record and runs.has_runs_below(run.folder)))
+        may_be_settled = record and not settings.full_check and not runs.has_runs_below(run.folder)
         if record and may_be_settled and is_settled(record, settings.settled_after_days):
             contents[run] = Contents(record["files_digest"], record["size"])
         elif not matches("", run.folder, roots, settings.exclude) and (

@@ -75,7 +75,7 @@ def _take(supervisor: socket.socket) -> int:
         finished.set()
         supervisor.sendall(bytes([status]))
         supervisor.shutdown(socket.SHUT_RDWR)
-        will_compare = supervisor.getsockname() in orders.standby[1:][-1:]
+        will_compare = len(orders.standby) > 1 and supervisor.getsockname() == orders.standby[-1]
     if will_compare and job.rule == "flag_anomalies" and not (status or is_worn_out()):
         for module in _FOR_COMPARING:
             import_module(module)

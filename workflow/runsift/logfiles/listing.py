@@ -3,9 +3,11 @@
 import os
 import re
 import stat
+from array import array
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +54,11 @@ class Listing:
     def without_shards(self) -> dict[str, FileState]:
         """Most files of a large run are the shards in its `metric/`, which concern one stage alone."""
         return {name: state for name, state in self.files.items() if not SHARD.match(f"/{name}")}
+
+    def packed(self, names: Sequence[str]) -> bytes:
+        """These files' names and states, for a digest. JSON would take half as long as listing them did."""
+        states = array("q", chain.from_iterable(map(self.files.__getitem__, names)))
+        return "\0".join(names).encode() + states.tobytes()
 
 
 def list_run(folder: Path, skip: Collection[str] = ()) -> Listing:

@@ -28,7 +28,7 @@ def find_checkpoints(listing: Listing, kinds: Sequence[Checkpoints]) -> dict[str
     """The path of each checkpoint, with the files that hold its weights."""
     found = defaultdict(list)
     named = [re.compile(f"({kind.path})" + kind.any_content * "/.*") for kind in kinds]
-    for name in listing.without_shards:
+    for name in listing.files:
         if name.startswith(("metric/", "batch_info/", "viz")):
             continue
         path = _checkpoint_of(name)

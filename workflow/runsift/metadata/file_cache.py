@@ -38,7 +38,7 @@ class FileCache:
             for name, entry in entries.items()
             if name.partition(_TAG)[0] in listing.files or entry["content"]
         }
-        self.names = {name for name in listing.without_shards if not name.startswith("metric/")}
+        self.names = {name for name in listing.files if not name.startswith("metric/")}
         self.names |= {key.partition(_TAG)[0] for key in self.entries}
 
     def find(self, pattern: str) -> list[str]:

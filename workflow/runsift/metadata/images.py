@@ -25,11 +25,7 @@ Index = dict[str, dict[str, Any]]
 
 
 def update_index(listing: Listing, store: RunStore, known: Index, limit: int) -> Index:
-    present = {
-        n
-        for n in listing.without_shards
-        if n.startswith("viz") and "/" in n and n.lower().endswith(_SUFFIXES)
-    }
+    present = {n for n in listing.files if n.startswith("viz") and "/" in n and n.lower().endswith(_SUFFIXES)}
     index: Index = {name: {} for name in present}
     known = {name: _if_stored(entry, store) for name, entry in known.items()}
     # The thumbnail of a purged image is the only copy, and stays whatever the limit.

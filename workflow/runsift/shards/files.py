@@ -1,11 +1,9 @@
 """Which of a run's files are shards, and of which evaluation."""
 
 import re
-from array import array
 from collections import defaultdict
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import chain
 from urllib.parse import quote
 
 from runsift import limits
@@ -38,18 +36,19 @@ def group_files(listing: Listing) -> tuple[dict[Key, list[ShardFile]], list[Prob
         if refusal := key_refusal(key):
             problems.append(Problem(encodable(folder), refusal, "error"))
             continue
-        roles = [(f"{folder}/{base}", _role(parts[1], base)) for base in sorted(bases)]
-        if files := [ShardFile._make((name, *role)) for name, role in roles if isinstance(role, tuple)]:
-            groups.setdefault(key, []).extend(files)
-        problems += [Problem(encodable(name), role) for name, role in roles if isinstance(role, str)]
+        for base in sorted(bases):
+            name = f"{folder}/{base}"
+            role = _role(parts[1], base)
+            if isinstance(role, tuple):
+                groups.setdefault(key, []).append(ShardFile(name, *role))
+            elif role:
+                problems.append(Problem(encodable(name), role))
     return groups, problems
 
 
 def files_digest(files: list[ShardFile], listing: Listing) -> str:
     """Changes when any of the files appears, vanishes or is written to."""
-    names = [file.name for file in files]
-    states = array("q", chain.from_iterable(map(listing.files.__getitem__, names)))
-    return blake2b("/".join(names).encode() + states.tobytes(), digest_size=8).hexdigest()
+    return blake2b(listing.packed([file.name for file in files]), digest_size=8).hexdigest()
 
 
 @lru_cache(maxsize=2**16)

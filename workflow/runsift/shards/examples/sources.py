@@ -40,9 +40,7 @@ class ExampleSources:
     def candidates(self) -> list[str]:
         rules, folder = self.settings.shards.examples, self.listing.folder
         names = (
-            name
-            for name in self.listing.without_shards
-            if not name.startswith(("metric/", "batch_info/", "../"))
+            name for name in self.listing.files if not name.startswith(("metric/", "batch_info/", "../"))
         )
         return [
             name
