@@ -1,5 +1,5 @@
 # A job's only declared output is a receipt: see runsift/jobs/receipts.py. In its name, {after} is the stamp
-# of the job before it and {stamp} its own fingerprint, so whatever has changed asks for a new file.
+# of the job before it and {stamp} its own, which is new whenever the job is due.
 pathvars:
     receipts=build.receipts,
 

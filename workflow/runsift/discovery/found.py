@@ -1,24 +1,29 @@
 """A run as discovery hands it to the run's job, and the files that it consists of."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from glob import glob
+from itertools import groupby
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
-from runsift.discovery.candidate import FileSelection, absolute
+from runsift.discovery.candidate import Candidate, FileSelection, absolute
 from runsift.formats.parts import DATABASE
 from runsift.logfiles.listing import FileState, Listing, list_run
 
 # Of a database, only the header stays the same as it grows.
 _DATABASE_HEADER_BYTES = 16
+_FEWEST_STEPS_TO_ESTIMATE = 10
+_UNREAD = (".ckpt", ".pt", ".pth", ".bin", ".safetensors", ".distcp", ".h5", ".npz", ".npy")
 
 
 @dataclass(frozen=True)
 class Contents:
     """Enough about a run's files to tell whether its job must run, and what that job needs."""
 
+    # Empty for a new run whose shards are left for its job to list.
     files_digest: str
     size: int
 
@@ -35,6 +40,24 @@ class FoundRun:
     selection: FileSelection = field(default_factory=FileSelection)
     # The stored runs whose logs this one has taken over, each with the `record.version_of` it then had.
     replaces: dict[str, str] = field(default_factory=dict)
+
+
+def bytes_to_read(files: Mapping[str, FileState]) -> int:
+    return sum(state.size for name, state in files.items() if not name.endswith(_UNREAD))
+
+
+def estimate_contents(run: Candidate, boundaries: Collection[str]) -> Contents | None:
+    """By the middle step of each split. None for a run whose shards are few, or that has none there."""
+    steps = sorted(glob("metric/*/step_*", root_dir=run.folder)) if run.name is None else []
+    if len(steps) < _FEWEST_STEPS_TO_ESTIMATE:
+        return None
+    shards = sum(
+        len(own) * bytes_to_read(list_run(run.folder / own[len(own) // 2], boundaries).files)
+        for own in (list(group) for _, group in groupby(steps, os.path.dirname))
+    )
+    rest = replace(run.selection, without=(*run.selection.without, "metric", "batch_info"))
+    others = bytes_to_read(list_selection(run.folder, rest, boundaries).without_shards)
+    return Contents("", shards + others) if shards else None
 
 
 def listing_of(run: FoundRun, boundaries: Collection[str]) -> Listing:

@@ -10,7 +10,7 @@ from typing import Any, NotRequired, TypedDict
 
 from runsift.digest import digest
 from runsift.discovery.candidate import FileSelection
-from runsift.discovery.found import Contents, FoundRun
+from runsift.discovery.found import Contents, FoundRun, bytes_to_read
 from runsift.discovery.marks import Mark, is_text_log, take_marks
 from runsift.logfiles.listing import Listing, is_unchanged
 from runsift.store.inventory import read_record
@@ -18,7 +18,6 @@ from runsift.store.layout import Layout
 from runsift.trainers import Recognition, load_trainers, recognise
 
 _DAY = 86_400
-_UNREAD = (".ckpt", ".pt", ".pth", ".bin", ".safetensors", ".distcp", ".h5", ".npz", ".npy")
 
 
 class RunRecord(TypedDict):
@@ -47,10 +46,7 @@ class RunRecord(TypedDict):
 
 def contents_of(listing: Listing) -> Contents:
     files = hashlib.sha256(listing.packed(sorted(listing.files))).hexdigest()
-    fingerprint = digest(files, listing.links, listing.problems)
-    return Contents(
-        fingerprint, sum(state.size for name, state in listing.files.items() if not name.endswith(_UNREAD))
-    )
+    return Contents(digest(files, listing.links, listing.problems), bytes_to_read(listing.files))
 
 
 def read_records(layout: Layout) -> dict[str, RunRecord]:

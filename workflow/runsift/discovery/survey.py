@@ -9,9 +9,8 @@ from pathlib import Path
 from runsift.discovery import names
 from runsift.discovery.candidate import Candidate, Skipped
 from runsift.discovery.find import Found, find_runs
-from runsift.discovery.found import Contents, FoundRun, list_selection
+from runsift.discovery.found import Contents, FoundRun, estimate_contents, list_selection
 from runsift.discovery.identity import Matcher, replaced_runs
-from runsift.discovery.listings import Listings
 from runsift.discovery.marks import is_another_run
 from runsift.discovery.naming import new_ids
 from runsift.discovery.patterns import matches
@@ -48,16 +47,12 @@ class Survey:
     settled: list[str] = field(default_factory=list)
 
 
-def survey(
-    layout: Layout, settings: Settings, probe: Probe | None = None, listings: Listings | None = None
-) -> Survey:
-    """Writes nothing. A build afterwards saves `probe` for the next build, and `listings` for its jobs."""
-    return examine(layout, settings, probe or Probe.load(layout, settings), listings)[0]
+def survey(layout: Layout, settings: Settings, probe: Probe | None = None) -> Survey:
+    """Writes nothing. A build afterwards saves `probe` for the next build."""
+    return examine(layout, settings, probe or Probe.load(layout, settings))[0]
 
 
-def examine(
-    layout: Layout, settings: Settings, probe: Probe, listings: Listings | None = None
-) -> tuple[Survey, RunMap, dict[Candidate, str]]:
+def examine(layout: Layout, settings: Settings, probe: Probe) -> tuple[Survey, RunMap, dict[Candidate, str]]:
     """The survey, the runs in the logs with the reasons for them, and the id of each that is wanted."""
     found = _find(layout, settings, probe)
     runs, records = found.runs, dict(found.runs.records)
@@ -76,7 +71,7 @@ def examine(
 
         return (not settings.include or fits(settings.include)) and not fits(settings.exclude)
 
-    contents = _contents(runs, listing, settings, listings)
+    contents = _contents(runs, listing, settings, boundaries)
     matcher = Matcher(layout, runs, contents, listing)
     ids = matcher.match()
     ids |= _new_ids([run for run in contents if run not in ids], records)
@@ -127,10 +122,11 @@ def _find(layout: Layout, settings: Settings, probe: Probe) -> Found:
 
 
 def _contents(
-    runs: RunMap, listing: Callable[[Candidate], Listing], settings: Settings, listings: Listings | None
+    runs: RunMap, listing: Callable[[Candidate], Listing], settings: Settings, boundaries: set[str]
 ) -> dict[Candidate, Contents]:
     roots = [Path(root) for root in settings.logs]
     stored = {(r["path"], selection_of(r)): r for r in runs.records.values() if not r["archived"]}
+    known = {record["path"] for record in runs.records.values()}
     contents = {}
     for run in runs:
         record = None if run.name or run.part else stored.get((str(run.folder), run.selection))
@@ -138,12 +134,12 @@ def _contents(
         may_be_settled = record and not settings.full_check and not runs.has_runs_below(run.folder)
         if record and may_be_settled and is_settled(record, settings.settled_after_days):
             contents[run] = Contents(record["files_digest"], record["size"])
-        elif not matches("", run.folder, roots, settings.exclude) and (
-            listing(run).files or listing(run).problems
-        ):
+        elif matches("", run.folder, roots, settings.exclude):
+            continue
+        elif str(run.folder) not in known and (rough := estimate_contents(run, boundaries)):
+            contents[run] = rough
+        elif listing(run).files or listing(run).problems:
             contents[run] = contents_of(listing(run))
-            if listings and not (record and record["files_digest"] == contents[run].files_digest):
-                listings.add(listing(run), contents[run])
     return contents
 
 

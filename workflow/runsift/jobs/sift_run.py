@@ -21,14 +21,13 @@ def sift_run(job: Job, orders: Orders, previous: Receipt | None) -> Receipt:
 
 def _sift(job: Job, orders: Orders) -> Receipt:
     from runsift import curves, discovery, metadata, shards
-    from runsift.discovery.listings import take_listing
     from runsift.discovery.record import make_record
     from runsift.discovery.skipped import skipped_in
     from runsift.jobs.attempt import attempt
     from runsift.store.frames import RunStore, from_rows
 
     run, store, settings = orders.runs[job.subject], RunStore(job.layout, job.subject), orders.settings
-    listing = take_listing(job.layout, run) or discovery.listing_of(run, orders.survey.boundaries)
+    listing = discovery.listing_of(run, orders.survey.boundaries)
     # First, so that whatever is stored under this id is known to belong to this folder.
     record = make_record(run, listing, store.load("record"), job.stamp, settings.trainers.plugins)
     store.save("record", record)
@@ -46,7 +45,8 @@ def _sift(job: Job, orders: Orders) -> Receipt:
     }
     failures = attempt(run.id, stages, settings.metadata)
     is_due_again = any(problem.may_pass for problem in store.reported)
-    return Receipt(valid_until=orders.surveyed_at if is_due_again else None, failures=failures)
+    valid_until = orders.surveyed_at if is_due_again else None
+    return Receipt(valid_until=valid_until, failures=failures, files_digest=record["files_digest"])
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from runsift import bundle, diagnosis, logbook
 from runsift.discovery.found import listing_of
-from runsift.discovery.listings import Listings
 from runsift.discovery.probe import Probe
 from runsift.discovery.survey import Survey, survey
 from runsift.jobs.orders import Orders
@@ -46,15 +45,14 @@ def begin(request: Request, layout: Layout, settings: Settings, base: Path) -> P
             _hold(layout, settings.wait_minutes)
     surveyed_at, forced = time.time(), request.forced
     looking = settings.model_copy(update={"full_check": True}) if forced else settings
-    probe, listings = Probe.load(layout, looking), Listings()
-    found = survey(layout, looking, probe, listings)
+    probe = Probe.load(layout, looking)
+    found = survey(layout, looking, probe)
     _check_baseline(layout, settings, found)
     if not request.is_dry:
         with writing(layout):
             _hold(layout, settings.wait_minutes)
             version.record(layout)
             probe.save(layout)
-            listings.save(layout)
             freshness.expire(layout, {stage for rule in forced for stage in STAGES[rule]})
             logbook.start(layout, settings.log_file)
             audit(layout, found, thorough=looking.full_check)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from runsift import bundle
 from runsift.digest import digest
+from runsift.discovery.found import Contents
 from runsift.discovery.survey import Survey
 from runsift.jobs.orders import Order, Orders
 from runsift.jobs.receipts import Job
@@ -59,7 +60,8 @@ class Plan:
         judging = digest(self._slice("diagnosis"), self._user_files(settings.diagnosis.plugin_files))
         jobs = {}
         for run in self.survey.runs:
-            sift = self._issue(f"sift_run/{run.id}", None, (reading, asdict(run)), size=run.contents.size)
+            found = asdict(run) | {"contents": None}
+            sift = self._issue(f"sift_run/{run.id}", None, (reading, found), logs=run.contents)
             jobs[run.id] = sift, self._issue(f"flag_anomalies/{run.id}", sift, judging)
         news = [run for run, (_, flag) in jobs.items() if self._is_due(flag)]
         listed = f" ({', '.join(news)})" if 0 < len(news) <= 5 else ""
@@ -153,7 +155,7 @@ class Plan:
         after: Job | None,
         depends_on: object,
         inputs: Callable[[], list[Job]] = list,
-        size: int = 0,
+        logs: Contents | None = None,
     ) -> Job:
         """The job that was last done with this fingerprint if its receipt still holds, else a new one."""
         if key not in self.orders.jobs:
@@ -161,7 +163,15 @@ class Plan:
             stamp = (f"{after.stamp}." if after else "") + digest(self._code[rule], depends_on)[:12]
             last = Job.last(self._layout, key)
             receipt = last.receipt() if last and last.stamp.startswith(stamp) else None
-            if last and receipt and receipt.holds(self._layout) and rule not in self._forced:
+            files_digest, size = (logs.files_digest, logs.size) if logs else (None, 0)
+            has_same_logs = receipt and receipt.files_digest == files_digest
+            if (
+                last
+                and receipt
+                and has_same_logs
+                and receipt.holds(self._layout)
+                and rule not in self._forced
+            ):
                 order = Order(last.stamp, False, inputs=receipt.inputs, size=size)
             else:
                 order = Order(stamp + self._build_id, True, inputs=[job.name for job in inputs()], size=size)

@@ -37,11 +37,6 @@ class Layout:
         return self.state / "build.lock"
 
     @property
-    def listings(self) -> Path:
-        """What a build's survey has listed for its jobs."""
-        return self.state / "listings"
-
-    @property
     def gathered_problems(self) -> Path:
         """The rows of `problems` but for those that comparing adds."""
         return self.state / "problems.parquet"
