@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import astuple
 from functools import lru_cache
 from operator import attrgetter
@@ -29,9 +29,16 @@ NULLABLE = ("sample", "description", "id")
 _VALUES = pa.field("values", pa.large_list(pa.field("element", pa.float64(), False)), False)
 
 
-def encode(shards: list[Shard], resolved: Resolved) -> bytes:
+def encode(evaluations: Collection[tuple[list[Shard], Resolved]]) -> list[bytes]:
+    """One kind of work at a time, which keeps its code in the processor's cache."""
+    tables = [_table(resolved) for _, resolved in evaluations]
+    evidence = [to_json(_evidence(*evaluation)) for evaluation in evaluations]
+    return list(map(_encode, tables, evidence))
+
+
+def _encode(table: pa.Table, evidence: bytes) -> bytes:
     """By pyarrow, whose writer takes half the time of polars' on files this small."""
-    buffer, table = pa.BufferOutputStream(), _table(resolved)
+    buffer = pa.BufferOutputStream()
     # Readers pick partitions by path, so column statistics would only cost time.
     with ParquetWriter(
         buffer,
@@ -44,7 +51,7 @@ def encode(shards: list[Shard], resolved: Resolved) -> bytes:
         data_page_version="2.0",
     ) as writer:
         writer.write_table(table)
-        writer.add_key_value_metadata({_METADATA_KEY: to_json(_evidence(shards, resolved))})
+        writer.add_key_value_metadata({_METADATA_KEY: evidence})
     return bytes(buffer.getvalue())
 
 
@@ -114,7 +121,8 @@ def _evidence(shards: list[Shard], resolved: Resolved) -> list[dict[str, Any]]:
     # By rank and length, the first row of a file whose rows carry all of the rank's descriptions.
     carriers: dict[tuple[int, int], int] = {}
     for shard in sorted(shards, key=_row_order):
-        entry = entries[shard.file] = {"file": shard.file, "size": shard.size, "checksum": shard.checksum}
+        # A named tuple takes several times as long to serialise.
+        entry = entries[shard.file] = {"file": (*shard.file,), "size": shard.size, "checksum": shard.checksum}
         if any(kept := _kept(shard)):
             entry.update((name, value) for name, value in zip(_KEPT, kept, strict=True) if value)
         if shard.problems:

@@ -164,9 +164,10 @@ class _Update:
         for key, shards in found.items():
             if any(shard.file.kind != "batches" for shard in shards):
                 loaded[key] = shards, Evaluation(arrange(shards, self.settings.shards.identity, self.sampler))
-                self.entries[key].survey = loaded[key][1].survey
             else:
                 self.lost.add(key)
+        for key, (_, evaluation) in loaded.items():
+            self.entries[key].survey = evaluation.survey
         return loaded
 
     def _stored(self, key: Key) -> list[Shard]:
@@ -182,12 +183,12 @@ class _Update:
             (key, shards, resolve(evaluation, dataset.context(key.step)))
             for key, (shards, evaluation) in loaded.items()
         ]
-        encoded = {
-            key: partition.encode(shards, resolved)
+        changed = {
+            key: (shards, resolved)
             for key, shards, resolved in merged
             if not dataset.is_current(key.step, self.entries[key].merged)
         }
-        for key, content in encoded.items():
+        for key, content in zip(changed, partition.encode(changed.values()), strict=True):
             self.store.layout.write_bytes(self._path(key), content)
         self.collector.add({key: resolved for key, _, resolved in merged})
         for key, shards, resolved in merged:
