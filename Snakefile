@@ -1,11 +1,15 @@
 # runsift: logs -> store -> tables -> reports, alerts and central tracking.
 
+import gc
 import sys
 from pathlib import Path
 
 from snakemake.utils import min_version
 
 min_version("9.27")
+
+# Spares the collector its walks through all that Snakemake has imported, from here to the exit.
+gc.freeze()
 
 # In a checkout the package lies beside the rules. An installed one is on the path already.
 HERE = Path(str(workflow.current_basedir))

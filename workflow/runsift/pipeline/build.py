@@ -1,6 +1,5 @@
 """All that the Snakefile needs, so that the rules stay free of logic."""
 
-import gc
 import os
 import re
 import shlex
@@ -40,8 +39,6 @@ def _without_traceback() -> Iterator[None]:
 
 class Build:
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
-        # Spares the collector its walks through every imported module, during the survey and at exit.
-        gc.freeze()
         self._request = Request(workflow)
         self._base = Path(os.environ.get(BASE_VARIABLE) or os.getcwd())
         with _without_traceback():
