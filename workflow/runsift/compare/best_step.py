@@ -2,7 +2,9 @@
 
 import math
 from dataclasses import dataclass, field
-from itertools import pairwise, takewhile
+from functools import partial
+from itertools import chain, pairwise, takewhile
+from pathlib import Path
 from statistics import median
 
 from runsift.compare.checkpoints import ONLY_WEIGHTS, CheckpointFile, checkpoint_files
@@ -193,23 +195,31 @@ def _tied(
     inputs = digest(primary.identity, names, run.descriptions_change, settings_that_matter(settings))
 
     def p_value(step: int) -> float:
-        def compute() -> float:
-            matches = []
-            for dataset in datasets:
-                fields = tuple(settings.shards.identity)
-                ours, theirs = (
-                    read_samples(path_of(run, run.split, dataset, s), fields) for s in (step, best)
-                )
-                pairing = pair_up(ours, theirs, run.descriptions_change)
-                matches.append(
-                    EvaluationPair(dataset, ours, theirs, pairing, names[dataset], names[dataset], settings)
-                )
-            test = compare_scores(primary, matches, scores[step], scores[best])
-            return test.p if test else math.nan
-
-        files = [path_of(run, run.split, dataset, s) for s in (step, best) for dataset in datasets]
-        return float(memo.get(files, ("tie", inputs, scores[step], scores[best]), compute))
+        files = {name: [path_of(run, run.split, name, s) for s in (step, best)] for name in datasets}
+        both = scores[step], scores[best]
+        compute = partial(_p_value, files, names, run.descriptions_change, primary, both, settings)
+        return float(memo.get_with_help(chain(*files.values()), ("tie", inputs, *both), compute))
 
     # The best of many steps is partly lucky. One-sided tests share the error rate, as in subset selection.
     level = min(ALPHA, 2 * ALPHA / (len(ranked) - 1))
     return list(takewhile(lambda step: p_value(step) >= level, ranked[1:]))
+
+
+def _p_value(
+    files: dict[str, list[Path]],
+    names: dict[str, dict[str, list[str]]],
+    descriptions_change: bool,
+    primary: PrimaryMetric,
+    scores: tuple[float, float],
+    settings: Settings,
+) -> float:
+    """`files` holds the two steps' partitions by data set."""
+    matches = []
+    for dataset, paths in files.items():
+        ours, theirs = (read_samples(path, tuple(settings.shards.identity)) for path in paths)
+        pairing = pair_up(ours, theirs, descriptions_change)
+        matches.append(
+            EvaluationPair(dataset, ours, theirs, pairing, names[dataset], names[dataset], settings)
+        )
+    test = compare_scores(primary, matches, *scores)
+    return test.p if test else math.nan

@@ -1,7 +1,10 @@
 """Everything that the stored samples say about a pair of runs."""
 
 import math
-from typing import TypedDict
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
@@ -30,6 +33,20 @@ class PairEvidence(TypedDict):
     notes: list[str]
 
 
+class _Sides(NamedTuple):
+    """What is needed of the run and the baseline, which comes second wherever there are two."""
+
+    # By split and data set.
+    files: dict[tuple[str, str], tuple[Path, Path]]
+    steps: dict[str, tuple[int, int]]
+    # Channel names by split, data set and metric.
+    names: list[dict[str, dict[str, dict[str, list[str]]]]]
+    descriptions_change: bool
+    doubts: dict[tuple[str, str], str]
+    aggregates: dict[str, dict[tuple[str, str], str]]
+    scored_split: str
+
+
 def gather(
     run: StoredRun,
     baseline: StoredRun,
@@ -53,49 +70,11 @@ def gather(
         for doubt in side.grids[split].doubts_at(step, [dataset])
     }
     aggregates = {split: baseline.grids[split].aggregates | run.grids[split].aggregates for split in steps}
-
-    def compute() -> PairEvidence:
-        found = PairEvidence(comparisons=[], movers=[], slices=[], score=None, notes=[])
-        evaluations = {}
-        for (split, dataset), paths in files.items():
-            names, theirs = run.grids[split].names[dataset], baseline.grids[split].names.get(dataset)
-            where = {
-                "split": split,
-                "dataset": dataset,
-                "step": steps[split][0],
-                "baseline_step": steps[split][1],
-            }
-            if theirs is None:
-                cells = not_comparable(names, "The baseline has no such data set.")
-            else:
-                a, b = (read_samples(path, tuple(settings.shards.identity)) for path in paths)
-                pair = EvaluationPair(dataset, a, b, pair_up(a, b, changing), names, theirs, settings)
-                evaluations[split, dataset] = pair
-                cells = compare_cells(pair)
-                if changes := movers.changes_of(pair, primary):
-                    found["movers"] += [row | where for row in movers.movers(pair, changes)]
-                    found["slices"] += [row | where for row in movers.slices(pair, changes)]
-            for cell in cells:
-                _withhold(
-                    cell, doubts.get((split, dataset)), aggregates[split].get((dataset, cell["metric"]))
-                )
-            found["comparisons"] += [cell | where for cell in cells]
-        scored = [pair for (split, _), pair in evaluations.items() if split == run.split]
-        test = compare_scores(primary, scored, *scores) if primary and scores else None
-        found["score"] = judge(found["comparisons"], primary, test, scores)
-        if primary and (score := found["score"]):
-            doubt = next(filter(None, (doubts.get((run.split, name)) for name in primary.datasets)), None)
-            score = score | {"verdict": "unclear", "withheld": doubt} if doubt else score
-            if any(channel[:2] in aggregates[run.split] for channel in primary.channels):
-                score = score | dict.fromkeys((*_INTERVALS, "p_adjusted")) | {"verdict": "unclear"}
-            found["score"] = score
-        found["notes"] = _notes(found["comparisons"], list(evaluations.values()), settings)
-        found["notes"] += dict.fromkeys(doubts.values())
-        return found
-
+    names = [{split: side.grids[split].names for split in steps} for side in (run, baseline)]
+    sides = _Sides(files, steps, names, changing, doubts, aggregates, run.split)
+    compute = partial(_weigh, sides, primary, scores, settings)
     if not files:
         return compute()
-    names = [[side.grids[split].names for split in steps] for side in (run, baseline)]
     marks = sorted(doubts.items()), [sorted(found.items()) for found in aggregates.values()]
     inputs = (
         "pair",
@@ -106,8 +85,49 @@ def gather(
         scores,
         settings_that_matter(settings),
     )
-    evidence: PairEvidence = memo.get([path for paths in files.values() for path in paths], inputs, compute)
+    evidence: PairEvidence = memo.get_with_help(chain(*files.values()), inputs, compute)
     return evidence
+
+
+def _weigh(
+    sides: _Sides, primary: PrimaryMetric | None, scores: tuple[float, float] | None, settings: Settings
+) -> PairEvidence:
+    found = PairEvidence(comparisons=[], movers=[], slices=[], score=None, notes=[])
+    evaluations, doubts = {}, sides.doubts
+    for (split, dataset), paths in sides.files.items():
+        names, theirs = sides.names[0][split][dataset], sides.names[1][split].get(dataset)
+        step, baseline_step = sides.steps[split]
+        where = {"split": split, "dataset": dataset, "step": step, "baseline_step": baseline_step}
+        if theirs is None:
+            cells = not_comparable(names, "The baseline has no such data set.")
+        else:
+            a, b = (read_samples(path, tuple(settings.shards.identity)) for path in paths)
+            pairing = pair_up(a, b, sides.descriptions_change)
+            pair = evaluations[split, dataset] = EvaluationPair(
+                dataset, a, b, pairing, names, theirs, settings
+            )
+            cells = compare_cells(pair)
+            if changes := movers.changes_of(pair, primary):
+                found["movers"] += [row | where for row in movers.movers(pair, changes)]
+                found["slices"] += [row | where for row in movers.slices(pair, changes)]
+        for cell in cells:
+            aggregate = sides.aggregates[split].get((dataset, cell["metric"]))
+            _withhold(cell, doubts.get((split, dataset)), aggregate)
+        found["comparisons"] += [cell | where for cell in cells]
+    scored = [pair for (split, _), pair in evaluations.items() if split == sides.scored_split]
+    test = compare_scores(primary, scored, *scores) if primary and scores else None
+    found["score"] = judge(found["comparisons"], primary, test, scores)
+    if primary and (score := found["score"]):
+        doubt = next(
+            filter(None, (doubts.get((sides.scored_split, name)) for name in primary.datasets)), None
+        )
+        score = score | {"verdict": "unclear", "withheld": doubt} if doubt else score
+        if any(channel[:2] in sides.aggregates[sides.scored_split] for channel in primary.channels):
+            score = score | dict.fromkeys((*_INTERVALS, "p_adjusted")) | {"verdict": "unclear"}
+        found["score"] = score
+    found["notes"] = _notes(found["comparisons"], list(evaluations.values()), settings)
+    found["notes"] += dict.fromkeys(doubts.values())
+    return found
 
 
 def judge(

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,15 @@ from runsift.store.freshness import file_states, fingerprint
 from runsift.store.layout import Layout
 
 _COLUMNS = {"key": pl.String, "json": pl.String, "parts": pl.String}
+# Gives the result of some work, for which it may pickle it and have another process do it.
+Helper = Callable[[Callable[[], object]], object]
 
 
 class Memo:
     """A cache of JSON results in the results folder. Only `save` writes."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, helper: Helper | None = None) -> None:
+        self._helper = helper
         self._layout, self._file = layout, layout.state / "compare.parquet"
         # Each result, and the keys of those that were asked for on the way to it.
         self._entries: dict[str, tuple[str, str]] = {}
@@ -38,6 +42,10 @@ class Memo:
             self._entries[key] = to_json(compute()).decode(), " ".join(self._used[before:])
         self._used.append(key)
         return from_json(self._entries[key][0])
+
+    def get_with_help(self, files: Iterable[Path], inputs: object, compute: Callable[[], Any]) -> Any:
+        """The same for work on samples, which can be pickled and asks this memo for nothing."""
+        return self.get(files, inputs, partial(self._helper, compute) if self._helper else compute)
 
     def save(self) -> None:
         """Keep what was asked for, with its parts."""

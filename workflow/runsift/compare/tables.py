@@ -7,7 +7,7 @@ import polars as pl
 from runsift.compare.baselines import Baseline, default_baselines, plan_pairs
 from runsift.compare.configs import differing_keys
 from runsift.compare.labels import label_runs
-from runsift.compare.memo import Memo
+from runsift.compare.memo import Helper, Memo
 from runsift.compare.pair_rows import PairRows
 from runsift.compare.pairs import change
 from runsift.compare.runs import Row, load_runs
@@ -25,9 +25,11 @@ from runsift.store.schemas.compare import TABLES
 _KEEPS_NAN = {"score", "last_score", "mean", "baseline_mean", "value", "baseline_value"}
 
 
-def build(layout: Layout, settings: Settings) -> list[tuple[str | None, Problem]]:
+def build(
+    layout: Layout, settings: Settings, helper: Helper | None = None
+) -> list[tuple[str | None, Problem]]:
     """Write every table of this stage. Raises `UsageError` if `baseline` names no single run."""
-    memo = Memo(layout)
+    memo = Memo(layout, helper)
     read_samples.cache_clear()
     tasks = find_tasks(load_runs(layout, memo), settings, memo)
     ranked = [rank_task(task, memo) for task in tasks]

@@ -1,4 +1,4 @@
-"""Sharing out work on samples, most of which is reading Parquet and needs no interpreter lock."""
+"""Sharing out work on samples, so that one thread goes on while the other waits for a file or a helper."""
 
 import os
 from collections.abc import Callable, Iterable

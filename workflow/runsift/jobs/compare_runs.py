@@ -7,10 +7,12 @@ from runsift.jobs.receipts import Job, Receipt
 
 def compare_runs(job: Job, orders: Orders, previous: Receipt | None) -> Receipt:
     from runsift import compare
+    from runsift.jobs.helper import borrowed
     from runsift.store.frames import complete_problems
     from runsift.store.schemas.compare import TABLES
 
-    complete_problems(job.layout, compare.build(job.layout, orders.settings))
+    with borrowed(orders.standby) as helper:
+        complete_problems(job.layout, compare.build(job.layout, orders.settings, helper))
     return Receipt([*(f"tables/{name}.parquet" for name in (*TABLES, "problems")), "state/compare.parquet"])
 
 

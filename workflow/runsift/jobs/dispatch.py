@@ -3,8 +3,8 @@
 import json
 import os
 import socket
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from runsift.jobs.orders import Orders
@@ -22,15 +22,25 @@ def dispatch(job: Job, orders: Orders) -> Iterator[bytes]:
     request = json.dumps([str(job.layout.root), job.name, variables])
     # The last worker gets ready to compare while the first one gathers.
     addresses = orders.standby[::-1] if job.rule == "compare_runs" else orders.standby
-    for address in addresses if job.rule in _RULES else ():
-        with (
-            suppress(OSError),
-            locked(Path(f"{address}.lock"), wait=False) as is_free,
-            socket.socket(socket.AF_UNIX) as worker,
-        ):
-            if is_free:
+    with free_worker(addresses if job.rule in _RULES else (), f"{request}\n".encode()) as worker:
+        if worker:
+            with suppress(OSError):
+                yield from iter(lambda: worker.recv(4096), b"")
+
+
+@contextmanager
+def free_worker(addresses: Sequence[str], request: bytes) -> Iterator[socket.socket | None]:
+    """The first that nobody else holds, which has been sent the request."""
+    for address in addresses:
+        with ExitStack() as held:
+            try:
+                if not held.enter_context(locked(Path(f"{address}.lock"), wait=False)):
+                    continue
+                worker = held.enter_context(socket.socket(socket.AF_UNIX))
                 worker.connect(address)
-                with suppress(OSError):
-                    worker.sendall(f"{request}\n".encode())
-                    yield from iter(lambda: worker.recv(4096), b"")
-                return
+                worker.sendall(request)
+            except OSError:
+                continue
+            yield worker
+            return
+    yield None

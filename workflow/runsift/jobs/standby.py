@@ -16,6 +16,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+from runsift.jobs.helper import HELP, give_help
 from runsift.jobs.orders import Orders
 from runsift.jobs.receipts import Job
 from runsift.jobs.worker import is_worn_out, start_log, tune_for_a_short_life, work_through
@@ -53,12 +54,14 @@ def _serve(listener: socket.socket, snakemake: int) -> None:
 def _take(supervisor: socket.socket) -> int:
     """Do the job that the supervisor names. Returns the exit status."""
     with supervisor, supervisor.makefile("rb") as lines:
-        if not (request := lines.readline()):
+        if (request := lines.readline()) == HELP:
+            give_help(supervisor, lines)
+        if request in (HELP, b""):
             return 0
         results, name, variables = json.loads(request)
         os.environ.update(variables)
         tempfile.tempdir = None
-        orders, finished = _orders(results), threading.Event()
+        (orders, is_last), finished = _orders(results, supervisor.getsockname()), threading.Event()
         job = Job.named(orders.layout, name)
 
         def end_with_supervisor() -> None:
@@ -75,16 +78,21 @@ def _take(supervisor: socket.socket) -> int:
         finished.set()
         supervisor.sendall(bytes([status]))
         supervisor.shutdown(socket.SHUT_RDWR)
-        will_compare = len(orders.standby) > 1 and supervisor.getsockname() == orders.standby[-1]
-    if will_compare and job.rule == "flag_anomalies" and not (status or is_worn_out()):
+    # Two share the comparing: the last worker, and the one that gathers meanwhile.
+    will_compare = job.rule == ("flag_anomalies" if is_last else "gather_tables") and orders.standby
+    if will_compare and not (status or is_worn_out()):
         for module in _FOR_COMPARING:
             import_module(module)
     return status
 
 
 @cache
-def _orders(results: str) -> Orders:
-    return Orders.load(Layout(Path(results)))
+def _orders(results: str, address: str) -> tuple[Orders, bool]:
+    """The orders with the other workers alone, so that none borrows itself, and whether this is the last."""
+    orders = Orders.load(Layout(Path(results)))
+    is_last = address == orders.standby[-1]
+    orders.standby.remove(address)
+    return orders, is_last
 
 
 if __name__ == "__main__":

@@ -23,8 +23,8 @@ Work = Callable[[Job, Orders, Receipt | None], Receipt]
 DONE = b"."
 # The job has said why it failed.
 EXPLAINED = 3
-# A worker whose peak has passed 300 MB makes way for a fresh one. macOS counts bytes, and Linux kilobytes.
-_WORN_OUT = 300 * (10**6 if sys.platform == "darwin" else 10**3)
+# A worker whose peak has passed 400 MB makes way for a fresh one. macOS counts bytes, and Linux kilobytes.
+_WORN_OUT = 400 * (10**6 if sys.platform == "darwin" else 10**3)
 # What the jobs of one worker share, such as a kernel. It is closed after the last of them.
 shared = ExitStack()
 
