@@ -40,7 +40,8 @@ class _Sides(NamedTuple):
     files: dict[tuple[str, str], tuple[Path, Path]]
     steps: dict[str, tuple[int, int]]
     # Channel names by split, data set and metric.
-    names: list[dict[str, dict[str, dict[str, list[str]]]]]
+    names: dict[str, dict[str, dict[str, list[str]]]]
+    baseline_names: dict[str, dict[str, dict[str, list[str]]]]
     descriptions_change: bool
     doubts: dict[tuple[str, str], str]
     aggregates: dict[str, dict[tuple[str, str], str]]
@@ -70,8 +71,8 @@ def gather(
         for doubt in side.grids[split].doubts_at(step, [dataset])
     }
     aggregates = {split: baseline.grids[split].aggregates | run.grids[split].aggregates for split in steps}
-    names = [{split: side.grids[split].names for split in steps} for side in (run, baseline)]
-    sides = _Sides(files, steps, names, changing, doubts, aggregates, run.split)
+    names, baseline_names = ({split: side.grids[split].names for split in steps} for side in (run, baseline))
+    sides = _Sides(files, steps, names, baseline_names, changing, doubts, aggregates, run.split)
     compute = partial(_weigh, sides, primary, scores, settings)
     if not files:
         return compute()
@@ -79,6 +80,7 @@ def gather(
     inputs = (
         "pair",
         names,
+        baseline_names,
         changing,
         marks,
         primary and primary.identity,
@@ -95,7 +97,7 @@ def _weigh(
     found = PairEvidence(comparisons=[], movers=[], slices=[], score=None, notes=[])
     evaluations, doubts = {}, sides.doubts
     for (split, dataset), paths in sides.files.items():
-        names, theirs = sides.names[0][split][dataset], sides.names[1][split].get(dataset)
+        names, theirs = sides.names[split][dataset], sides.baseline_names[split].get(dataset)
         step, baseline_step = sides.steps[split]
         where = {"split": split, "dataset": dataset, "step": step, "baseline_step": baseline_step}
         if theirs is None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from glob import glob
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 
@@ -47,17 +47,26 @@ def bytes_to_read(files: Mapping[str, FileState]) -> int:
 
 
 def estimate_contents(run: Candidate, boundaries: Collection[str]) -> Contents | None:
-    """By the middle step of each split. None for a run whose shards are few, or that has none there."""
-    steps = sorted(glob("metric/*/step_*", root_dir=run.folder)) if run.name is None else []
+    """Lists the middle and last step of each split, and takes the others to be like the middle one.
+
+    None for a run with few steps, or with nothing in a middle one.
+    """
+    steps = glob("metric/*/step_*", root_dir=run.folder) if run.name is None else []
     if len(steps) < _FEWEST_STEPS_TO_ESTIMATE:
         return None
-    shards = sum(
-        len(own) * bytes_to_read(list_run(run.folder / own[len(own) // 2], boundaries).files)
-        for own in (list(group) for _, group in groupby(steps, os.path.dirname))
-    )
-    rest = replace(run.selection, without=(*run.selection.without, "metric", "batch_info"))
-    others = bytes_to_read(list_selection(run.folder, rest, boundaries).without_shards)
-    return Contents("", shards + others) if shards else None
+    steps.sort(key=lambda step: (os.path.dirname(step), len(step), step))
+    others: dict[str, list[str]] = {}
+    for split in (list(group) for _, group in groupby(steps, os.path.dirname)):
+        middle = split[len(split) // 2]
+        others[middle] = [step for step in split[:-1] if step != middle]
+    without = (*run.selection.without, "batch_info", *chain(*others.values()))
+    files = list_selection(run.folder, replace(run.selection, without=without), boundaries).files
+    size = bytes_to_read(files)
+    for middle, alike in others.items():
+        if not (each := sum(state.size for name, state in files.items() if name.startswith(f"{middle}/"))):
+            return None
+        size += len(alike) * each
+    return Contents("", size)
 
 
 def listing_of(run: FoundRun, boundaries: Collection[str]) -> Listing:

@@ -18,11 +18,12 @@ class Helper:
         self._worker, self._answers, self._idle = worker, answers, threading.Lock()
 
     def __call__(self, work: Callable[[], object]) -> object:
-        """The result of `work`, from the worker if it is idle. One that has failed is not asked again."""
+        """The result of `work`, from the worker if it is idle."""
         if self._idle.acquire(blocking=False):
             with suppress(OSError, EOFError, pickle.UnpicklingError):
                 self._worker.sendall(pickle.dumps(work))
                 result = pickle.load(self._answers)
+                # Only on success, so that a worker which has failed is not asked again.
                 self._idle.release()
                 return result
         return work()

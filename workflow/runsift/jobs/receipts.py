@@ -29,7 +29,7 @@ class Receipt:
     unchanged: bool = False
     # As in its order, for as long as the receipt holds.
     inputs: list[str] = field(default_factory=list)
-    # Of a run's logs, as its job listed them.
+    # Of a run's logs, as the survey listed them, or else the job.
     files_digest: str | None = None
     # Of each product. `Job.write` fills them in.
     seals: dict[str, Seal] = field(default_factory=dict)

@@ -46,7 +46,9 @@ def _sift(job: Job, orders: Orders) -> Receipt:
     failures = attempt(run.id, stages, settings.metadata)
     is_due_again = any(problem.may_pass for problem in store.reported)
     valid_until = orders.surveyed_at if is_due_again else None
-    return Receipt(valid_until=valid_until, failures=failures, files_digest=record["files_digest"])
+    # The next survey must be able to match it, and a cluster's node may see other files than the survey does.
+    files_digest = run.contents.files_digest or record["files_digest"]
+    return Receipt(valid_until=valid_until, failures=failures, files_digest=files_digest)
 
 
 if __name__ == "__main__":

@@ -54,9 +54,10 @@ def _serve(listener: socket.socket, snakemake: int) -> None:
 def _take(supervisor: socket.socket) -> int:
     """Do the job that the supervisor names. Returns the exit status."""
     with supervisor, supervisor.makefile("rb") as lines:
-        if (request := lines.readline()) == HELP:
+        if not (request := lines.readline()):
+            return 0
+        if request == HELP:
             give_help(supervisor, lines)
-        if request in (HELP, b""):
             return 0
         results, name, variables = json.loads(request)
         os.environ.update(variables)
@@ -79,8 +80,8 @@ def _take(supervisor: socket.socket) -> int:
         supervisor.sendall(bytes([status]))
         supervisor.shutdown(socket.SHUT_RDWR)
     # Two share the comparing: the last worker, and the one that gathers meanwhile.
-    will_compare = job.rule == ("flag_anomalies" if is_last else "gather_tables") and orders.standby
-    if will_compare and not (status or is_worn_out()):
+    will_compare = job.rule == ("flag_anomalies" if is_last else "gather_tables")
+    if will_compare and orders.standby and not (status or is_worn_out()):
         for module in _FOR_COMPARING:
             import_module(module)
     return status

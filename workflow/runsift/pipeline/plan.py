@@ -60,6 +60,7 @@ class Plan:
         judging = digest(self._slice("diagnosis"), self._user_files(settings.diagnosis.plugin_files))
         jobs = {}
         for run in self.survey.runs:
+            # A new run's contents are known only after its job, so they are in the receipt and not the stamp.
             found = asdict(run) | {"contents": None}
             sift = self._issue(f"sift_run/{run.id}", None, (reading, found), logs=run.contents)
             jobs[run.id] = sift, self._issue(f"flag_anomalies/{run.id}", sift, judging)

@@ -166,6 +166,7 @@ class _Update:
                 loaded[key] = shards, Evaluation(arrange(shards, self.settings.shards.identity, self.sampler))
             else:
                 self.lost.add(key)
+        # One kind of work at a time, as in `_merge`.
         for key, (_, evaluation) in loaded.items():
             self.entries[key].survey = evaluation.survey
         return loaded
