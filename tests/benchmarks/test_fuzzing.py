@@ -29,6 +29,7 @@ def test_a_target_takes_its_first_seed_for_what_it_is(tmp_path, name):
         ("harness_results", b"0.5", b"9" * 400),
         ("harness_samples", b'"acc": 1', b'"acc": ' + b"9" * 400),
         ("mlflow_db", b'"step": 1', b'"step": 1e308'),
+        ("mlflow_db", b'"timestamp": 1700000000000', b'"timestamp": "noon"'),
     ],
 )
 def test_what_fuzzing_found(tmp_path, name, sound, odd):
@@ -43,3 +44,10 @@ def test_an_archive_of_an_unknown_zip_version_is_bad_input(tmp_path):
     (tmp_path / "a.npz").write_bytes(archive)
     [problem] = formats.read(tmp_path / "a.npz", "npz").problems
     assert problem.message.startswith("It is not a whole .npz file")
+
+
+def test_a_database_row_whose_value_is_text_is_left_out_and_reported(tmp_path):
+    TARGETS["mlflow_db"](tmp_path, seeds_of("mlflow_db")[0].replace(b'"value": 0.5', b'"value": "low"', 1))
+    reading = formats.read(tmp_path / "metrics/mlflow.db", "mlflow_db")
+    assert reading.points["step"].to_list() == [1]
+    assert [problem.message[:15] for problem in reading.problems] == ["Left out: 1 row"]

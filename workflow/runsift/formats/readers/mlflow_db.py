@@ -14,6 +14,7 @@ from runsift.formats.head import Head
 from runsift.formats.parts import RunPart, chosen
 from runsift.formats.readers.mlflow_run import describe
 from runsift.problems import InputError
+from runsift.text import plural
 
 if TYPE_CHECKING:
     from runsift.formats.reading import Reading
@@ -24,8 +25,11 @@ _RUNS = """
         (SELECT value FROM tags WHERE run_uuid = runs.run_uuid AND key = 'mlflow.runName') AS tagged_name
     FROM runs LEFT JOIN experiments USING (experiment_id) ORDER BY start_time, run_uuid
 """
+# SQLite lets any column hold any type.
 _POINTS = """
-    SELECT rowid, key, CASE typeof(step) WHEN 'integer' THEN step END, timestamp, value, is_nan != 0
+    SELECT rowid, CASE typeof(key) WHEN 'text' THEN key END, CASE typeof(step) WHEN 'integer' THEN step END,
+        CASE WHEN typeof(timestamp) IN ('integer', 'real') THEN timestamp END,
+        CASE WHEN typeof(value) IN ('integer', 'real') THEN value END, is_nan != 0
     FROM metrics
     WHERE run_uuid = ? AND rowid > ? ORDER BY rowid LIMIT ?
 """
@@ -81,6 +85,8 @@ def read(path: Path, reading: Reading) -> None:
     value = pl.col("value")
     value = pl.when(value.abs() >= sys.float_info.max).then(value * 2).otherwise(value)
     points = pl.concat(frames).drop_nulls(["key", "step", "value"]).sort("time", "step", maintain_order=True)
+    if lost := sum(map(len, frames)) - len(points):
+        reading.report(f"Left out: {plural(lost, 'row')} of `metrics` with no name, whole step or number.")
     reading.add_points(
         points.select(
             "key",
