@@ -1,5 +1,7 @@
 """The fuzzer's targets keep up with the parsers. The fuzzing itself is a benchmark."""
 
+import zipfile
+
 import pytest
 
 from benchmarks.fuzzing.targets import EXAMPLE_FILES, READERS, TARGETS, seeds_of
@@ -30,6 +32,7 @@ def test_a_target_takes_its_first_seed_for_what_it_is(tmp_path, name):
         ("harness_samples", b'"acc": 1', b'"acc": ' + b"9" * 400),
         ("mlflow_db", b'"step": 1', b'"step": 1e308'),
         ("mlflow_db", b'"timestamp": 1700000000000', b'"timestamp": "noon"'),
+        ("npz", b"[1, 2]", b"[9223372036854775808, 9223372036854775809]"),
     ],
 )
 def test_what_fuzzing_found(tmp_path, name, sound, odd):
@@ -51,3 +54,10 @@ def test_a_database_row_whose_value_is_text_is_left_out_and_reported(tmp_path):
     reading = formats.read(tmp_path / "metrics/mlflow.db", "mlflow_db")
     assert reading.points["step"].to_list() == [1]
     assert [problem.message[:15] for problem in reading.problems] == ["Left out: 1 row"]
+
+
+def test_an_array_with_an_unclosed_header_is_bad_input(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
+        archive.writestr("step.npy", b"\x93NUMPY\1\0\2\0{\n")
+    [problem] = formats.read(tmp_path / "a.npz", "npz").problems
+    assert problem.message.startswith("It is not a whole .npz file")

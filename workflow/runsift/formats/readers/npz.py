@@ -20,6 +20,7 @@ def recognise(head: Head) -> bool:
 
 
 def read(path: Path, reading: Reading) -> None:
+    import tokenize
     import zipfile
     import zlib
 
@@ -42,13 +43,15 @@ def read(path: Path, reading: Reading) -> None:
         EOFError,
         MemoryError,
         RuntimeError,
+        SyntaxError,
+        tokenize.TokenError,
         zipfile.BadZipFile,
         zlib.error,
     ) as error:
         raise InputError(f"It is not a whole .npz file of numbers: {error}") from None
     axis = reading.options.step or "step"
     steps = arrays.pop(axis, None)
-    if steps is None or steps.ndim != 1 or steps.dtype.kind not in "iu":
+    if steps is None or steps.ndim != 1 or steps.dtype.kind not in "iu" or int(steps.max(initial=0)) >= 2**63:
         raise InputError(f"It has no array `{axis}` of whole numbers.")
     for key, values in arrays.items():
         if values.size and values.shape[:1] == steps.shape and values.dtype.kind in "biuf":
