@@ -28,6 +28,8 @@ def test_a_target_takes_its_first_seed_for_what_it_is(tmp_path, name):
     [
         ("examples_json", b'"group": "b"}]', b'"^a$": 1}]'),
         ("examples_jsonl", b'"group"', rb'"\ud800"'),
+        ("examples_parquet", b'"group": "b"}]', b'"^a$": {"^b$": 1}}]'),
+        ("harness_results", b'"metric_list": [', b'"metric_list": 1, "other": ['),
         ("harness_results", b"0.5", b"9" * 400),
         ("harness_samples", b'"acc": 1', b'"acc": ' + b"9" * 400),
         ("mlflow_db", b'"step": 1', b'"step": 1e308'),

@@ -10,7 +10,9 @@ import polars as pl
 import pytest
 
 from runsift.formats.examples.paths import facts_of
+from runsift.formats.head import read_head
 from runsift.shards.examples import tables
+from runsift.shards.examples.frames import read_table
 from runsift.store.frames import scan_table
 from tests.discovery.lab import Lab, table
 from tests.shards.dealer import Trainer, merge, problems_of, snapshot, warnings_of
@@ -319,3 +321,14 @@ def test_numbers_are_spelt_as_in_a_table_of_curves(run):
     assert means(merge(written(run, "predictions.csv", text))) == {"loss": (3, 1003 / 3), "correct": (3, 1)}
     store = merge(written(run, "predictions.csv", 'id,loss\na,"1,089"\nb,17\nc,"2,500"\n'))
     assert "could mark decimals or thousands" in warnings_of(store)[0]
+
+
+def test_fields_of_a_struct_are_read_from_parquet_as_from_json_lines(tmp_path):
+    frame = pl.DataFrame(
+        [{"id": n, "scores": {"loss": n / 8, "acc": n % 2}, "meta": {"^a$": f"k{n % 3}"}} for n in range(24)]
+    )
+    frame.write_parquet(tmp_path / "predictions.parquet")
+    frame.write_ndjson(tmp_path / "predictions.jsonl")
+    ours, theirs = (read_table(read_head(path)).frame for path in sorted(tmp_path.glob("predictions.*")))
+    assert ours["scores.loss"].to_list() == theirs["scores.loss"].to_list() == [n / 8 for n in range(24)]
+    assert ours["meta.^a$"].to_list() == theirs["meta.^a$"].to_list()

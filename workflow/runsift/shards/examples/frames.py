@@ -144,9 +144,8 @@ def _from_parquet(content: bytes, columns: Columns) -> ExampleTable:
     try:
         rows = pl.scan_parquet(content)
         present = rows.collect_schema()
-        outer = {name: name.partition(".") for name in wanted if name not in present}
-        picked = (pl.col(a).struct[b].alias(name) for name, (a, _, b) in outer.items())
-        frame = rows.select(pl.selectors.by_name([n for n in wanted if n in present]), *picked).collect()
+        outer = pl.selectors.by_name({name.partition(".")[0] for name in wanted if name not in present})
+        frame = rows.unnest(outer, separator=".").select(pl.selectors.by_name(wanted)).collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"it is no whole Parquet file ({error})") from None
     has_text = any(frame.schema[name] == pl.String for name in columns.metrics)

@@ -44,7 +44,7 @@ def read_results(path: Path, name: str) -> tuple[list[tuple[Key, Part]], list[Pr
         listed = _section(results, "configs", task).get("metric_list")
         stated = {
             e.get("metric"): e.get("aggregation")
-            for e in listed or ()
+            for e in (listed if isinstance(listed, list) else ())
             if isinstance(e, dict) and isinstance(e.get("metric"), str)
         }
         is_group = bool(_section(results, "group_subtasks").get(task)) or task in _section(results, "groups")
