@@ -12,7 +12,7 @@ from runsift.discovery.candidate import Skipped
 from runsift.discovery.names import LOG_LIKE
 from runsift.discovery.probe import Probe, state_of
 from runsift.discovery.tree import Folder
-from runsift.logfiles.listing import SHARD, printable
+from runsift.logfiles.listing import SHARD, is_unchanged, printable
 
 # From so many files on, a folder with no curves is taken for a data set.
 DATA_SET_FILES = 1000
@@ -136,10 +136,7 @@ def recall(folder: Path, probe: Probe) -> Tally | None:
     if not (entry := probe.recall("folder", folder)):
         return None
     tally = Tally(**entry[0])
-    try:
-        if any(os.stat(path).st_mtime_ns != then for path, then in tally.folder_times.items()):
-            return None
-    except OSError:
+    if not is_unchanged(Path(), tally.folder_times, {}):
         return None
     if list(map(state_of, tally.opened)) != entry[1]:
         return None

@@ -156,7 +156,9 @@ def is_unchanged(folder: Path, folder_times: Mapping[str, int], files: Mapping[s
         states = ((os.stat(f"{folder}/{name}"), then) for name, then in files.items())
         return all(
             (now.st_size, now.st_mtime_ns, now.st_ctime_ns) == tuple(then) for now, then in states
-        ) and all(os.stat(f"{folder}/{name}").st_mtime_ns == then for name, then in folder_times.items())
+        ) and all(
+            os.stat(os.path.join(folder, name)).st_mtime_ns == then for name, then in folder_times.items()
+        )
     except OSError:
         return False
 
